@@ -1,0 +1,108 @@
+//! What goes into the compiler and what comes out.
+
+use wasmparser::FunctionBody;
+
+use crate::vm::{FrameMetadata, ModuleInfo};
+
+/// Functions and adapters start at multiples of this.
+pub const CODE_ALIGNMENT: usize = 16;
+
+/// All of a module's code and its code cells must lie within this many bytes of each other.
+pub const CODE_REACH: usize = (1 << 31) - (1 << 12);
+
+/// One function to compile. The same job at the same address always gives the same code.
+#[derive(Clone)]
+pub struct Job<'a> {
+    pub module: &'a ModuleInfo,
+    /// The function's index, counting imports.
+    pub function: u32,
+    pub body: FunctionBody<'a>,
+    pub linkage: Linkage,
+}
+
+/// How a function reaches the other functions of its module.
+#[derive(Clone, Copy, Debug)]
+pub enum Linkage {
+    /// By direct calls, which are listed in [`Output::calls`] and linked before any code runs.
+    Direct,
+    /// Through the array of code cells at this address, one for each defined function.
+    Cells(usize),
+}
+
+/// Room to write code into.
+pub struct CodeSpace<'a> {
+    pub bytes: &'a mut [u8],
+    /// Where `bytes` will be when they run.
+    pub address: usize,
+}
+
+/// A direct call or tail call that is still to be linked.
+#[derive(Clone, Copy, Debug)]
+pub struct DirectCall {
+    /// From the start of the function.
+    pub offset: u32,
+    /// The callee's index, counting imports.
+    pub callee: u32,
+}
+
+/// What compiling a function gave. The next function reuses it.
+#[derive(Debug, Default)]
+pub struct Output {
+    /// The bytes written, jump tables and constants included.
+    pub size: usize,
+    pub calls: Vec<DirectCall>,
+    pub frames: FrameMetadata,
+    pub spills: u32,
+    pub fills: u32,
+}
+
+/// What the compiler did, operator by operator. Asking for it does not change the code.
+#[derive(Debug, Default)]
+pub struct Listing {
+    /// Whether to fill in [`ListingEntry::trace`].
+    pub trace: bool,
+    /// By ascending code offset.
+    pub entries: Vec<ListingEntry>,
+    /// The ranges of the function that hold jump tables or constants, not instructions.
+    pub data: Vec<std::ops::Range<u32>>,
+}
+
+/// The code from `code_offset` up to the next entry's.
+#[derive(Debug)]
+pub struct ListingEntry {
+    pub code_offset: u32,
+    /// The operator's offset in the module; for the prologue, the body's.
+    pub wasm_offset: u64,
+    pub role: CodeRole,
+    /// A line for each spill with its reason, then one with the value stack after the operator.
+    pub trace: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CodeRole {
+    Prologue,
+    Operator,
+    /// A trap, slow path or handler of the operator, placed after the body.
+    OutOfLine,
+}
+
+/// Why a valid function was not compiled.
+#[derive(Debug, thiserror::Error)]
+pub enum CompileError {
+    /// Compile the function again in a larger space.
+    #[error("the code does not fit its space")]
+    OutOfRoom,
+    #[error("{what} is over the limit of {limit} bytes")]
+    Limit { what: &'static str, limit: usize },
+}
+
+/// One instruction as text.
+#[cfg(feature = "shell")]
+#[derive(Debug)]
+pub struct Disassembled {
+    pub length: usize,
+    /// With `target`, if there is one, written as `{:#x}`, so that a name can replace it.
+    pub text: String,
+    /// The address that a branch, a call or a PC-relative operand refers to.
+    pub target: Option<u64>,
+}

@@ -1,0 +1,8 @@
+//! Updraft is a single-pass WebAssembly JIT for x86-64 and RISC-V 64.
+
+#[cfg(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "riscv64"))))]
+compile_error!("Updraft runs on Linux only, on x86-64 or RISC-V 64");
+
+mod compiler;
+mod isa;
+mod vm;

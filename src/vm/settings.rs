@@ -1,0 +1,28 @@
+//! The choices that shape generated code. They are the same for every module of an engine.
+
+use super::MemoryInfo;
+
+/// The inaccessible bytes that follow the 4 GiB reserved for a guarded memory. An access whose
+/// constant offset reaches further is checked explicitly.
+pub const MEMORY_GUARD_BYTES: u64 = 32 << 20;
+
+/// How code is generated.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct CodeSettings {
+    /// Count operators against [`StoreContext::fuel`](super::StoreContext::fuel).
+    pub fuel: bool,
+    /// Compare with the stack limit in loops too, so that raising it stops any guest.
+    pub interruptible: bool,
+    pub explicit_bounds_checks: bool,
+    pub canonicalize_nans: bool,
+    pub slow_asserts: bool,
+    /// Shrink the register pool to its minimum and pick from it with this seed.
+    pub stress_registers: Option<u64>,
+}
+
+impl CodeSettings {
+    /// Whether accesses to `memory` rely on guard pages. Such a memory never moves.
+    pub fn is_guarded(&self, memory: &MemoryInfo) -> bool {
+        !self.explicit_bounds_checks && !memory.is_64 && memory.page_size_log2 == 16
+    }
+}

@@ -1,0 +1,1 @@
+//! Tests that use Updraft from outside, in one binary so that it links once.
