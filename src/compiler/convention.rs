@@ -1,0 +1,75 @@
+//! What a target says about its registers, and where that puts parameters and results.
+
+use super::{Fpr, Gpr, LiftoffRegister, RegClass, RegList, Vr};
+use crate::vm::ValueKind;
+
+/// A target's registers, as the compiler sees them. A call preserves none of the allocatable ones.
+#[derive(Debug)]
+pub struct RegisterModel {
+    pub allocatable: RegList,
+    /// The units to take first, because their encodings are shorter.
+    pub preferred: RegList,
+    /// The pool under register stress: just enough for the greediest lowering.
+    pub minimal: RegList,
+    /// What the C convention lets a builtin change.
+    pub builtin_clobbers: RegList,
+    /// The class that a v128 is in unless an operator wants another.
+    pub v128: RegClass,
+    /// The first five general-purpose ones also carry a builtin's arguments.
+    pub params: Passing,
+    /// The first general-purpose one also carries a builtin's result.
+    pub results: Passing,
+}
+
+/// The allocatable registers that carry values across a call, in the order they are taken.
+#[derive(Clone, Copy, Debug)]
+pub struct Passing {
+    pub gp: &'static [Gpr],
+    pub fp: &'static [Fpr],
+    pub vec: &'static [Vr],
+}
+
+impl RegisterModel {
+    /// The class that a value of this kind is loaded into.
+    #[inline(always)]
+    pub fn class_of(&self, kind: ValueKind) -> RegClass {
+        match kind {
+            ValueKind::F32 | ValueKind::F64 => RegClass::Fp,
+            ValueKind::V128 => self.v128,
+            _ => RegClass::Gp,
+        }
+    }
+
+    #[inline(always)]
+    pub fn param_registers(&self) -> Assignment<'_> {
+        Assignment { model: self, rest: self.params }
+    }
+
+    #[inline(always)]
+    pub fn result_registers(&self) -> Assignment<'_> {
+        Assignment { model: self, rest: self.results }
+    }
+}
+
+/// Hands out the registers for a list of parameters or results, from first to last.
+pub struct Assignment<'a> {
+    model: &'a RegisterModel,
+    rest: Passing,
+}
+
+impl Assignment<'_> {
+    /// The register of the next value, or `None` if it travels in the transfer area. A pair is
+    /// never split: if one register is left, it stays free for a later scalar.
+    #[inline(always)]
+    pub fn next(&mut self, kind: ValueKind) -> Option<LiftoffRegister> {
+        match self.model.class_of(kind) {
+            RegClass::Gp => self.rest.gp.split_off_first().map(|&gp| gp.into()),
+            RegClass::Fp => self.rest.fp.split_off_first().map(|&fp| fp.into()),
+            RegClass::Vec => self.rest.vec.split_off_first().map(|&vec| vec.into()),
+            RegClass::GpPair | RegClass::FpPair => {
+                let halves = self.rest.gp.split_off(..2)?;
+                Some(LiftoffRegister::from_gp_pair(halves[0], halves[1]))
+            }
+        }
+    }
+}

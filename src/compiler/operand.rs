@@ -1,0 +1,119 @@
+//! What instructions work on: addresses, operands, conditions and labels.
+
+use super::{FloatCompare, Fpr, Gpr, IntCompare, Size, Width};
+
+/// `base + (index << shift) + offset`, computed in 64 bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Address {
+    pub base: Gpr,
+    pub index: Option<Index>,
+    pub offset: i32,
+}
+
+/// An unsigned index. One of 32 bits is an i32 in the target's form, which may need extending.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Index {
+    pub register: Gpr,
+    pub width: Width,
+    pub scale: Size,
+}
+
+impl Address {
+    #[inline(always)]
+    pub const fn new(base: Gpr, offset: i32) -> Self {
+        Self { base, index: None, offset }
+    }
+
+    #[inline(always)]
+    pub const fn indexed(self, register: Gpr, width: Width, scale: Size) -> Self {
+        Self { index: Some(Index { register, width, scale }), ..self }
+    }
+
+    #[inline(always)]
+    pub const fn plus(self, bytes: i32) -> Self {
+        Self { offset: self.offset + bytes, ..self }
+    }
+}
+
+/// An integer input. A back end takes every form, through its scratch registers if it must.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operand {
+    Register(Gpr),
+    /// Sign-extended to the operation's width.
+    Immediate(i32),
+    /// A base and an offset. Never guest memory.
+    Memory(Gpr, i32),
+}
+
+/// Something to branch on, select by, or turn into 0 or 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Condition {
+    /// `lhs` is not an immediate, and at most one side is in memory.
+    Int { compare: IntCompare, width: Width, lhs: Operand, rhs: Operand },
+    /// Whether `lhs & rhs` is zero, or is not.
+    Mask { is_zero: bool, width: Width, lhs: Gpr, rhs: Operand },
+    /// Whether the comparison holds, or does not. No comparison holds for a NaN.
+    Float { compare: FloatCompare, holds: bool, width: Width, lhs: Fpr, rhs: Fpr },
+}
+
+impl Condition {
+    #[inline(always)]
+    pub const fn int(compare: IntCompare, width: Width, lhs: Gpr, rhs: Operand) -> Self {
+        Self::Int { compare, width, lhs: Operand::Register(lhs), rhs }
+    }
+
+    #[inline(always)]
+    pub const fn is_zero(width: Width, value: Gpr) -> Self {
+        Self::int(IntCompare::Eq, width, value, Operand::Immediate(0))
+    }
+
+    #[inline(always)]
+    pub fn negated(mut self) -> Self {
+        match &mut self {
+            Self::Int { compare, .. } => *compare = compare.negated(),
+            Self::Mask { is_zero: flag, .. } | Self::Float { holds: flag, .. } => *flag = !*flag,
+        }
+        self
+    }
+}
+
+/// A place in the function's code. The back end numbers them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Label(pub u32);
+
+/// Roughly how far ahead a label that is not bound yet will be, in bytes of WebAssembly. A back end
+/// may pick a short encoding by it, and [start over](super::MacroAssembler::finish) if it was wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Distance(pub u32);
+
+impl Distance {
+    /// Past a handful of instructions.
+    pub const NEAR: Self = Self(0);
+}
+
+/// A label, and how far away it is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Destination {
+    pub label: Label,
+    pub distance: Distance,
+}
+
+impl Label {
+    /// The label as a destination that is bound already, or a handful of instructions ahead.
+    #[inline(always)]
+    pub const fn near(self) -> Destination {
+        Destination { label: self, distance: Distance::NEAR }
+    }
+}
+
+/// What a call goes to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Callee {
+    /// A function of this module. [`link_call`](crate::isa::Target::link_call) fills it in.
+    Unlinked,
+    /// The code cell at this address. The address is left in `CALLEE`, for the lazy stub.
+    Cell(usize),
+    /// The [`FuncRef`](crate::vm::FuncRef) in `CALLEE`: directly if its context is the current one,
+    /// and otherwise through the `switch_context` stub.
+    FuncRef,
+}
