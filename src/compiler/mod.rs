@@ -10,6 +10,7 @@ mod operand;
 mod operation;
 mod reg_list;
 mod register;
+pub mod simd;
 
 pub use code_buffer::CodeBuffer;
 pub use convention::{Passing, RegisterModel};

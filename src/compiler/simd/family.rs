@@ -1,0 +1,209 @@
+//! The families of SIMD operators, with lane shape and operation as data.
+//!
+//! Each operation has WebAssembly's meaning. A [`Size`] is that of the *result's* integer lanes,
+//! and a [`Width`] that of the float lanes. A `Relaxed` operation may be lowered as the exact one
+//! of the same name, or as anything else that the specification lists for it.
+
+use wasmparser::MemArg;
+
+use crate::compiler::{FloatUnary, IntCompare, Shift, Sign, Size, Width};
+use crate::vm::ValueKind;
+
+/// A SIMD operator, by family.
+#[derive(Clone, Copy, Debug)]
+pub enum SimdOp {
+    Constant(u128),
+    Load(VectorLoad, MemArg),
+    Store(MemArg),
+    LoadLane(Size, u8, MemArg),
+    StoreLane(Size, u8, MemArg),
+    Splat(Shape),
+    /// The sign matters only for lanes of one or two bytes.
+    ExtractLane(Shape, u8, Sign),
+    ReplaceLane(Shape, u8),
+    Shuffle([u8; 16]),
+    Unary(VectorUnary),
+    Binary(VectorBinary),
+    Ternary(VectorTernary),
+    /// Never a rotation.
+    Shift(Shift, Size),
+    Reduce(Reduction),
+}
+
+/// What a vector's lanes are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    Int(Size),
+    Float(Width),
+}
+
+impl Shape {
+    pub const fn size(self) -> Size {
+        match self {
+            Self::Int(size) => size,
+            Self::Float(width) => width.size(),
+        }
+    }
+
+    /// The kind of one lane as a value of its own.
+    pub const fn scalar(self) -> ValueKind {
+        match self {
+            Self::Int(Size::B8) => ValueKind::I64,
+            Self::Int(_) => ValueKind::I32,
+            Self::Float(width) => width.float(),
+        }
+    }
+}
+
+/// Which lanes a widening operation reads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Half {
+    Low,
+    High,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum VectorLoad {
+    Whole,
+    /// Eight bytes, with each lane extended to this size from half of it.
+    Extend(Size, Sign),
+    Splat(Size),
+    /// Lane 0. The others are zero.
+    Zero(Size),
+}
+
+impl VectorLoad {
+    /// How many bytes are read.
+    pub const fn bytes(self) -> u32 {
+        match self {
+            Self::Whole => 16,
+            Self::Extend(..) => 8,
+            Self::Splat(size) | Self::Zero(size) => size.bytes(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum VectorUnary {
+    Not,
+    Int(LaneUnary, Size),
+    /// [`FloatUnary::Convert`] promotes the two low lanes, or demotes into them and zeroes the rest.
+    Float(FloatUnary, Width),
+    /// From i32 lanes: to f64, the two low ones.
+    IntToFloat(Width, Sign),
+    /// To i32 lanes, saturating: from f64, into the two low ones, and the rest are zero.
+    FloatToInt(Width, Sign),
+    RelaxedFloatToInt(Width, Sign),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LaneUnary {
+    Abs,
+    Neg,
+    /// Of bytes only.
+    CountOnes,
+    Extend(Half, Sign),
+    /// Adds neighbouring lanes of half the size.
+    AddPairwise(Sign),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum VectorBinary {
+    Bitwise(Bitwise),
+    Int(LaneBinary, Size),
+    /// Lanes of eight bytes have no unsigned comparisons.
+    IntCompare(IntCompare, Size),
+    Float(FloatLaneBinary, Width),
+    FloatCompare(FloatLaneCompare, Width),
+    Swizzle,
+    RelaxedSwizzle,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Bitwise {
+    And,
+    Or,
+    Xor,
+    /// `lhs & !rhs`
+    AndNot,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LaneBinary {
+    Add,
+    Sub,
+    /// Not of bytes.
+    Mul,
+    /// Of one or two bytes, like `SubSaturating` and `Average`.
+    AddSaturating(Sign),
+    SubSaturating(Sign),
+    /// Unsigned, rounding up.
+    Average,
+    /// Not of eight bytes, like `Max`.
+    Min(Sign),
+    Max(Sign),
+    /// Of two bytes only.
+    MulQ15,
+    RelaxedMulQ15,
+    /// From *signed* lanes of twice the size, saturating to the range of this sign.
+    Narrow(Sign),
+    ExtendMul(Half, Sign),
+    /// Multiplies signed lanes of half the size, and adds neighbouring products. To four bytes the
+    /// sum wraps. To two bytes it is the relaxed operator, and should saturate.
+    Dot,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FloatLaneBinary {
+    Add,
+    Sub,
+    Mul,
+    Div,
+    Min,
+    Max,
+    /// `if rhs < lhs { rhs } else { lhs }`
+    PseudoMin,
+    /// `if lhs < rhs { rhs } else { lhs }`
+    PseudoMax,
+    RelaxedMin,
+    RelaxedMax,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FloatLaneCompare {
+    Eq,
+    Ne,
+    Lt,
+    Gt,
+    Le,
+    Ge,
+}
+
+/// An operation on three vectors `[a, b, c]`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum VectorTernary {
+    /// `a & c | b & !c`
+    Select,
+    RelaxedSelect(Size),
+    /// `a * b + c`, fused or not.
+    MulAdd(Width),
+    /// `-(a * b) + c`, likewise.
+    NegMulAdd(Width),
+    /// The two-byte [`LaneBinary::Dot`] of `a` and `b`, added pairwise and then to `c`'s i32 lanes.
+    DotAdd,
+}
+
+/// From a vector to an i32.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reduction {
+    AnyTrue,
+    AllTrue(Size),
+    Bitmask(Size),
+}
+
+/// The vector with the low bytes of `lane` in every lane.
+pub const fn splat_bits(size: Size, lane: u64) -> u128 {
+    let mask = u64::MAX >> (64 - 8 * size.bytes());
+    let half = ((lane & mask) * (u64::MAX / mask)) as u128;
+    half << 64 | half
+}

@@ -1,0 +1,9 @@
+//! SIMD operators: a few families, the table that sorts the operators into them, and the trait by
+//! which a back end lowers each family.
+
+mod family;
+mod masm;
+mod table;
+
+pub use family::*;
+pub use masm::{SimdAssembler, VectorOperand};
