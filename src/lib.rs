@@ -3,6 +3,11 @@
 #[cfg(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "riscv64"))))]
 compile_error!("Updraft runs on Linux only, on x86-64 or RISC-V 64");
 
+mod api;
 mod compiler;
 mod isa;
+mod module;
+mod runtime;
 mod vm;
+
+pub use api::*;

@@ -2,9 +2,12 @@
 
 mod builtin;
 mod context;
+mod declarations;
 mod frame;
 mod heap;
 mod module;
+mod names;
+mod segment;
 mod settings;
 mod stubs;
 mod trap;
@@ -12,9 +15,12 @@ mod value;
 
 pub use builtin::*;
 pub use context::*;
+pub use declarations::*;
 pub use frame::*;
 pub use heap::*;
 pub use module::*;
+pub use names::*;
+pub use segment::*;
 pub use settings::*;
 pub use stubs::*;
 pub use trap::*;

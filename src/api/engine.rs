@@ -1,0 +1,115 @@
+//! The engine, and the types that are registered with one.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::{Config, ConfigError, Result};
+use crate::isa::Target;
+use crate::module::{Generator, Loader, Timing};
+use crate::runtime::{
+    ArrayType, EngineCore, FieldType, FuncType, StructType, TypeRegistry, ValType,
+};
+use crate::vm::TRANSFER_VALUES;
+
+/// Compiles modules, and holds what their stores share. Make one, and clone it freely: clones are
+/// the same engine, and any thread may use them.
+#[derive(Clone)]
+pub struct Engine {
+    pub(crate) core: Arc<EngineCore>,
+    pub(crate) generator: Arc<Generator>,
+    pub(crate) timing: Timing,
+}
+
+impl Engine {
+    /// Makes an engine. It fails if this CPU is too old, or lacks what the configuration asks for.
+    pub fn new(config: &Config) -> Result<Self> {
+        let target = Target::select(None, config.cpu.as_deref()).map_err(ConfigError::new)?;
+        target.check_host().map_err(ConfigError::new)?;
+        Self::for_target(config, target)
+    }
+
+    /// Whether two handles are the same engine.
+    pub fn same(a: &Self, b: &Self) -> bool {
+        Arc::ptr_eq(&a.core, &b.core)
+    }
+
+    pub(crate) fn for_target(config: &Config, target: Target) -> Result<Self> {
+        let (generator, stubs) =
+            Generator::new(target, config.generator.clone()).map_err(ConfigError::new)?;
+        let generator = Arc::new(generator);
+        let types = TypeRegistry::new().map_err(|error| {
+            ConfigError::new(format_args!("cannot map memory for the engine's types: {error}"))
+        })?;
+        let core = Arc::new(EngineCore {
+            settings: config.generator.settings,
+            options: config.runtime,
+            stubs,
+            types,
+            generator: generator.clone(),
+        });
+        let is_eager = config.is_eager || config.generator.perf_map;
+        Ok(Self { core, generator, timing: if is_eager { Timing::Eager } else { Timing::Lazy } })
+    }
+
+    pub(crate) fn loader(&self, timing: Timing) -> Loader {
+        Loader::new(self.core.clone(), self.generator.clone(), timing)
+    }
+}
+
+impl Default for Engine {
+    /// An engine with the default [`Config`].
+    ///
+    /// # Panics
+    /// Where [`Engine::new`] would fail.
+    fn default() -> Self {
+        Self::new(&Config::new()).unwrap_or_else(|error| panic!("cannot make an engine: {error}"))
+    }
+}
+
+impl fmt::Debug for Engine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Engine").field("target", &self.generator.target).finish_non_exhaustive()
+    }
+}
+
+impl FuncType {
+    /// The type that a module writes as `(type (func (param ...) (result ...)))`.
+    ///
+    /// # Panics
+    /// With over 1,000 parameters or results, or one whose type belongs to another engine.
+    pub fn new(
+        engine: &Engine,
+        params: impl IntoIterator<Item = ValType>,
+        results: impl IntoIterator<Item = ValType>,
+    ) -> Self {
+        let (params, results) = (Vec::from_iter(params), Vec::from_iter(results));
+        assert!(
+            params.len().max(results.len()) <= TRANSFER_VALUES,
+            "a function has at most {TRANSFER_VALUES} parameters and as many results"
+        );
+        engine.core.types.func_type(params, results)
+    }
+}
+
+impl StructType {
+    /// The type that a module writes as `(type (struct (field ...)))`.
+    ///
+    /// # Panics
+    /// With over 10,000 fields, or one whose type belongs to another engine.
+    pub fn new(engine: &Engine, fields: impl IntoIterator<Item = FieldType>) -> Self {
+        const MAX_FIELDS: usize = 10_000;
+        let fields = Vec::from_iter(fields);
+        assert!(fields.len() <= MAX_FIELDS, "a struct has at most {MAX_FIELDS} fields");
+        engine.core.types.struct_type(fields)
+    }
+}
+
+impl ArrayType {
+    /// The type that a module writes as `(type (array ...))`.
+    ///
+    /// # Panics
+    /// If the element's type belongs to another engine.
+    pub fn new(engine: &Engine, element: FieldType) -> Self {
+        engine.core.types.array_type(element)
+    }
+}

@@ -1,0 +1,175 @@
+//! Shares the bodies that have arrived among threads, which validate and perhaps compile them.
+//!
+//! The threads last for one call, so a stream's error is known when the chunk that holds it has
+//! been pushed. They take batches in order, so when one meets a fault, every earlier body has been
+//! taken, and the first fault in the module is among those that they report.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+use std::{mem, panic, thread};
+
+use wasmparser::{FuncToValidate, FuncValidatorAllocations, ValidatorResources};
+
+use super::eager::{self, Emitter};
+use super::sections::Description;
+use super::{Generator, Timing, tuning};
+use crate::compiler::{Job, Linkage};
+use crate::runtime::{CodeCursor, CodeMemory, MachineCode, ModuleError};
+use crate::vm::{ModuleInfo, Span};
+
+/// The work on one code section.
+pub struct Bodies {
+    /// What the validator knows about the module. It comes with the first body.
+    pub resources: Option<ValidatorResources>,
+    /// How many bodies have been processed.
+    done: usize,
+    /// Where the code goes, if it is compiled now.
+    memory: Option<Arc<CodeMemory>>,
+    chunk_bytes: usize,
+    workers: Vec<Worker>,
+}
+
+/// One thread's state. The alignment keeps it off its neighbours' cache lines.
+#[repr(align(128))]
+struct Worker {
+    allocations: FuncValidatorAllocations,
+    emitter: Option<Emitter>,
+}
+
+/// The bodies of one call, and what it takes to process them.
+struct Queue<'a> {
+    generator: &'a Generator,
+    info: &'a ModuleInfo,
+    resources: &'a ValidatorResources,
+    binary: &'a [u8],
+    spans: &'a [Span],
+    /// The first body that no thread has taken.
+    next: AtomicUsize,
+}
+
+/// A function that is not valid, and why.
+type Fault = (u32, wasmparser::Error);
+
+impl Bodies {
+    pub fn new(
+        generator: &Generator,
+        timing: Timing,
+        section_bytes: usize,
+        count: usize,
+    ) -> Result<Self, ModuleError> {
+        let memory = (timing == Timing::Eager).then(|| {
+            let capacity = tuning::code_capacity(section_bytes, count);
+            CodeMemory::sealable(count, capacity, section_bytes >= tuning::HUGE_PAGES_FROM_BYTES)
+        });
+        Ok(Self {
+            resources: None,
+            done: 0,
+            memory: memory.transpose().map_err(ModuleError::no_code_memory)?.map(Arc::new),
+            chunk_bytes: tuning::chunk_bytes(section_bytes, generator.threads_for(section_bytes)),
+            workers: Vec::new(),
+        })
+    }
+
+    /// Processes the bodies that have been added to the description since the last call.
+    pub fn process(
+        &mut self,
+        generator: &Generator,
+        description: &Description,
+        binary: &[u8],
+    ) -> Result<(), ModuleError> {
+        let spans = &description.declarations.bodies[..];
+        let (Some(first), Some(resources)) = (spans.get(self.done), &self.resources) else {
+            return Ok(());
+        };
+        let threads = generator.threads_for((spans[spans.len() - 1].end - first.start) as usize);
+        while self.workers.len() < threads {
+            let cursor =
+                self.memory.clone().map(|memory| CodeCursor::new(memory, self.chunk_bytes));
+            let emitter = cursor.map(|cursor| Emitter::new(generator, cursor));
+            self.workers.push(Worker { allocations: Default::default(), emitter });
+        }
+        let next = AtomicUsize::new(mem::replace(&mut self.done, spans.len()));
+        let queue = Queue { generator, info: &description.info, resources, binary, spans, next };
+        match queue.drain_with(&mut self.workers[..threads]) {
+            Some((function, error)) => {
+                Err(generator.options.features.explain(&error, binary).in_function(function))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Links and seals the code, if it was compiled.
+    pub fn finish(
+        self,
+        generator: &Generator,
+        info: &ModuleInfo,
+    ) -> Option<Result<MachineCode, ModuleError>> {
+        let emitters = self.workers.into_iter().filter_map(|worker| worker.emitter);
+        Some(eager::link(self.memory?, emitters, generator, info))
+    }
+}
+
+impl Queue<'_> {
+    /// Runs the first worker on this thread and the others on their own; returns the first fault.
+    fn drain_with(&self, workers: &mut [Worker]) -> Option<Fault> {
+        let (own, others) = workers.split_first_mut()?;
+        thread::scope(|scope| {
+            // If the system refuses a thread, the others do its share.
+            let spawn = |worker| {
+                let builder = thread::Builder::new().name("updraft-compile".into());
+                builder.spawn_scoped(scope, || self.drain(worker)).ok()
+            };
+            let helpers: Vec<_> = others.iter_mut().map_while(spawn).collect();
+            let own_fault = self.drain(own);
+            let faults = helpers.into_iter().filter_map(|helper| {
+                helper.join().unwrap_or_else(|payload| panic::resume_unwind(payload))
+            });
+            faults.chain(own_fault).min_by_key(|&(function, _)| function)
+        })
+    }
+
+    fn drain(&self, worker: &mut Worker) -> Option<Fault> {
+        while let Some(mut batch) = self.take_batch() {
+            if let Err(fault) = batch.try_for_each(|body| self.process(worker, body)) {
+                self.next.store(self.spans.len(), Relaxed);
+                return Some(fault);
+            }
+        }
+        None
+    }
+
+    fn take_batch(&self) -> Option<Range<usize>> {
+        let mut end = 0;
+        let take = |start: usize| {
+            let limit = self.spans.get(start)?.start + tuning::BATCH_BYTES;
+            end = start + self.spans[start..].iter().take_while(|span| span.start < limit).count();
+            Some(end)
+        };
+        let start = self.next.fetch_update(Relaxed, Relaxed, take).ok()?;
+        Some(start..end)
+    }
+
+    #[inline]
+    fn process(&self, worker: &mut Worker, index: usize) -> Result<(), Fault> {
+        let function = self.info.imported_functions + index as u32;
+        let body = self.generator.body(self.spans[index], self.binary);
+        let to_validate = FuncToValidate {
+            resources: self.resources,
+            index: function,
+            ty: self.info.functions[function as usize],
+            features: self.generator.flags,
+        };
+        let mut validator = to_validate.into_validator(mem::take(&mut worker.allocations));
+        let outcome = match &mut worker.emitter {
+            Some(emitter) => {
+                let job = Job { module: self.info, function, body, linkage: Linkage::Direct };
+                emitter.compile(self.generator, &job, &mut validator)
+            }
+            None => validator.validate(&body),
+        };
+        worker.allocations = validator.into_allocations();
+        outcome.map_err(|error| (function, error))
+    }
+}

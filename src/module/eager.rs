@@ -1,0 +1,109 @@
+//! Compiles functions into memory that is sealed afterwards, and links the calls between them.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use wasmparser::{FuncValidator, ValidatorResources};
+
+use super::generator::compile_at;
+use super::{Generator, Statistics};
+use crate::compiler::{DirectCall, Job};
+use crate::isa::Backend;
+use crate::runtime::{CodeCursor, CodeIndex, CodeMemory, MachineCode, ModuleError};
+use crate::vm::ModuleInfo;
+
+/// One thread's share of a module's code.
+pub struct Emitter {
+    backend: Backend,
+    cursor: CodeCursor,
+    memory: Arc<CodeMemory>,
+    index: CodeIndex,
+    /// Calls of functions that had no code yet, by offset from the start of the module's code.
+    unlinked: Vec<DirectCall>,
+    statistics: Statistics,
+    /// The first limit that a function met. The functions after it are only validated.
+    limit: Option<ModuleError>,
+}
+
+impl Emitter {
+    pub fn new(generator: &Generator, cursor: CodeCursor) -> Self {
+        Self {
+            backend: generator.take_backend(),
+            memory: cursor.memory().clone(),
+            cursor,
+            index: CodeIndex::default(),
+            unlinked: Vec::new(),
+            statistics: Statistics::default(),
+            limit: None,
+        }
+    }
+
+    /// Validates and compiles a function, and enters its address in its code cell.
+    pub fn compile(
+        &mut self,
+        generator: &Generator,
+        job: &Job<'_>,
+        validator: &mut FuncValidator<&ValidatorResources>,
+    ) -> wasmparser::Result<()> {
+        let clock = generator.start_clock();
+        self.backend.scan(job, Some(validator))?;
+        if self.limit.is_some() {
+            return Ok(());
+        }
+        let cells = self.memory.cells();
+        let cell = |function: u32| &cells[(function - job.module.imported_functions) as usize];
+        let compiled =
+            compile_at(&mut self.cursor, &mut self.backend, job, |output, code, placed| {
+                let address = self.memory.range().start + placed.start as usize;
+                cell(job.function).store(address, Relaxed);
+                // Linking what can be linked now finds the code still in the cache.
+                for &DirectCall { offset, callee } in &output.calls {
+                    match cell(callee).load(Relaxed) {
+                        0 => {
+                            self.unlinked.push(DirectCall { offset: placed.start + offset, callee })
+                        }
+                        target => {
+                            let distance = target.wrapping_sub(address + offset as usize) as isize;
+                            generator.target.link_call(&mut code[offset as usize..], distance);
+                        }
+                    }
+                }
+                self.index.push(placed, &output.frames);
+                self.statistics += generator.measure(job, output, clock);
+            });
+        self.limit = compiled.err();
+        Ok(())
+    }
+}
+
+/// Joins the threads' shares into a module's finished code.
+pub fn link(
+    mut memory: Arc<CodeMemory>,
+    emitters: impl Iterator<Item = Emitter>,
+    generator: &Generator,
+    info: &ModuleInfo,
+) -> Result<MachineCode, ModuleError> {
+    let (mut index, mut unlinked, mut limits) = (CodeIndex::default(), Vec::new(), Vec::new());
+    for emitter in emitters {
+        generator.return_backend(emitter.backend);
+        generator.count(emitter.statistics);
+        index.append(emitter.index);
+        unlinked.push(emitter.unlinked);
+        limits.extend(emitter.limit);
+    }
+    if let Some(limit) = limits.into_iter().min_by_key(ModuleError::function) {
+        return Err(limit);
+    }
+    index.sort();
+
+    let start = memory.range().start;
+    let sealed = Arc::get_mut(&mut memory).expect("the cursors are gone").seal(|code, cells| {
+        for &DirectCall { offset, callee } in unlinked.iter().flatten() {
+            let target = cells[(callee - info.imported_functions) as usize].load(Relaxed);
+            let distance = target.wrapping_sub(start + offset as usize) as isize;
+            generator.target.link_call(&mut code[offset as usize..], distance);
+        }
+    });
+    sealed.map_err(ModuleError::no_code_memory)?;
+    Ok(MachineCode { memory, cursor: None, index: index.into() })
+}

@@ -1,0 +1,282 @@
+//! An engine's source of code: its back ends, its stubs and adapters, and lazy compilation.
+
+use std::collections::HashMap;
+use std::num::NonZero;
+use std::sync::atomic::Ordering::Release;
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::Instant;
+
+use wasmparser::{BinaryReader, FunctionBody, WasmFeatures};
+
+use super::{CompileTime, CompileTimeObserver, FeatureSet, Statistics, listing, tuning};
+use crate::compiler::{CODE_ALIGNMENT, CodeSpace, CompileError, Job, Linkage, Output};
+use crate::isa::{Backend, Target, TargetError};
+use crate::runtime::{
+    AdapterKind, CodeCursor, CodeGenerator, CodeMemory, CompiledModule, ModuleError,
+    ModuleErrorKind, PlacedFunction, flush_instruction_cache,
+};
+use crate::vm::{CodeSettings, Signature, Span, Stubs};
+
+/// The choices that loading a module follows.
+#[derive(Clone, Default)]
+pub struct GeneratorOptions {
+    pub features: FeatureSet,
+    pub settings: CodeSettings,
+    /// Zero for every core.
+    pub threads: usize,
+    pub perf_map: bool,
+    pub observer: Option<CompileTimeObserver>,
+}
+
+pub struct Generator {
+    pub target: Target,
+    pub options: GeneratorOptions,
+    /// `options.features`, for the validator.
+    pub flags: WasmFeatures,
+    host_check: Result<(), TargetError>,
+    /// The back ends that no thread is using, kept for their buffers.
+    idle_backends: Mutex<Vec<Backend>>,
+    shared_code: Mutex<SharedCode>,
+    statistics: Mutex<Statistics>,
+}
+
+/// The stubs and the adapters, which last as long as the engine.
+#[derive(Default)]
+struct SharedCode {
+    /// All but the last are full.
+    cursors: Vec<CodeCursor>,
+    adapters: HashMap<(AdapterKind, Signature), usize>,
+}
+
+/// A panic in an observer or a back end leaves nothing half done behind these locks.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Generator {
+    pub fn new(target: Target, options: GeneratorOptions) -> Result<(Self, Stubs), ModuleError> {
+        let generator = Self {
+            target,
+            flags: options.features.flags(),
+            options,
+            host_check: target.check_host(),
+            idle_backends: Mutex::default(),
+            shared_code: Mutex::default(),
+            statistics: Mutex::default(),
+        };
+        let mut stubs = Stubs::default();
+        generator.with_backend(|backend| {
+            lock(&generator.shared_code).append(|space| {
+                let size;
+                (stubs, size) = backend.stubs(space)?;
+                Ok(size)
+            })
+        })?;
+        Ok((generator, stubs))
+    }
+
+    pub fn statistics(&self) -> Statistics {
+        *lock(&self.statistics)
+    }
+
+    pub(super) fn count(&self, statistics: Statistics) {
+        *lock(&self.statistics) += statistics;
+    }
+
+    /// How many threads this much of a code section is worth.
+    pub(super) fn threads_for(&self, body_bytes: usize) -> usize {
+        static CORES: OnceLock<usize> = OnceLock::new();
+        let cores = || std::thread::available_parallelism().map_or(1, NonZero::get);
+        match (body_bytes / tuning::BODY_BYTES_PER_THREAD, self.options.threads) {
+            (0 | 1, _) => 1,
+            (worthwhile, 0) => worthwhile.min(*CORES.get_or_init(cores)),
+            (worthwhile, threads) => worthwhile.min(threads),
+        }
+    }
+
+    pub(super) fn take_backend(&self) -> Backend {
+        let idle = lock(&self.idle_backends).pop();
+        idle.unwrap_or_else(|| Backend::new(self.target, self.options.settings))
+    }
+
+    pub(super) fn return_backend(&self, backend: Backend) {
+        lock(&self.idle_backends).push(backend);
+    }
+
+    pub(super) fn with_backend<T>(&self, work: impl FnOnce(&mut Backend) -> T) -> T {
+        let mut backend = self.take_backend();
+        let result = work(&mut backend);
+        self.return_backend(backend);
+        result
+    }
+
+    pub(super) fn body<'a>(&self, span: Span, binary: &'a [u8]) -> FunctionBody<'a> {
+        FunctionBody::new(BinaryReader::new_features(
+            span.of(binary),
+            span.start.into(),
+            self.flags,
+        ))
+    }
+
+    /// The job for a defined function of a finished module.
+    pub(super) fn job<'a>(&self, module: &'a CompiledModule, function: u32) -> Job<'a> {
+        let span = module.declarations.bodies[(function - module.info.imported_functions) as usize];
+        let memory = &module.machine_code.memory;
+        let linkage = match memory.is_appendable() {
+            true => Linkage::Cells(memory.cells().as_ptr().addr()),
+            false => Linkage::Direct,
+        };
+        Job { module: &module.info, function, body: self.body(span, &module.binary), linkage }
+    }
+
+    /// The time now, if anyone wants to know how long compiling takes.
+    #[inline]
+    pub(super) fn start_clock(&self) -> Option<Instant> {
+        self.options.observer.as_ref().map(|_| Instant::now())
+    }
+
+    /// Accounts for a function that has just been compiled.
+    #[inline]
+    pub(super) fn measure(
+        &self,
+        job: &Job<'_>,
+        output: &Output,
+        start: Option<Instant>,
+    ) -> Statistics {
+        if let (Some(observer), Some(start)) = (&self.options.observer, start) {
+            observer(&CompileTime {
+                function: job.function,
+                body_bytes: job.body.as_bytes().len(),
+                code_bytes: output.size,
+                duration: start.elapsed(),
+            });
+        }
+        Statistics {
+            code_section_bytes: 0,
+            machine_code_bytes: output.size as u64,
+            functions_compiled: 1,
+            spills: output.spills.into(),
+            fills: output.fills.into(),
+        }
+    }
+}
+
+/// Compiles the function that `backend` scanned last at the cursor, in ever more room until it
+/// fits. `finish` receives the output, the code and where it will run; the cursor then moves on.
+#[inline]
+pub(super) fn compile_at<T>(
+    cursor: &mut CodeCursor,
+    backend: &mut Backend,
+    job: &Job<'_>,
+    finish: impl FnOnce(&Output, &mut [u8], PlacedFunction) -> T,
+) -> Result<T, ModuleError> {
+    let mut wanted = tuning::expected_code_bytes(job.body.as_bytes().len());
+    let error = loop {
+        if !cursor.reserve(wanted) {
+            let limit = cursor.memory().range().len();
+            break CompileError::Limit { what: "the module's machine code", limit };
+        }
+        let address = cursor.address();
+        match backend.compile(job, CodeSpace { bytes: cursor.room(), address }, None) {
+            Ok(output) => {
+                let start = (address - cursor.memory().range().start) as u32;
+                let placed = PlacedFunction { start, function: job.function };
+                let result = finish(output, &mut cursor.room()[..output.size], placed);
+                cursor.advance(output.size, CODE_ALIGNMENT);
+                return Ok(result);
+            }
+            Err(CompileError::OutOfRoom) => wanted = 2 * cursor.room().len(),
+            Err(error) => break error,
+        }
+    };
+    Err(limit_error(error, job))
+}
+
+pub(super) fn limit_error(error: CompileError, job: &Job<'_>) -> ModuleError {
+    let error = ModuleError::new(ModuleErrorKind::Limit, error);
+    error.in_function(job.function).at(job.body.range().start)
+}
+
+impl CodeGenerator for Generator {
+    fn adapter(&self, kind: AdapterKind, signature: &Signature) -> Result<usize, ModuleError> {
+        if let Err(error) = &self.host_check {
+            return Err(ModuleError::new(ModuleErrorKind::System, error));
+        }
+        let key = (kind, signature.clone());
+        let mut shared = lock(&self.shared_code);
+        if let Some(&address) = shared.adapters.get(&key) {
+            return Ok(address);
+        }
+        let address = self.with_backend(|backend| {
+            shared.append(|space| match kind {
+                AdapterKind::Entry => backend.entry_adapter(signature, space),
+                AdapterKind::Host => backend.host_adapter(signature, space),
+            })
+        })?;
+        shared.adapters.insert(key, address);
+        Ok(address)
+    }
+
+    fn compile_lazily(&self, module: &CompiledModule, function: u32) -> Result<usize, ModuleError> {
+        let code = &module.machine_code;
+        let mut cursor = lock(code.cursor.as_ref().expect("an eager module has all its code"));
+        if module.code(function) != module.engine.stubs.compile_lazily {
+            return Ok(module.code(function));
+        }
+        let (job, clock) = (self.job(module, function), self.start_clock());
+        let written = self.with_backend(|backend| {
+            backend.scan(&job, None).map_err(|error| ModuleError::invalid(&error))?;
+            compile_at(&mut cursor, backend, &job, |output, _, placed| {
+                self.count(self.measure(&job, output, clock));
+                code.index
+                    .write()
+                    .unwrap_or_else(PoisonError::into_inner)
+                    .push(placed, &output.frames);
+                let address = code.memory.range().start + placed.start as usize;
+                address..address + output.size
+            })
+        })?;
+        flush_instruction_cache(written.clone()).map_err(ModuleError::no_code_memory)?;
+        let cell = (function - module.info.imported_functions) as usize;
+        code.memory.cells()[cell].store(written.start, Release);
+        Ok(written.start)
+    }
+
+    fn wasm_offset(&self, module: &CompiledModule, function: u32, code_offset: u32) -> u64 {
+        let job = self.job(module, function);
+        let recompiled = listing::recompile(self, &job, module.code(function), false);
+        let entries = recompiled.map(|recompiled| recompiled.listing.entries).unwrap_or_default();
+        let entry = entries.iter().rfind(|entry| entry.code_offset <= code_offset);
+        entry.map_or(job.body.range().start, |entry| entry.wasm_offset)
+    }
+}
+
+impl SharedCode {
+    /// Runs `write`, which returns the size of what it wrote, and returns the address of that.
+    fn append(
+        &mut self,
+        mut write: impl FnMut(CodeSpace<'_>) -> Result<usize, CompileError>,
+    ) -> Result<usize, ModuleError> {
+        let mut is_fresh = false;
+        loop {
+            if let Some(cursor) = self.cursors.last_mut() {
+                let address = cursor.address();
+                match write(CodeSpace { bytes: cursor.room(), address }) {
+                    Ok(size) => {
+                        cursor.advance(size, CODE_ALIGNMENT);
+                        let flushed = flush_instruction_cache(address..address + size);
+                        return flushed.map(|()| address).map_err(ModuleError::no_code_memory);
+                    }
+                    Err(CompileError::OutOfRoom) if !is_fresh => {}
+                    Err(error) => return Err(ModuleError::new(ModuleErrorKind::Limit, error)),
+                }
+            }
+            let bytes = tuning::ADAPTER_MEMORY_BYTES;
+            let memory = CodeMemory::appendable(0, bytes).map_err(ModuleError::no_code_memory)?;
+            let mut cursor = CodeCursor::new(memory.into(), bytes);
+            cursor.reserve(bytes);
+            self.cursors.push(cursor);
+            is_fresh = true;
+        }
+    }
+}

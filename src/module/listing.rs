@@ -1,0 +1,132 @@
+//! What the compiler did with a function, found by compiling it again.
+//!
+//! The same job always gives the same code, so nothing is stored for listings or backtraces.
+
+use std::collections::HashMap;
+use std::fmt::{self, Write};
+
+use super::generator::limit_error;
+use super::operator_text::operators_by_offset;
+use super::{Generator, tuning};
+use crate::compiler::{CodeRole, CodeSpace, CompileError, Job, Linkage, Listing, ListingEntry};
+use crate::runtime::{CompiledModule, ModuleError, ModuleErrorKind};
+use crate::vm::Printable;
+
+pub struct Recompiled {
+    pub listing: Listing,
+    /// With its calls not linked.
+    #[cfg(feature = "shell")]
+    pub code: Vec<u8>,
+    #[cfg(feature = "shell")]
+    pub calls: Vec<crate::compiler::DirectCall>,
+}
+
+pub fn recompile(
+    generator: &Generator,
+    job: &Job<'_>,
+    address: usize,
+    trace: bool,
+) -> Result<Recompiled, ModuleError> {
+    generator.with_backend(|backend| {
+        backend.scan(job, None).map_err(|error| ModuleError::invalid(&error))?;
+        let mut room = tuning::expected_code_bytes(job.body.as_bytes().len());
+        loop {
+            let (mut code, mut listing) = (vec![0; room], Listing { trace, ..Listing::default() });
+            let space = CodeSpace { bytes: &mut code, address };
+            match backend.compile(job, space, Some(&mut listing)) {
+                Ok(output) => {
+                    code.truncate(output.size);
+                    return Ok(Recompiled {
+                        listing,
+                        #[cfg(feature = "shell")]
+                        code,
+                        #[cfg(feature = "shell")]
+                        calls: output.calls.clone(),
+                    });
+                }
+                Err(CompileError::OutOfRoom) if room < crate::compiler::CODE_REACH => room *= 2,
+                Err(error) => return Err(limit_error(error, job)),
+            }
+        }
+    })
+}
+
+/// A function's name from the name section, or else its index.
+pub struct FunctionName<'a>(pub &'a CompiledModule, pub u32);
+
+impl fmt::Display for FunctionName<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0.function_name(self.1) {
+            Some(name) if !name.is_empty() => Printable(name).fmt(f),
+            _ => write!(f, "wasm-function[{}]", self.1),
+        }
+    }
+}
+
+/// A function compiled as an eager module has it, and the text of its operators.
+pub struct Subject {
+    pub recompiled: Recompiled,
+    /// The first line of a listing.
+    pub heading: String,
+    operators: HashMap<u64, String>,
+}
+
+impl Subject {
+    pub fn new(
+        generator: &Generator,
+        module: &CompiledModule,
+        function: u32,
+        trace: bool,
+    ) -> Result<Self, ModuleError> {
+        let info = &module.info;
+        if !(info.imported_functions..info.functions.len() as u32).contains(&function) {
+            let message = match function < info.imported_functions {
+                true => format!("function {function} is imported, so it has no code"),
+                false => format!("there is no function {function}"),
+            };
+            return Err(ModuleError::new(ModuleErrorKind::System, message));
+        }
+        let job = Job { linkage: Linkage::Direct, ..generator.job(module, function) };
+        let name = module.function_name(function).map(|name| format!(" ${}", Printable(name)));
+        Ok(Self {
+            recompiled: recompile(generator, &job, Self::address(module, function), trace)?,
+            heading: format!("function {function}{}", name.unwrap_or_default()),
+            operators: operators_by_offset(&job.body),
+        })
+    }
+
+    /// Where the function is compiled for.
+    pub fn address(module: &CompiledModule, function: u32) -> usize {
+        let memory = &module.machine_code.memory;
+        if memory.is_appendable() { memory.range().start } else { module.code(function) }
+    }
+
+    /// What an entry's code is for.
+    pub fn describe(&self, entry: &ListingEntry) -> String {
+        let operator = self.operators.get(&entry.wasm_offset).map_or("prologue", String::as_str);
+        match entry.role {
+            CodeRole::Prologue => "prologue".to_owned(),
+            CodeRole::Operator => operator.to_owned(),
+            CodeRole::OutOfLine => format!("out of line: {operator}"),
+        }
+    }
+}
+
+/// Each operator with its offset in the module, its spills and the value stack after it.
+pub fn trace(
+    generator: &Generator,
+    module: &CompiledModule,
+    function: u32,
+) -> Result<String, ModuleError> {
+    let subject = Subject::new(generator, module, function, true)?;
+    let mut text = format!("{}\n", subject.heading);
+    for entry in &subject.recompiled.listing.entries {
+        if entry.role != CodeRole::OutOfLine || !entry.trace.is_empty() {
+            _ = writeln!(text, "{:#8x}  {}", entry.wasm_offset, subject.describe(entry));
+        }
+        for line in &entry.trace {
+            _ = writeln!(text, "{:12}{line}", "");
+        }
+    }
+    Ok(text)
+}

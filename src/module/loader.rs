@@ -1,0 +1,196 @@
+//! Reads a module as its bytes arrive. A whole module is a stream of one chunk.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex};
+
+use wasmparser::{Chunk, Encoding, Parser, Payload, Validator};
+
+use super::bodies::Bodies;
+use super::sections::Description;
+use super::{Generator, MAX_MODULE_BYTES, Statistics, perf_map, tuning};
+use crate::runtime::{
+    CodeCursor, CodeMemory, CompiledModule, EngineCore, MachineCode, ModuleError, ModuleErrorKind,
+};
+
+/// When functions are compiled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Timing {
+    /// At their first call. Loading only validates them.
+    Lazy,
+    /// As their bodies arrive.
+    Eager,
+}
+
+/// After an error, it must not be used again.
+pub struct Loader {
+    engine: Arc<EngineCore>,
+    generator: Arc<Generator>,
+    timing: Timing,
+    parser: Parser,
+    validator: Validator,
+    description: Description,
+    code_section_bytes: usize,
+    /// From the start of the code section until its last body is done.
+    bodies: Option<Bodies>,
+    /// An eager module's code, or the limit that it met. That error waits until the end, because a
+    /// later fault would come first if the module were loaded lazily.
+    eager_code: Option<Result<MachineCode, ModuleError>>,
+}
+
+/// Why parsing stopped.
+enum Fault {
+    Invalid(wasmparser::Error),
+    Explained(ModuleError),
+}
+
+impl From<wasmparser::Error> for Fault {
+    fn from(error: wasmparser::Error) -> Self {
+        Self::Invalid(error)
+    }
+}
+
+impl From<ModuleError> for Fault {
+    fn from(error: ModuleError) -> Self {
+        Self::Explained(error)
+    }
+}
+
+impl Loader {
+    pub fn new(engine: Arc<EngineCore>, generator: Arc<Generator>, timing: Timing) -> Self {
+        let mut parser = Parser::new(0);
+        parser.set_features(generator.flags);
+        Self {
+            validator: Validator::new_with_features(generator.flags),
+            engine,
+            generator,
+            timing,
+            parser,
+            description: Description::default(),
+            code_section_bytes: 0,
+            bodies: None,
+            eager_code: None,
+        }
+    }
+
+    /// Deals with everything that is complete in `binary`, which must extend the last call's.
+    pub fn advance(&mut self, binary: &[u8], is_whole: bool) -> Result<(), ModuleError> {
+        if binary.len() > MAX_MODULE_BYTES {
+            self.advance(&binary[..MAX_MODULE_BYTES], false)?;
+            let message = format!("the module is over the limit of {MAX_MODULE_BYTES} bytes");
+            return Err(ModuleError::new(ModuleErrorKind::Limit, message));
+        }
+        check_magic(binary, is_whole)?;
+        let parsed = self.parse(binary, is_whole);
+        // The bodies lie before whatever stopped the parser, so a fault in them comes first.
+        if let Some(bodies) = &mut self.bodies {
+            bodies.process(&self.generator, &self.description, binary)?;
+        }
+        parsed.map_err(|fault| match fault {
+            Fault::Invalid(error) => self.generator.options.features.explain(&error, binary),
+            Fault::Explained(error) => error,
+        })?;
+        let (info, spans) = (&self.description.info, &self.description.declarations.bodies);
+        let has_all_bodies = info.imported_functions as usize + spans.len() == info.functions.len();
+        if let Some(bodies) = self.bodies.take_if(|_| has_all_bodies) {
+            self.eager_code = bodies.finish(&self.generator, info);
+        }
+        Ok(())
+    }
+
+    pub fn finish(mut self, binary: Vec<u8>) -> Result<CompiledModule, ModuleError> {
+        self.advance(&binary, true)?;
+        let code = match self.eager_code.take() {
+            Some(code) => code?,
+            None => self.uncompiled_code().map_err(ModuleError::no_code_memory)?,
+        };
+        let code_section_bytes = self.code_section_bytes as u64;
+        self.generator.count(Statistics { code_section_bytes, ..Statistics::default() });
+        let Description { info, declarations, types } = self.description;
+        let module = CompiledModule::new(self.engine, binary, info, declarations, types, code);
+        if self.generator.options.perf_map {
+            perf_map::append(&module)?;
+        }
+        Ok(module)
+    }
+
+    /// Validates and records the sections, and only notes where the bodies are.
+    fn parse(&mut self, binary: &[u8], is_whole: bool) -> Result<(), Fault> {
+        loop {
+            let rest = &binary[self.parser.offset() as usize..];
+            match self.parser.parse(rest, false)? {
+                Chunk::Parsed { payload: Payload::CodeSectionEntry(body), .. } => {
+                    let function = self.validator.code_section_entry(&body)?;
+                    self.description.declarations.bodies.push(body.range().into());
+                    let bodies = self.bodies.as_mut().expect("the code section has started");
+                    bodies.resources.get_or_insert(function.resources);
+                }
+                Chunk::Parsed { payload, .. } => self.section(payload, binary)?,
+                Chunk::NeedMoreData(_) if is_whole => return self.end(binary),
+                Chunk::NeedMoreData(_) => return Ok(()),
+            }
+        }
+    }
+
+    fn section(&mut self, payload: Payload<'_>, binary: &[u8]) -> Result<(), Fault> {
+        if let Payload::Version { encoding: Encoding::Component, .. } = payload {
+            let message = "this is a WebAssembly component; only core modules are supported";
+            return Err(ModuleError::new(ModuleErrorKind::Component, message).into());
+        }
+        self.validator.payload(&payload)?;
+        match payload {
+            Payload::TypeSection(types) => self.description.add_types(types, &self.engine.types)?,
+            Payload::CodeSectionStart { count, unchecked_range: range, .. } => {
+                self.code_section_bytes = (range.end - range.start) as usize;
+                self.description.lay_out_context();
+                self.description.declarations.bodies.reserve_exact(count as usize);
+                let (bytes, count) = (self.code_section_bytes, count as usize);
+                self.bodies = Some(Bodies::new(&self.generator, self.timing, bytes, count)?);
+            }
+            payload => self.description.add_section(payload, binary)?,
+        }
+        Ok(())
+    }
+
+    /// The parser wants more, and there is no more: the module must be complete.
+    fn end(&mut self, binary: &[u8]) -> Result<(), Fault> {
+        let offset = self.parser.offset();
+        self.parser.parse(&binary[offset as usize..], true).map_err(|error| {
+            let cause = format_args!("it is cut short after {} bytes", binary.len());
+            ModuleError::invalid(&error).explained(ModuleErrorKind::Invalid, cause)
+        })?;
+        self.validator.end(offset)?;
+        if self.code_section_bytes == 0 {
+            self.description.lay_out_context();
+        }
+        Ok(())
+    }
+
+    /// Code memory in which every function is still to be compiled.
+    fn uncompiled_code(&self) -> std::io::Result<MachineCode> {
+        let functions = self.description.declarations.bodies.len();
+        let memory = Arc::new(match functions {
+            0 => CodeMemory::sealable(0, 0, false)?,
+            _ => CodeMemory::appendable(
+                functions,
+                tuning::code_capacity(self.code_section_bytes, functions),
+            )?,
+        });
+        for cell in memory.cells() {
+            cell.store(self.engine.stubs.compile_lazily, Relaxed);
+        }
+        let cursor = Some(Mutex::new(CodeCursor::new(memory.clone(), tuning::MIN_CHUNK_BYTES)));
+        Ok(MachineCode { memory, cursor, index: Default::default() })
+    }
+}
+
+/// Tells another kind of file from a damaged module, as soon as one byte is wrong.
+fn check_magic(binary: &[u8], is_whole: bool) -> Result<(), ModuleError> {
+    let cause = if binary.is_empty() && is_whole {
+        "the input is empty"
+    } else if binary.iter().zip(b"\0asm").any(|(byte, expected)| byte != expected) {
+        "magic header not detected: this is not a WebAssembly binary"
+    } else {
+        return Ok(());
+    };
+    Err(ModuleError::new(ModuleErrorKind::Invalid, cause).at(0))
+}

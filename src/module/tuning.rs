@@ -1,0 +1,43 @@
+//! The limits and the tuning constants of loading, each with its reason.
+
+use crate::compiler::CODE_REACH;
+
+/// The limit that browsers share. It keeps every offset in a module within 32 bits.
+pub const MAX_MODULE_BYTES: usize = 1 << 30;
+
+/// The most machine code that a module may have. Real programs need about three bytes for each of
+/// theirs. The rest is only address space, and an eager module gives it back.
+pub fn code_capacity(code_section_bytes: usize, functions: usize) -> usize {
+    let cells = functions * size_of::<usize>();
+    ((32 << 20) + 16 * code_section_bytes).min(CODE_REACH - cells - (2 << 20))
+}
+
+/// The room that a function is first given. Too little costs a second attempt, and too much leaves
+/// a hole at the end of a thread's chunk.
+pub fn expected_code_bytes(body_bytes: usize) -> usize {
+    4 * body_bytes + 2048
+}
+
+/// The least that a thread takes of the code memory at a time.
+pub const MIN_CHUNK_BYTES: usize = 64 << 10;
+
+/// A few chunks for each thread keep the unused ends small. Beyond a huge page there is no gain.
+pub fn chunk_bytes(code_section_bytes: usize, threads: usize) -> usize {
+    (code_section_bytes / threads / 4).next_power_of_two().clamp(MIN_CHUNK_BYTES, 2 << 20)
+}
+
+/// From this size of code section on, clearing a huge page costs less than faulting small ones in.
+pub const HUGE_PAGES_FROM_BYTES: usize = 256 << 10;
+
+/// Starting a thread takes about a tenth of the time that validating this much does.
+pub const BODY_BYTES_PER_THREAD: usize = 64 << 10;
+
+/// A thread takes about this much of the bodies at a time: enough to keep neighbours together,
+/// and little enough that all threads finish together.
+pub const BATCH_BYTES: u32 = 16 << 10;
+
+/// Each mapping for an engine's stubs and adapters. The longest signature needs a few percent.
+pub const ADAPTER_MEMORY_BYTES: usize = 1 << 20;
+
+/// The most that is asked of a reader at once. It bounds how many threads a stream can use.
+pub const READ_BYTES: usize = 4 << 20;

@@ -1,0 +1,239 @@
+//! Memory for machine code. No mapping is ever writable and executable at once.
+//!
+//! A [`CodeMemory`] is one reservation, code cells first, so that everything in it is within reach
+//! of a PC-relative operand. An address holds one piece of code for as long as it is mapped: an
+//! emulator that has translated it would not notice a write through the other view.
+
+use std::fs::File;
+use std::io;
+use std::ops::Range;
+use std::os::fd::{AsRawFd, FromRawFd};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use memmap2::{Advice, MmapOptions, MmapRaw, RemapOptions};
+
+const HUGE_PAGE: usize = 2 << 20;
+
+pub struct CodeMemory {
+    reservation: MmapRaw,
+    cell_count: usize,
+    /// The address of the code.
+    start: usize,
+    capacity: usize,
+    /// The bytes that cursors have taken.
+    claimed: AtomicUsize,
+    backing: Backing,
+}
+
+enum Backing {
+    /// Private pages of this size, writable until they are sealed.
+    Private { page: usize },
+    /// A file that is executable in the reservation and writable through this view.
+    TwoViews(MmapRaw),
+}
+
+impl CodeMemory {
+    /// Memory for code that is all written before any of it runs. Huge pages save most of the page
+    /// faults, at the price of rounding the code's size up.
+    pub fn sealable(cells: usize, capacity: usize, huge_pages: bool) -> io::Result<Self> {
+        let page = if huge_pages { HUGE_PAGE } else { region::page::size() };
+        let memory = Self::reserve(cells, capacity, page)?;
+        if huge_pages {
+            let offset = memory.start - memory.reservation.as_ptr().addr();
+            // Only advice: a kernel without huge pages refuses it, and small ones do as well.
+            _ = memory.reservation.advise_range(Advice::HugePage, offset, memory.capacity);
+        }
+        Ok(memory)
+    }
+
+    /// Memory that takes more code while other threads run what it already holds.
+    pub fn appendable(cells: usize, capacity: usize) -> io::Result<Self> {
+        let mut memory = Self::reserve(cells, capacity, region::page::size())?;
+        // SAFETY: the name is a C string, and the descriptor, once checked, is ours alone.
+        let file = unsafe {
+            match libc::memfd_create(c"updraft-code".as_ptr(), libc::MFD_CLOEXEC) {
+                -1 => return Err(io::Error::last_os_error()),
+                descriptor => File::from_raw_fd(descriptor),
+            }
+        };
+        file.set_len(memory.capacity as u64)?;
+        memory.backing = Backing::TwoViews(MmapOptions::new().len(memory.capacity).map_raw(&file)?);
+        // SAFETY: this replaces only unused pages of our own reservation.
+        let mapped = unsafe {
+            let (protection, flags) =
+                (libc::PROT_READ | libc::PROT_EXEC, libc::MAP_SHARED | libc::MAP_FIXED);
+            libc::mmap(memory.start as _, memory.capacity, protection, flags, file.as_raw_fd(), 0)
+        };
+        if mapped == libc::MAP_FAILED { Err(io::Error::last_os_error()) } else { Ok(memory) }
+    }
+
+    fn reserve(cell_count: usize, capacity: usize, page: usize) -> io::Result<Self> {
+        let (cell_bytes, capacity) = (cell_count * size_of::<usize>(), capacity - capacity % page);
+        let mut options = MmapOptions::new();
+        options.len(cell_bytes + page + capacity).no_reserve_swap();
+        let reservation = MmapRaw::from(options.map_anon()?);
+        let start = (reservation.as_ptr() as usize + cell_bytes).next_multiple_of(page);
+        let (claimed, backing) = (AtomicUsize::new(0), Backing::Private { page });
+        Ok(Self { reservation, cell_count, start, capacity, claimed, backing })
+    }
+
+    /// The code cells, zero at first.
+    pub fn cells(&self) -> &[AtomicUsize] {
+        // SAFETY: the reservation starts with room for them, which stays readable and writable.
+        unsafe { std::slice::from_raw_parts(self.reservation.as_ptr().cast(), self.cell_count) }
+    }
+
+    /// The addresses that can hold code.
+    pub fn range(&self) -> Range<usize> {
+        self.start..self.start + self.capacity
+    }
+
+    pub fn is_appendable(&self) -> bool {
+        matches!(self.backing, Backing::TwoViews(_))
+    }
+
+    /// Lets `link` patch the code from the cells, makes it executable and gives the rest back.
+    pub fn seal(&mut self, link: impl FnOnce(&mut [u8], &[AtomicUsize])) -> io::Result<()> {
+        let Backing::Private { page } = self.backing else {
+            unreachable!("appendable memory is executable from the start")
+        };
+        let length = self.claimed.get_mut().next_multiple_of(page);
+        // SAFETY: the range is mapped and still writable, and no cursor is left to share it.
+        link(
+            unsafe { std::slice::from_raw_parts_mut(self.start as *mut u8, length) },
+            self.cells(),
+        );
+        self.capacity = length;
+        *self.claimed.get_mut() = length;
+        if length == 0 {
+            return Ok(());
+        }
+        let kept = self.start - self.reservation.as_ptr().addr() + length;
+        // SAFETY: the mapping shrinks in place, by pages that nothing refers to, and with no room
+        // left to claim, nothing writes to the code again.
+        unsafe {
+            self.reservation.remap(kept, RemapOptions::new().may_move(false))?;
+            region::protect(self.start as *const u8, length, region::Protection::READ_EXECUTE)
+                .map_err(io::Error::other)?;
+        }
+        flush_instruction_cache(self.range())
+    }
+}
+
+/// One thread's chunk of a [`CodeMemory`], filled from the front.
+pub struct CodeCursor {
+    memory: Arc<CodeMemory>,
+    /// The unused part of the chunk, as offsets from the start of the code.
+    free: Range<usize>,
+    /// The least that it takes at a time.
+    step: usize,
+}
+
+impl CodeCursor {
+    pub fn new(memory: Arc<CodeMemory>, step: usize) -> Self {
+        Self { memory, free: 0..0, step }
+    }
+
+    pub fn memory(&self) -> &Arc<CodeMemory> {
+        &self.memory
+    }
+
+    /// Where the next code will run.
+    pub fn address(&self) -> usize {
+        self.memory.start + self.free.start
+    }
+
+    /// The room for the next code.
+    pub fn room(&mut self) -> &mut [u8] {
+        let base = match &self.memory.backing {
+            Backing::Private { .. } => self.memory.start as *mut u8,
+            Backing::TwoViews(writable) => writable.as_mut_ptr(),
+        };
+        // SAFETY: this cursor alone claimed the range, and nothing runs there yet. The memory is
+        // not sealed, since that takes the only reference to it.
+        unsafe { std::slice::from_raw_parts_mut(base.add(self.free.start), self.free.len()) }
+    }
+
+    /// Keeps the first `size` bytes of the room, and moves on to a multiple of `alignment`.
+    pub fn advance(&mut self, size: usize, alignment: usize) {
+        self.free.start = (self.free.start + size).next_multiple_of(alignment).min(self.free.end);
+    }
+
+    /// Makes the room at least `bytes` long, unless the memory is full.
+    #[inline]
+    pub fn reserve(&mut self, bytes: usize) -> bool {
+        self.free.len() >= bytes || self.claim(bytes)
+    }
+
+    #[cold]
+    fn claim(&mut self, bytes: usize) -> bool {
+        let length = bytes.next_multiple_of(self.step);
+        let fits = |claimed| Some(claimed + length).filter(|&end| end <= self.memory.capacity);
+        let Ok(start) = self.memory.claimed.fetch_update(Relaxed, Relaxed, fits) else {
+            return false;
+        };
+        // When no other cursor came between, the old chunk's rest is not lost.
+        self.free = if start == self.free.end { self.free.start } else { start }..start + length;
+        true
+    }
+}
+
+/// Makes new code visible to every core's instruction fetch. x86-64 does that by itself.
+pub fn flush_instruction_cache(code: Range<usize>) -> io::Result<()> {
+    const RISCV_FLUSH_ICACHE: libc::c_long = 259;
+    const ALL_THREADS: usize = 0;
+    if cfg!(target_arch = "riscv64")
+        // SAFETY: the call neither reads nor writes memory.
+        && unsafe { libc::syscall(RISCV_FLUSH_ICACHE, code.start, code.end, ALL_THREADS) } != 0
+    {
+        return Err(io::Error::last_os_error());
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn protection_at(address: usize) -> region::Protection {
+        region::query(address as *const u8).unwrap().protection()
+    }
+
+    #[test]
+    fn sealed_code_is_executable_and_takes_no_more() {
+        let mut memory = Arc::new(CodeMemory::sealable(3, 1 << 20, false).unwrap());
+        let mut cursor = CodeCursor::new(memory.clone(), 4096);
+        assert!(cursor.reserve(10));
+        cursor.room()[0] = 7;
+        let address = cursor.address();
+        assert_eq!(protection_at(address), region::Protection::READ_WRITE);
+        drop(cursor);
+        Arc::get_mut(&mut memory).unwrap().seal(|code, _| assert_eq!(code[0], 7)).unwrap();
+        assert_eq!(protection_at(address), region::Protection::READ_EXECUTE);
+        assert!(!CodeCursor::new(memory, 4096).reserve(1));
+    }
+
+    #[test]
+    fn appended_code_is_written_through_another_address() {
+        let mut cursor = CodeCursor::new(CodeMemory::appendable(3, 1 << 20).unwrap().into(), 4096);
+        assert!(cursor.reserve(10));
+        cursor.room()[0] = 7;
+        assert_eq!(protection_at(cursor.address()), region::Protection::READ_EXECUTE);
+        assert_eq!(protection_at(cursor.room().as_ptr().addr()), region::Protection::READ_WRITE);
+        // SAFETY: the address is readable, as just checked.
+        assert_eq!(unsafe { (cursor.address() as *const u8).read_volatile() }, 7);
+    }
+
+    #[test]
+    fn cursors_never_share_room() {
+        let memory = Arc::new(CodeMemory::sealable(0, 4 << 16, false).unwrap());
+        let mut first = CodeCursor::new(memory.clone(), 1 << 16);
+        let mut second = CodeCursor::new(memory.clone(), 1 << 16);
+        assert!(first.reserve(1) && second.reserve(1) && second.reserve((1 << 16) - 1));
+        assert_eq!(second.address(), first.address() + (1 << 16));
+        assert!(first.reserve(2 << 16));
+        assert_eq!(first.address(), second.address() + (1 << 16));
+        assert!(!second.reserve(2 << 16));
+    }
+}

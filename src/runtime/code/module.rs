@@ -1,0 +1,189 @@
+//! A valid module with its code, shared by all of its instances on every thread.
+//!
+//! What only some uses need (segments, names, the order of exports) is decoded at its first use.
+
+use std::sync::atomic::Ordering::Acquire;
+use std::sync::{Arc, Mutex, OnceLock, RwLock, RwLockReadGuard};
+
+use wasmparser::{Operator, OperatorsReader};
+
+use super::{CodeCursor, CodeIndex, CodeMemory, EngineCore, ModuleError};
+use crate::runtime::{
+    ExternType, FuncType, GlobalType, MemoryType, ModuleTypes, TableType, TagType,
+};
+use crate::vm::{DataSegment, Declarations, ElementSegment, Entity, ModuleInfo, Names, Span};
+
+const VALIDATED: &str = "the module was validated";
+
+pub struct CompiledModule {
+    pub engine: Arc<EngineCore>,
+    pub info: ModuleInfo,
+    pub declarations: Declarations,
+    pub binary: Vec<u8>,
+    pub machine_code: MachineCode,
+    types: ModuleTypes,
+    elements: OnceLock<Box<[ElementSegment]>>,
+    data: OnceLock<Box<[DataSegment]>>,
+    names: OnceLock<Names>,
+    /// The positions of the exports, sorted by name.
+    export_order: OnceLock<Box<[u32]>>,
+}
+
+/// A module's code. Its memory has a code cell for each defined function.
+pub struct MachineCode {
+    pub memory: Arc<CodeMemory>,
+    /// Where lazily compiled functions go, one at a time.
+    pub cursor: Option<Mutex<CodeCursor>>,
+    /// It holds every function whose cell has been filled.
+    pub index: RwLock<CodeIndex>,
+}
+
+impl MachineCode {
+    pub fn index(&self) -> RwLockReadGuard<'_, CodeIndex> {
+        self.index.read().expect("nothing panics while it changes the index")
+    }
+}
+
+impl CompiledModule {
+    pub fn new(
+        engine: Arc<EngineCore>,
+        binary: Vec<u8>,
+        info: ModuleInfo,
+        declarations: Declarations,
+        types: ModuleTypes,
+        machine_code: MachineCode,
+    ) -> Self {
+        Self {
+            engine,
+            info,
+            declarations,
+            binary,
+            machine_code,
+            types,
+            elements: OnceLock::new(),
+            data: OnceLock::new(),
+            names: OnceLock::new(),
+            export_order: OnceLock::new(),
+        }
+    }
+
+    pub fn bytes(&self, span: Span) -> &[u8] {
+        span.of(&self.binary)
+    }
+
+    /// A name.
+    pub fn text(&self, span: Span) -> &str {
+        str::from_utf8(self.bytes(span)).expect(VALIDATED)
+    }
+
+    pub fn func_type(&self, function: u32) -> FuncType {
+        self.types.func_type(self.info.functions[function as usize])
+    }
+
+    pub fn table_type(&self, table: u32) -> TableType {
+        self.types.table_type(&self.declarations.tables[table as usize])
+    }
+
+    pub fn memory_type(&self, memory: u32) -> MemoryType {
+        ModuleTypes::memory_type(&self.declarations.memories[memory as usize])
+    }
+
+    pub fn global_type(&self, global: u32) -> GlobalType {
+        self.types.global_type(&self.declarations.globals[global as usize])
+    }
+
+    pub fn tag_type(&self, tag: u32) -> TagType {
+        TagType::new(self.types.func_type(self.info.tags[tag as usize]))
+    }
+
+    pub fn extern_type(&self, entity: Entity) -> ExternType {
+        match entity {
+            Entity::Function(index) => ExternType::Func(self.func_type(index)),
+            Entity::Table(index) => ExternType::Table(self.table_type(index)),
+            Entity::Memory(index) => ExternType::Memory(self.memory_type(index)),
+            Entity::Global(index) => ExternType::Global(self.global_type(index)),
+            Entity::Tag(index) => ExternType::Tag(self.tag_type(index)),
+        }
+    }
+
+    pub fn export(&self, name: &str) -> Option<Entity> {
+        Some(self.declarations.exports[self.export_position(name)?].entity)
+    }
+
+    pub fn export_position(&self, name: &str) -> Option<usize> {
+        let exports = &self.declarations.exports;
+        let name_at = |&position: &u32| self.bytes(exports[position as usize].name);
+        let order = self.export_order.get_or_init(|| {
+            let mut order: Box<[u32]> = (0..exports.len() as u32).collect();
+            order.sort_unstable_by_key(name_at);
+            order
+        });
+        Some(order[order.binary_search_by_key(&name.as_bytes(), name_at).ok()?] as usize)
+    }
+
+    pub fn elements(&self) -> &[ElementSegment] {
+        let Some(section) = self.declarations.element_section else { return &[] };
+        self.elements.get_or_init(|| {
+            ElementSegment::decode_section(section, &self.binary, &self.info).expect(VALIDATED)
+        })
+    }
+
+    pub fn data(&self) -> &[DataSegment] {
+        let Some(section) = self.declarations.data_section else { return &[] };
+        self.data
+            .get_or_init(|| DataSegment::decode_section(section, &self.binary).expect(VALIDATED))
+    }
+
+    /// The operators of a [`ConstExpr::Sequence`](crate::vm::ConstExpr::Sequence).
+    pub fn operators(&self, span: Span) -> impl Iterator<Item = Operator<'_>> {
+        let mut reader = OperatorsReader::new(span.reader(&self.binary));
+        std::iter::from_fn(move || (!reader.eof()).then(|| reader.read().expect(VALIDATED)))
+    }
+
+    /// The contents of the custom sections of this name.
+    pub fn custom_sections(&self, name: &str) -> impl Iterator<Item = Span> {
+        let sections = self.declarations.custom_sections.iter();
+        sections.filter(move |s| self.bytes(s.name) == name.as_bytes()).map(|s| s.contents)
+    }
+
+    pub fn name(&self) -> Option<&str> {
+        Some(self.text(self.names().module?))
+    }
+
+    pub fn function_name(&self, function: u32) -> Option<&str> {
+        Some(self.text(self.names().function(function)?))
+    }
+
+    fn names(&self) -> &Names {
+        self.names.get_or_init(|| {
+            let section = self.custom_sections("name").next();
+            section.map(|section| Names::decode(section, &self.binary)).unwrap_or_default()
+        })
+    }
+
+    /// What a defined function's code cell holds now.
+    pub fn code(&self, function: u32) -> usize {
+        let cell = (function - self.info.imported_functions) as usize;
+        self.machine_code.memory.cells()[cell].load(Acquire)
+    }
+
+    /// The function whose code cell is at `address`, if that is one of this module's own.
+    pub fn function_of_cell(&self, address: usize) -> Option<u32> {
+        let cells = self.machine_code.memory.cells();
+        let cell = address.checked_sub(cells.as_ptr().addr())? / size_of::<usize>();
+        (cell < cells.len()).then(|| cell as u32 + self.info.imported_functions)
+    }
+
+    /// Returns a defined function's code, and compiles it first if need be.
+    pub fn compile_lazily(&self, function: u32) -> Result<usize, ModuleError> {
+        match self.code(function) {
+            code if code != self.engine.stubs.compile_lazily => Ok(code),
+            _ => self.engine.generator.compile_lazily(self, function),
+        }
+    }
+
+    /// Where in the binary a function's code came from. It costs as much as compiling the function.
+    pub fn wasm_offset(&self, function: u32, code_offset: u32) -> u64 {
+        self.engine.generator.wasm_offset(self, function, code_offset)
+    }
+}
