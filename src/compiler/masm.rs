@@ -60,8 +60,9 @@ pub trait MacroAssembler: Sized {
     const MEMORY_BASE: Gpr;
     /// Allocatable unless fuel is on. Then it holds the fuel, and carries no parameter or result.
     const FUEL: Gpr;
-    /// Points at the code cell or the `FuncRef` that is being called. It is not allocatable, and
-    /// loads, integer moves, additions and branches leave it alone unless it is their destination.
+    /// Points at the code cell or the `FuncRef` that is being called; between calls, the compiler
+    /// keeps short-lived addresses in it. It is not allocatable. The methods for moving values,
+    /// additions, extensions and branches leave it alone unless it is their destination.
     const CALLEE: Gpr;
     /// An allocatable register that carries no parameter or result. It holds the element index of
     /// an indirect call, and the array of values when `enter` calls an entry adapter.
@@ -83,8 +84,8 @@ pub trait MacroAssembler: Sized {
     fn code(&self) -> &CodeBuffer<'_>;
     /// Links the frame, and makes room for its slots. With `check_stack`, and whenever the frame
     /// turns out larger than a page, traps with `StackLimit` if it reaches below the limit; a large
-    /// frame is checked before the stack pointer moves.
-    fn enter_frame(&mut self, check_stack: bool);
+    /// frame is checked before the stack pointer moves. The function ends `end` from here.
+    fn enter_frame(&mut self, check_stack: bool, end: Distance);
     /// Traps at `overflow` if the stack pointer is below the limit.
     fn check_stack(&mut self, overflow: Destination);
     /// Sets the stack pointer from the frame pointer, as it was after `enter_frame`.
@@ -93,7 +94,7 @@ pub trait MacroAssembler: Sized {
     fn return_to_caller(&mut self);
     /// Completes the function, whose slots take `slot_bytes`, a multiple of 16. Returns false if a
     /// [`Distance`] was misleading. The back end has then forgotten the function, and will encode
-    /// it safely when the compiler emits it again.
+    /// it more cautiously when the compiler emits it again.
     #[must_use]
     fn finish(&mut self, slot_bytes: u32) -> bool;
     /// The parts of the finished function that are not instructions.
