@@ -1,25 +1,46 @@
 //! The public interface.
 
 mod config;
+mod context;
 #[doc(hidden)]
 pub mod diagnostics;
 mod engine;
+mod error;
+mod externals;
+mod func;
+mod instance;
+mod link_error;
+mod linker;
+mod memory;
 mod module;
+mod refs;
+mod store;
 mod stream;
+mod table;
+mod typed;
+mod val;
 
 pub use config::{Config, ConfigError};
+pub use context::{AsContext, AsContextMut};
 pub use engine::Engine;
+pub use error::{Error, ErrorKind, Result};
+pub use externals::{Extern, Global, Tag};
+pub use func::Func;
+pub use instance::Instance;
+pub use link_error::{ImportProblem, LinkError};
+pub use linker::Linker;
+pub use memory::{Memory, SharedMemory};
 pub use module::{ExportType, ImportType, Module};
+pub use refs::{AnyRef, ExnRef, ExternRef};
+pub use store::{Caller, InterruptHandle, Store};
 pub use stream::ModuleStream;
+pub use table::Table;
+pub use typed::{IntoFunc, TypedFunc, WasmRet, WasmTy, WasmTyList};
+pub use val::{Ref, Val};
 
 pub use crate::module::Feature;
 pub use crate::runtime::{
-    ArrayType, ExternType, FieldType, FuncType, GlobalType, HeapType, MemoryType, ModuleError,
-    ModuleErrorKind, Mutability, RefType, StorageType, StructType, TableType, TagType, ValType,
+    ArrayType, Backtrace, ExternType, FieldType, Frame, FuncType, GlobalType, HeapType, Limit,
+    MemoryType, ModuleError, ModuleErrorKind, Mutability, RefType, StorageType, StoreLimits,
+    StructType, TableType, TagType, Trap, ValType,
 };
-
-/// Any error.
-pub type Error = Box<dyn std::error::Error + Send + Sync>;
-
-/// A result with an [`Error`].
-pub type Result<T, E = Error> = std::result::Result<T, E>;

@@ -1,0 +1,244 @@
+//! The one error type of the API.
+
+use std::error::Error as StdError;
+use std::{fmt, io};
+
+use super::{ConfigError, ExnRef, LinkError};
+use crate::runtime::{Backtrace, Failure, Limit, ModuleError, Trap, Unwound};
+use crate::vm::Printable;
+
+/// A result whose error is an [`Error`] unless it says otherwise.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Anything that can go wrong: see [`ErrorKind`]. If a guest was running, it has a [`Backtrace`],
+/// which is not part of its message.
+///
+/// A host function can fail with an error of its own type, and the caller can get it back:
+///
+/// ```
+/// # use updraft::*;
+/// # let mut store = Store::new(&Engine::default(), ());
+/// let fail = Func::wrap(&mut store, || -> Result<()> { Err(Error::new(std::fmt::Error)) });
+/// let error = fail.call(&mut store, &[], &mut []).unwrap_err();
+/// assert_eq!(error.downcast_ref(), Some(&std::fmt::Error));
+/// ```
+#[derive(Debug)]
+pub struct Error(Box<Details>);
+
+#[derive(Debug)]
+struct Details {
+    kind: ErrorKind,
+    /// The table index of an indirect call that trapped.
+    element: Option<u64>,
+    backtrace: Option<Backtrace>,
+}
+
+/// What went wrong.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The engine cannot be made as configured.
+    #[error(transparent)]
+    Config(ConfigError),
+    /// A module was refused, or one of its functions could not be compiled.
+    #[error(transparent)]
+    Module(ModuleError),
+    /// Some of a module's imports are missing or of the wrong type.
+    #[error(transparent)]
+    Link(LinkError),
+    /// The guest trapped.
+    #[error(transparent)]
+    Trap(Trap),
+    /// An exception was thrown and no guest caught it. A host function throws by returning this.
+    #[error("uncaught exception")]
+    Exception(ExnRef),
+    /// A host function failed.
+    #[error(transparent)]
+    Host(Box<dyn StdError + Send + Sync>),
+    /// One of the store's limits was reached.
+    #[error(transparent)]
+    Limit(Limit),
+    /// The system refused memory or address space.
+    #[error("cannot allocate {bytes} bytes: {cause}")]
+    #[non_exhaustive]
+    OutOfMemory {
+        /// The size of the request.
+        bytes: u64,
+        /// The system's answer.
+        cause: io::Error,
+    },
+    /// A memory or a table cannot grow past the maximum of its type.
+    #[error("cannot grow past the maximum size")]
+    PastMaximum,
+    /// The host's access reached past the end of a memory, a table or an array.
+    #[error("out of bounds access")]
+    OutOfBounds,
+    /// The host gave a value or a type that does not fit. The text says how.
+    #[error("{0}")]
+    TypeMismatch(String),
+    /// The instance exports no function of this name.
+    #[error("no function is exported as `{}`", Printable(.0))]
+    MissingExport(String),
+    /// The linker has this name already, and does not allow shadowing.
+    #[error("`{}`.`{}` is defined twice", Printable(.module), Printable(.name))]
+    #[non_exhaustive]
+    DuplicateDefinition {
+        /// The first part of the name.
+        module: String,
+        /// The second part.
+        name: String,
+    },
+    /// The operation needs this setting of [`Config`](crate::Config), which is off.
+    #[error("the engine was configured without `{0}`")]
+    Disabled(&'static str),
+    /// A handle was used with a store other than its own.
+    #[error("the handle belongs to another store")]
+    WrongStore,
+    /// A module, a linker, a type or a shared memory was used with another engine's store.
+    #[error("the object belongs to another engine")]
+    WrongEngine,
+}
+
+impl Error {
+    /// Wraps an error of the host's own.
+    pub fn new(error: impl StdError + Send + Sync + 'static) -> Self {
+        ErrorKind::Host(Box::new(error)).into()
+    }
+
+    /// A host's error that is only a message.
+    pub fn msg(message: impl fmt::Display) -> Self {
+        ErrorKind::Host(message.to_string().into()).into()
+    }
+
+    /// What went wrong.
+    pub fn kind(&self) -> &ErrorKind {
+        &self.0.kind
+    }
+
+    /// The trap, if this is one.
+    pub fn trap(&self) -> Option<Trap> {
+        match self.0.kind {
+            ErrorKind::Trap(trap) => Some(trap),
+            _ => None,
+        }
+    }
+
+    /// The guest functions that were running, if any were.
+    pub fn backtrace(&self) -> Option<&Backtrace> {
+        self.0.backtrace.as_ref()
+    }
+
+    /// The error that was given to [`Error::new`], if it is an `E`.
+    pub fn downcast_ref<E: StdError + 'static>(&self) -> Option<&E> {
+        match &self.0.kind {
+            ErrorKind::Host(error) => error.downcast_ref(),
+            _ => None,
+        }
+    }
+
+    /// Takes out the error that was given to [`Error::new`], if it is an `E`.
+    pub fn downcast<E: StdError + 'static>(mut self) -> Result<E> {
+        if let ErrorKind::Host(error) = self.0.kind {
+            match error.downcast() {
+                Ok(error) => return Ok(*error),
+                Err(error) => self.0.kind = ErrorKind::Host(error),
+            }
+        }
+        Err(self)
+    }
+
+    pub(super) fn mismatch(message: impl fmt::Display) -> Self {
+        ErrorKind::TypeMismatch(message.to_string()).into()
+    }
+
+    /// What the runtime carries when a host function returns this.
+    #[cold]
+    pub(super) fn into_failure(self) -> Failure {
+        match self.0.kind {
+            ErrorKind::Exception(exception) => Failure::Exception(exception.0),
+            ErrorKind::Trap(Trap::Interrupted) => Trap::Interrupted.into(),
+            _ => Failure::Host(self.0),
+        }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.kind.fmt(f)?;
+        self.0.element.map_or(Ok(()), |index| write!(f, " {index}"))
+    }
+}
+
+impl StdError for Error {
+    fn source(&self) -> Option<&(dyn StdError + 'static)> {
+        self.0.kind.source()
+    }
+}
+
+impl From<ErrorKind> for Error {
+    #[cold]
+    fn from(kind: ErrorKind) -> Self {
+        Self(Box::new(Details { kind, element: None, backtrace: None }))
+    }
+}
+
+impl From<Trap> for Error {
+    fn from(trap: Trap) -> Self {
+        ErrorKind::Trap(trap).into()
+    }
+}
+
+impl From<ExnRef> for Error {
+    fn from(exception: ExnRef) -> Self {
+        ErrorKind::Exception(exception).into()
+    }
+}
+
+impl From<ModuleError> for Error {
+    fn from(error: ModuleError) -> Self {
+        ErrorKind::Module(error).into()
+    }
+}
+
+impl From<ConfigError> for Error {
+    fn from(error: ConfigError) -> Self {
+        ErrorKind::Config(error).into()
+    }
+}
+
+/// Resumes the panic, if that is what the failure is.
+#[doc(hidden)]
+impl From<Failure> for Error {
+    #[cold]
+    fn from(failure: Failure) -> Self {
+        match failure {
+            Failure::Trap(trap) => trap.into(),
+            Failure::IndirectCall(trap, index) => {
+                let mut error = Self::from(trap);
+                error.0.element = Some(index);
+                error
+            }
+            Failure::Exception(root) => ExnRef(root).into(),
+            Failure::Host(error) => Self(error.downcast().expect("made by `into_failure`")),
+            Failure::Panic(panic) => std::panic::resume_unwind(panic),
+            Failure::Compile(error) => (*error).into(),
+            Failure::Limit(limit) => ErrorKind::Limit(limit).into(),
+            Failure::PastMaximum => ErrorKind::PastMaximum.into(),
+            Failure::OutOfMemory(bytes, cause) => ErrorKind::OutOfMemory { bytes, cause }.into(),
+        }
+    }
+}
+
+#[doc(hidden)]
+impl From<Box<Unwound>> for Error {
+    #[cold]
+    fn from(unwound: Box<Unwound>) -> Self {
+        let Unwound { failure, backtrace } = *unwound;
+        let mut error = Self::from(failure);
+        // An error from a nested call has these frames already, and deeper ones.
+        if error.0.backtrace.is_none() && !backtrace.frames().is_empty() {
+            error.0.backtrace = Some(backtrace);
+        }
+        error
+    }
+}

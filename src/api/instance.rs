@@ -1,0 +1,140 @@
+//! Instances, and their exports.
+
+use super::context::{Access, Stored};
+use super::link_error::check_imports;
+use super::{
+    AsContext, AsContextMut, Engine, Error, ErrorKind, Extern, Func, Global, Memory, Module,
+    Result, Table, Tag, TypedFunc, WasmTyList,
+};
+use crate::runtime::{self, Item};
+use crate::vm::RawValue;
+
+/// A module that has been given its imports and its own memories, tables and globals.
+///
+/// A [`Linker`](crate::Linker) finds the imports by name; [`Instance::new`] takes them in order.
+///
+/// ```
+/// # use updraft::*;
+/// # let engine = Engine::default();
+/// # let mut store = Store::new(&engine, ());
+/// let module = Module::new(&engine, r#"(module
+///     (import "host" "seed" (func $seed (result i32)))
+///     (func (export "next") (result i32) (i32.add (call $seed) (i32.const 1))))"#)?;
+/// let seed = Func::wrap(&mut store, || 41);
+/// let instance = Instance::new(&mut store, &module, &[seed.into()])?;
+/// let next = instance.get_typed_func::<(), i32>(&mut store, "next")?;
+/// assert_eq!(next.call(&mut store, ())?, 42);
+/// # Ok::<(), Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Instance(pub(super) Stored<u32>);
+
+impl Instance {
+    /// Instantiates `module` with one item for each of its imports, and runs its start function.
+    pub fn new(store: impl AsContextMut, module: &Module, imports: &[Extern]) -> Result<Self> {
+        if !Engine::same(&store.parts().engine, module.engine()) {
+            return Err(ErrorKind::WrongEngine.into());
+        }
+        let (given, wanted) = (imports.len(), module.compiled.declarations.imports.len());
+        if given > wanted {
+            let message = format_args!("the module has {wanted} imports, but {given} were given");
+            return Err(Error::mismatch(message));
+        }
+        let items = imports.iter().map(|import| import.item(store.core()));
+        let items = items.collect::<Result<Vec<_>>>()?;
+        check_imports(module, imports.iter().map(|import| Some(import.ty(&store))))?;
+        // SAFETY: the engine, the store and the types have just been checked.
+        unsafe { Self::with_items(store, module, &items) }
+    }
+
+    /// # Safety
+    /// `module` must be of the store's engine, and `items` items of the store that match its imports.
+    pub(super) unsafe fn with_items(
+        store: impl AsContextMut,
+        module: &Module,
+        items: &[Item],
+    ) -> Result<Self> {
+        let core = store.store_pointer().cast::<runtime::Store>();
+        // SAFETY: the store is boxed and is ours, and the caller vouches for the rest.
+        let instance =
+            unsafe { runtime::Store::instantiate(core.as_ptr(), &module.compiled, items) }?;
+        if let Some(start) = module.compiled.declarations.start {
+            let adapter = store.core().engine.entry_adapter(&module.compiled.func_type(start))?;
+            let (start, values) = (instance.func_ref(start), &mut RawValue::default());
+            // SAFETY: a start function has no parameters or results, and the store is ours.
+            unsafe { runtime::call(core, start, adapter, Some(&instance), values) }?;
+        }
+        Ok(Self(Stored::new(store.core(), instance.index)))
+    }
+
+    /// The module that this is an instance of.
+    #[track_caller]
+    pub fn module(&self, store: impl AsContext) -> Module {
+        let instance = &store.core().instances[self.0.expect(store.core()) as usize];
+        Module { engine: store.parts().engine.clone(), compiled: instance.module.clone() }
+    }
+
+    /// Every export with its name, in the module's order.
+    #[track_caller]
+    pub fn exports(&self, store: impl AsContextMut) -> Vec<(String, Extern)> {
+        self.exports_in(store.core())
+    }
+
+    /// The export of this name.
+    #[track_caller]
+    pub fn get_export(&self, store: impl AsContextMut, name: &str) -> Option<Extern> {
+        let store = store.core();
+        Extern::exported(store, &store.instances[self.0.expect(store) as usize], name)
+    }
+
+    /// The export of this name, if it is a function.
+    #[track_caller]
+    pub fn get_func(&self, store: impl AsContextMut, name: &str) -> Option<Func> {
+        self.get_export(store, name)?.into_func()
+    }
+
+    /// The function exported under this name. Fails if there is none, or its type is another.
+    pub fn get_typed_func<Params: WasmTyList, Results: WasmTyList>(
+        &self,
+        mut store: impl AsContextMut,
+        name: &str,
+    ) -> Result<TypedFunc<Params, Results>> {
+        self.0.get(store.core())?;
+        let func = self.get_func(&mut store, name);
+        func.ok_or_else(|| ErrorKind::MissingExport(name.into()))?.typed(store)
+    }
+
+    /// The export of this name, if it is a memory.
+    #[track_caller]
+    pub fn get_memory(&self, store: impl AsContextMut, name: &str) -> Option<Memory> {
+        self.get_export(store, name)?.into_memory()
+    }
+
+    /// The export of this name, if it is a table.
+    #[track_caller]
+    pub fn get_table(&self, store: impl AsContextMut, name: &str) -> Option<Table> {
+        self.get_export(store, name)?.into_table()
+    }
+
+    /// The export of this name, if it is a global.
+    #[track_caller]
+    pub fn get_global(&self, store: impl AsContextMut, name: &str) -> Option<Global> {
+        self.get_export(store, name)?.into_global()
+    }
+
+    /// The export of this name, if it is a tag.
+    #[track_caller]
+    pub fn get_tag(&self, store: impl AsContextMut, name: &str) -> Option<Tag> {
+        self.get_export(store, name)?.into_tag()
+    }
+
+    #[track_caller]
+    pub(super) fn exports_in(&self, store: &runtime::Store) -> Vec<(String, Extern)> {
+        let instance = &store.instances[self.0.expect(store) as usize];
+        let exports = instance.module.declarations.exports.iter().map(|export| {
+            let name = instance.module.text(export.name).into();
+            (name, Extern::from_item(store, instance.item(export.entity)))
+        });
+        exports.collect()
+    }
+}

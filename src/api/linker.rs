@@ -1,0 +1,215 @@
+//! Imports by name.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::marker::PhantomData;
+
+use super::context::Access;
+use super::func::dynamic_host_function;
+use super::link_error::check_imports;
+use super::{
+    AsContext, AsContextMut, Caller, Engine, ErrorKind, Extern, Func, Instance, IntoFunc, Module,
+    Result, Val,
+};
+use crate::runtime::{self, ExternType, FuncType, HostFunction};
+
+/// Definitions by name, from which modules get their imports.
+///
+/// Its host functions belong to no store, so one linker that holds only those serves any number of
+/// stores and threads. Anything else in it works only with the store that it came from.
+///
+/// ```
+/// # use updraft::*;
+/// # let engine = Engine::default();
+/// let mut linker = Linker::new(&engine);
+/// linker.func_wrap("host", "log", |mut caller: Caller<'_, Vec<i32>>, value: i32| {
+///     caller.data_mut().push(value);
+/// })?;
+/// let module = Module::new(&engine, r#"(module
+///     (import "host" "log" (func $log (param i32)))
+///     (func $main (call $log (i32.const 7))) (start $main))"#)?;
+/// let mut store = Store::new(&engine, Vec::new());
+/// linker.instantiate(&mut store, &module)?;
+/// assert_eq!(store.data(), &[7]);
+/// # Ok::<(), Error>(())
+/// ```
+pub struct Linker<T> {
+    engine: Engine,
+    modules: HashMap<String, HashMap<String, Definition>>,
+    allows_shadowing: bool,
+    /// The host functions read and write a `T`, so its type must not vary.
+    invariant: PhantomData<fn(T) -> T>,
+}
+
+#[derive(Clone)]
+enum Definition {
+    Host(HostFunction),
+    Stored(Extern),
+}
+
+impl<T: 'static> Linker<T> {
+    /// An empty linker.
+    pub fn new(engine: &Engine) -> Self {
+        let engine = engine.clone();
+        Self { engine, modules: HashMap::new(), allows_shadowing: false, invariant: PhantomData }
+    }
+
+    /// The engine that the linker was made with.
+    pub fn engine(&self) -> &Engine {
+        &self.engine
+    }
+
+    /// Whether defining a name again replaces the definition. By default it is an error.
+    pub fn allow_shadowing(&mut self, allow: bool) -> &mut Self {
+        self.allows_shadowing = allow;
+        self
+    }
+
+    /// Defines an item of `store`.
+    pub fn define(
+        &mut self,
+        store: impl AsContext<Data = T>,
+        module: &str,
+        name: &str,
+        item: impl Into<Extern>,
+    ) -> Result<&mut Self> {
+        let item = item.into();
+        self.check_engine(&store.parts().engine)?;
+        item.item(store.core())?;
+        self.insert(module, name, Definition::Stored(item))
+    }
+
+    /// Defines a host function, as [`Func::wrap`] makes one.
+    pub fn func_wrap<Params, Results>(
+        &mut self,
+        module: &str,
+        name: &str,
+        func: impl IntoFunc<T, Params, Results>,
+    ) -> Result<&mut Self> {
+        self.insert(module, name, Definition::Host(func.into_host_function(&self.engine)))
+    }
+
+    /// Defines a host function, as [`Func::new`] makes one.
+    pub fn func_new(
+        &mut self,
+        module: &str,
+        name: &str,
+        ty: FuncType,
+        func: impl Fn(Caller<'_, T>, &[Val], &mut [Val]) -> Result<()> + Send + Sync + 'static,
+    ) -> Result<&mut Self> {
+        if !ty.belongs_to(&self.engine.core) {
+            return Err(ErrorKind::WrongEngine.into());
+        }
+        self.insert(module, name, Definition::Host(dynamic_host_function(ty, func)))
+    }
+
+    /// Defines each export of `instance` under the name `module`: all of them, or none.
+    pub fn instance(
+        &mut self,
+        store: impl AsContext<Data = T>,
+        module: &str,
+        instance: Instance,
+    ) -> Result<&mut Self> {
+        self.check_engine(&store.parts().engine)?;
+        instance.0.get(store.core())?;
+        let exports = instance.exports_in(store.core());
+        exports.iter().try_for_each(|(name, _)| self.check_free(module, name))?;
+        let definitions = exports.into_iter().map(|(name, item)| (name, Definition::Stored(item)));
+        self.modules.entry(module.into()).or_default().extend(definitions);
+        Ok(self)
+    }
+
+    /// Forgets everything that is defined under the name `module`.
+    pub fn remove_module(&mut self, module: &str) -> &mut Self {
+        self.modules.remove(module);
+        self
+    }
+
+    /// The definition of a name, unless there is none that `store` can use.
+    pub fn get(
+        &self,
+        mut store: impl AsContextMut<Data = T>,
+        module: &str,
+        name: &str,
+    ) -> Option<Extern> {
+        self.check_engine(&store.parts().engine).ok()?;
+        let item = self.find(module, name)?.to_extern(store.core_mut());
+        item.item(store.core()).is_ok().then_some(item)
+    }
+
+    /// Instantiates `module`, and runs its start function. If imports are missing or have the wrong
+    /// type, the error lists them all.
+    pub fn instantiate(
+        &self,
+        mut store: impl AsContextMut<Data = T>,
+        module: &Module,
+    ) -> Result<Instance> {
+        self.check_engine(&store.parts().engine)?;
+        self.check_engine(module.engine())?;
+        let compiled = &module.compiled;
+        let imports = compiled.declarations.imports.iter();
+        let definitions: Vec<_> =
+            imports.map(|i| self.find(compiled.text(i.module), compiled.text(i.name))).collect();
+        for definition in &definitions {
+            if let Some(Definition::Stored(item)) = definition {
+                item.item(store.core())?;
+            }
+        }
+        check_imports(module, definitions.iter().map(|found| found.map(|found| found.ty(&store))))?;
+
+        let core = store.core_mut();
+        let items = definitions.iter().flatten().map(|found| found.to_extern(core).item(core));
+        let items = items.collect::<Result<Vec<_>>>()?;
+        // SAFETY: the engine, the store and the types have just been checked.
+        unsafe { Instance::with_items(store, module, &items) }
+    }
+
+    fn find(&self, module: &str, name: &str) -> Option<&Definition> {
+        self.modules.get(module)?.get(name)
+    }
+
+    fn insert(&mut self, module: &str, name: &str, definition: Definition) -> Result<&mut Self> {
+        self.check_free(module, name)?;
+        self.modules.entry(module.into()).or_default().insert(name.into(), definition);
+        Ok(self)
+    }
+
+    fn check_free(&self, module: &str, name: &str) -> Result<()> {
+        if self.allows_shadowing || self.find(module, name).is_none() {
+            return Ok(());
+        }
+        Err(ErrorKind::DuplicateDefinition { module: module.into(), name: name.into() }.into())
+    }
+
+    fn check_engine(&self, engine: &Engine) -> Result<()> {
+        if Engine::same(&self.engine, engine) { Ok(()) } else { Err(ErrorKind::WrongEngine.into()) }
+    }
+}
+
+impl Definition {
+    fn ty(&self, store: impl AsContext) -> ExternType {
+        match self {
+            Self::Host(function) => ExternType::Func(function.ty.clone()),
+            Self::Stored(item) => item.ty(store),
+        }
+    }
+
+    fn to_extern(&self, store: &mut runtime::Store) -> Extern {
+        match self {
+            Self::Host(function) => Func::from_host(store, function.clone()).into(),
+            Self::Stored(item) => *item,
+        }
+    }
+}
+
+impl<T> Clone for Linker<T> {
+    fn clone(&self) -> Self {
+        Self { engine: self.engine.clone(), modules: self.modules.clone(), ..*self }
+    }
+}
+
+impl<T> fmt::Debug for Linker<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Linker").field("modules", &self.modules.keys()).finish_non_exhaustive()
+    }
+}

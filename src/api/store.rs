@@ -1,0 +1,284 @@
+//! [`Store`], the [`Caller`] that stands for it in a host function, and their control over guests.
+
+use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
+use std::os::fd::BorrowedFd;
+use std::ptr::NonNull;
+use std::sync::Arc;
+use std::{fmt, io};
+
+use super::context::{Access, Sealed, StoreData, Stored};
+use super::{AsContext, AsContextMut, Engine, ErrorKind, Extern, Memory, Result};
+use crate::runtime::{self, Interrupt, StoreLimits};
+
+/// Owns instances and all that they use, together with data of the host's own.
+///
+/// Handles such as [`Func`](crate::Func) and [`Memory`] work only with the store that they came
+/// from. Given another, a method fails with [`ErrorKind::WrongStore`], or panics if it has no error
+/// to return. Instances, memories and tables are freed when the store is dropped, and no sooner.
+///
+/// A store runs on one thread at a time, and can be sent to another.
+///
+/// ```
+/// # use updraft::*;
+/// let engine = Engine::default();
+/// let mut store = Store::new(&engine, 0u32);
+/// let count = Func::wrap(&mut store, |mut caller: Caller<'_, u32>| *caller.data_mut() += 1);
+/// count.call(&mut store, &[], &mut [])?;
+/// assert_eq!(store.into_data(), 1);
+/// # Ok::<(), Error>(())
+/// ```
+pub struct Store<T: 'static> {
+    parts: NonNull<StoreData<T>>,
+    /// Host functions both read and write the data, so its type must not vary.
+    invariant: PhantomData<*mut T>,
+}
+
+// SAFETY: the store's pointers and `Rc`s lead only to what it owns, which moves with it. What it
+// shares with other threads is `Sync`, and host functions and host data are `Send`.
+unsafe impl<T: Send> Send for Store<T> {}
+
+impl<T> Store<T> {
+    /// An empty store with the default [`StoreLimits`] and no fuel.
+    pub fn new(engine: &Engine, data: T) -> Self {
+        let core = runtime::Store::new(engine.core.clone());
+        let parts = StoreData { core, engine: engine.clone(), data };
+        Self { parts: Box::leak(Box::new(parts)).into(), invariant: PhantomData }
+    }
+
+    /// The host's data.
+    pub fn data(&self) -> &T {
+        &self.parts().data
+    }
+
+    /// The host's data.
+    pub fn data_mut(&mut self) -> &mut T {
+        &mut self.parts_mut().data
+    }
+
+    /// Drops the store, and returns the host's data.
+    pub fn into_data(self) -> T {
+        // SAFETY: the pointer came from a box, and `drop` will not free it again.
+        unsafe { Box::from_raw(ManuallyDrop::new(self).parts.as_ptr()) }.data
+    }
+
+    /// The engine that the store was made with.
+    pub fn engine(&self) -> &Engine {
+        &self.parts().engine
+    }
+
+    /// Limits what is created or grown from now on.
+    pub fn set_limits(&mut self, limits: StoreLimits) {
+        self.core_mut().budget.limits = limits;
+    }
+
+    /// Sets the fuel, to at most `i64::MAX`. Guests use it up as they run, the same amount on every
+    /// machine, and trap with [`Trap::OutOfFuel`](crate::Trap::OutOfFuel) when it runs out.
+    ///
+    /// Fails unless [`Config::consume_fuel`](crate::Config::consume_fuel) is on.
+    ///
+    /// ```
+    /// # use updraft::*;
+    /// let engine = Engine::new(Config::new().consume_fuel(true))?;
+    /// let module = Module::new(&engine, "(module (func $spin (loop (br 0))) (start $spin))")?;
+    /// let mut store = Store::new(&engine, ());
+    /// store.set_fuel(10_000)?;
+    /// let error = Instance::new(&mut store, &module, &[]).unwrap_err();
+    /// assert_eq!(error.trap(), Some(Trap::OutOfFuel));
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn set_fuel(&mut self, fuel: u64) -> Result<()> {
+        set_fuel(self.core_mut(), fuel)
+    }
+
+    /// The fuel that is left. Fails unless fuel is on.
+    pub fn get_fuel(&self) -> Result<u64> {
+        get_fuel(self.core())
+    }
+
+    /// A handle with which another thread can stop this store's guest.
+    pub fn interrupt_handle(&self) -> InterruptHandle {
+        InterruptHandle(self.core().interrupt.clone())
+    }
+}
+
+impl<T> Drop for Store<T> {
+    fn drop(&mut self) {
+        // SAFETY: the pointer came from a box. No call is in progress, as each borrows the store.
+        drop(unsafe { Box::from_raw(self.parts.as_ptr()) });
+    }
+}
+
+impl<T: fmt::Debug> fmt::Debug for Store<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Store").field("data", self.data()).finish_non_exhaustive()
+    }
+}
+
+impl<T> Sealed for Store<T> {}
+impl<T> AsContextMut for Store<T> {}
+
+impl<T> AsContext for Store<T> {
+    type Data = T;
+
+    fn store_pointer(&self) -> NonNull<StoreData<T>> {
+        self.parts
+    }
+}
+
+fn get_fuel(store: &runtime::Store) -> Result<u64> {
+    if !store.engine.settings.fuel {
+        return Err(ErrorKind::Disabled("consume_fuel").into());
+    }
+    Ok(store.context.fuel.max(0) as u64)
+}
+
+fn set_fuel(store: &mut runtime::Store, fuel: u64) -> Result<()> {
+    get_fuel(store)?;
+    store.context.fuel = fuel.try_into().unwrap_or(i64::MAX);
+    Ok(())
+}
+
+/// A host function's access to its store and to the instance that called it.
+///
+/// ```
+/// # use updraft::*;
+/// # let engine = Engine::default();
+/// let mut linker = Linker::new(&engine);
+/// linker.func_wrap("host", "byte_at", |caller: Caller<'_, ()>, address: u32| {
+///     let memory = caller.memory().ok_or_else(|| Error::msg("no memory is exported"))?;
+///     let mut byte = [0];
+///     memory.read(&caller, address as usize, &mut byte)?;
+///     Ok(u32::from(byte[0]))
+/// })?;
+/// # Ok::<(), Error>(())
+/// ```
+pub struct Caller<'a, T: 'static> {
+    parts: NonNull<StoreData<T>>,
+    instance: Option<&'a runtime::Instance>,
+    borrow: PhantomData<&'a mut T>,
+}
+
+impl<'a, T> Caller<'a, T> {
+    /// # Safety
+    /// `store` must be the core of a `Store<T>` that nothing else uses for `'a`.
+    #[inline]
+    pub(super) unsafe fn new(
+        store: NonNull<runtime::Store>,
+        instance: Option<&'a runtime::Instance>,
+    ) -> Self {
+        Self { parts: store.cast(), instance, borrow: PhantomData }
+    }
+
+    /// The host's data.
+    pub fn data(&self) -> &T {
+        &self.parts().data
+    }
+
+    /// The host's data.
+    pub fn data_mut(&mut self) -> &mut T {
+        &mut self.parts_mut().data
+    }
+
+    /// The store's engine.
+    pub fn engine(&self) -> &Engine {
+        &self.parts().engine
+    }
+
+    /// An export of the calling instance. There is none if the host made the call itself.
+    pub fn get_export(&mut self, name: &str) -> Option<Extern> {
+        Extern::exported(self.core(), self.instance?, name)
+    }
+
+    /// The memory that the calling instance exports as `memory`, found without a search.
+    #[inline]
+    pub fn memory(&self) -> Option<Memory> {
+        Some(Memory(Stored::new(self.core(), self.instance?.exported_memory()?)))
+    }
+
+    /// See [`Store::set_fuel`].
+    pub fn set_fuel(&mut self, fuel: u64) -> Result<()> {
+        set_fuel(self.core_mut(), fuel)
+    }
+
+    /// See [`Store::get_fuel`].
+    pub fn get_fuel(&self) -> Result<u64> {
+        get_fuel(self.core())
+    }
+
+    /// See [`Store::interrupt_handle`]. A host function that blocks should watch it.
+    pub fn interrupt_handle(&self) -> InterruptHandle {
+        InterruptHandle(self.core().interrupt.clone())
+    }
+}
+
+impl<T: fmt::Debug> fmt::Debug for Caller<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Caller").field("data", self.data()).finish_non_exhaustive()
+    }
+}
+
+impl<T> Sealed for Caller<'_, T> {}
+impl<T> AsContextMut for Caller<'_, T> {}
+
+impl<T> AsContext for Caller<'_, T> {
+    type Data = T;
+
+    fn store_pointer(&self) -> NonNull<StoreData<T>> {
+        self.parts
+    }
+}
+
+/// Stops a store's guest from another thread. It may outlive the store.
+///
+/// A loop that makes no calls notices only if [`Config::interruptible`] is on.
+///
+/// ```
+/// # use updraft::*;
+/// let engine = Engine::new(Config::new().interruptible(true))?;
+/// let module = Module::new(&engine, "(module (func $spin (loop (br 0))) (start $spin))")?;
+/// let mut store = Store::new(&engine, ());
+/// let handle = store.interrupt_handle();
+/// std::thread::spawn(move || handle.interrupt());
+/// let error = Instance::new(&mut store, &module, &[]).unwrap_err();
+/// assert_eq!(error.trap(), Some(Trap::Interrupted));
+/// # Ok::<(), Error>(())
+/// ```
+///
+/// [`Config::interruptible`]: crate::Config::interruptible
+#[derive(Clone)]
+pub struct InterruptHandle(Arc<Interrupt>);
+
+impl InterruptHandle {
+    /// Makes the running call, or else the next one, trap with
+    /// [`Trap::Interrupted`](crate::Trap::Interrupted). The request lasts until that trap has ended
+    /// the outermost call.
+    ///
+    /// This takes a lock, so do not call it from a signal handler.
+    pub fn interrupt(&self) {
+        self.0.request();
+    }
+
+    /// Whether a request is waiting to end a call.
+    pub fn is_pending(&self) -> bool {
+        self.0.is_pending()
+    }
+
+    /// Withdraws the request, so that it does not end the next call. It may still end one that is
+    /// running now.
+    pub fn clear(&self) {
+        self.0.withdraw();
+    }
+
+    /// A descriptor that is readable while a request is pending. A host function that blocks can
+    /// `poll` it beside its own, and then fail with the trap. It must not read from it.
+    pub fn fd(&self) -> io::Result<BorrowedFd<'_>> {
+        self.0.fd()
+    }
+}
+
+impl fmt::Debug for InterruptHandle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("InterruptHandle").field("is_pending", &self.is_pending()).finish()
+    }
+}

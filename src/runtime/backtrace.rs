@@ -1,0 +1,179 @@
+//! Walks over a store's guest frames, and the record of one that an error keeps.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::{CompiledModule, Store};
+use crate::vm::{FrameLink, Printable};
+
+/// A backtrace keeps this many frames, so that a stack overflow makes a short one.
+const MAX_FRAMES: usize = 100;
+
+/// The stretch of stack between a call from the host and the builtin that is running above it.
+#[derive(Clone, Copy)]
+pub struct Activation {
+    pub entry_frame: usize,
+    pub exit_frame: usize,
+}
+
+/// The frame of a function, an adapter or a stub, stopped at a call.
+#[derive(Clone, Copy)]
+pub struct StackFrame {
+    pub frame_pointer: usize,
+    pub return_address: usize,
+}
+
+impl Activation {
+    /// The frames, innermost first. They must still be on the stack while this is iterated.
+    unsafe fn frames(self) -> impl Iterator<Item = StackFrame> {
+        let mut callee = if self.entry_frame == 0 { 0 } else { self.exit_frame };
+        std::iter::from_fn(move || {
+            if callee == self.entry_frame {
+                return None;
+            }
+            // SAFETY: every frame from the exit frame up to the entry frame starts with a link.
+            let link = unsafe { &*(callee as *const FrameLink) };
+            callee = link.caller as usize;
+            Some(StackFrame { frame_pointer: callee, return_address: link.return_address })
+        })
+    }
+}
+
+impl Store {
+    /// The frames since the latest call from the host, innermost first.
+    pub fn frames(&self) -> impl Iterator<Item = StackFrame> {
+        // SAFETY: Rust code that has the store runs in a builtin, which stopped these frames, or
+        // outside any call, where there are none. Neither ends while the store is borrowed.
+        unsafe { self.activation().frames() }
+    }
+
+    /// The frames of all the calls in progress, innermost first.
+    pub fn all_frames(&self) -> impl Iterator<Item = StackFrame> {
+        // SAFETY: each outer activation is stopped in the host function that made the next call.
+        let outer = self.outer_activations.iter().rev().flat_map(|outer| unsafe { outer.frames() });
+        self.frames().chain(outer)
+    }
+
+    pub(super) fn activation(&self) -> Activation {
+        Activation { entry_frame: self.context.entry_frame, exit_frame: self.context.exit_frame }
+    }
+
+    pub(super) fn backtrace(&self) -> Backtrace {
+        let mut frames = self
+            .all_frames()
+            .filter_map(|frame| self.code.function_at(frame.return_address - 1))
+            .map(|(module, function, code_offset)| Frame {
+                module: module.clone(),
+                function,
+                code_offset,
+            });
+        Backtrace {
+            frames: frames.by_ref().take(MAX_FRAMES).collect(),
+            is_truncated: frames.next().is_some(),
+        }
+    }
+}
+
+/// The guest functions that were running when a call failed.
+///
+/// It prints a line for each, with control characters in names escaped.
+///
+/// ```
+/// # use updraft::*;
+/// # let engine = Engine::default();
+/// # let mut store = Store::new(&engine, ());
+/// let module = Module::new(&engine, "(module (func $fail unreachable) (start $fail))")?;
+/// let error = Instance::new(&mut store, &module, &[]).unwrap_err();
+/// let frames = error.backtrace().unwrap().frames();
+/// assert_eq!(frames[0].func_name(), Some("fail"));
+/// # Ok::<(), Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Backtrace {
+    frames: Vec<Frame>,
+    is_truncated: bool,
+}
+
+impl Backtrace {
+    /// The innermost frames, up to 100 of them, innermost first.
+    pub fn frames(&self) -> &[Frame] {
+        &self.frames
+    }
+}
+
+impl fmt::Display for Backtrace {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // Finding an offset compiles the function, so a recursion is printed once.
+        let same_call = |a: &Frame, b: &Frame| {
+            Arc::ptr_eq(&a.module, &b.module)
+                && (a.function, a.code_offset) == (b.function, b.code_offset)
+        };
+        let mut depth = 0;
+        for run in self.frames.chunk_by(same_call) {
+            let separator = if depth == 0 { "" } else { "\n" };
+            write!(f, "{separator}{depth:>4}: {}", run[0])?;
+            if run.len() > 1 {
+                write!(f, " ({} times)", run.len())?;
+            }
+            depth += run.len();
+        }
+        if self.is_truncated {
+            f.write_str("\n      ... and more")?;
+        }
+        Ok(())
+    }
+}
+
+/// One guest function in a [`Backtrace`].
+#[derive(Clone)]
+pub struct Frame {
+    module: Arc<CompiledModule>,
+    function: u32,
+    code_offset: u32,
+}
+
+impl Frame {
+    /// The function's index in its module, counting imports.
+    pub fn func_index(&self) -> u32 {
+        self.function
+    }
+
+    /// The function's name in the name section. It may hold any characters.
+    pub fn func_name(&self) -> Option<&str> {
+        self.module.function_name(self.function)
+    }
+
+    /// The module's name in the name section. It may hold any characters.
+    pub fn module_name(&self) -> Option<&str> {
+        self.module.name()
+    }
+
+    /// The offset in the module's binary of the instruction that was running. No table of offsets
+    /// is kept, so this compiles the function again.
+    pub fn module_offset(&self) -> u64 {
+        self.module.wasm_offset(self.function, self.code_offset)
+    }
+
+    fn write_name(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(module) = self.module_name() {
+            write!(f, "{}!", Printable(module))?;
+        }
+        match self.func_name() {
+            Some(name) => write!(f, "{} (function {})", Printable(name), self.function),
+            None => write!(f, "function {}", self.function),
+        }
+    }
+}
+
+impl fmt::Display for Frame {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.write_name(f)?;
+        write!(f, " at {:#x}", self.module_offset())
+    }
+}
+
+impl fmt::Debug for Frame {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.write_name(f)
+    }
+}

@@ -1,0 +1,112 @@
+//! What a store may use, and the account of what it has used.
+
+/// Caps on what the guests of a [`Store`](crate::Store) may use.
+///
+/// Past one, creating or growing something from the host fails with
+/// [`ErrorKind::Limit`](crate::ErrorKind::Limit), and `memory.grow` and `table.grow` give -1.
+///
+/// ```
+/// # use updraft::*;
+/// # let engine = Engine::default();
+/// let mut store = Store::new(&engine, ());
+/// store.set_limits(StoreLimits::new().memory_size(1 << 20).instances(10));
+/// let error = Memory::new(&mut store, MemoryType::new(17, None)).unwrap_err();
+/// assert!(matches!(error.kind(), ErrorKind::Limit(Limit::Memory)));
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct StoreLimits {
+    pub(crate) memory_size: usize,
+    pub(crate) total_memory: usize,
+    pub(crate) table_elements: usize,
+    pub(crate) instances: usize,
+    pub(crate) trap_on_grow_failure: bool,
+}
+
+impl StoreLimits {
+    /// The default: ten million elements in a table, and no other limit.
+    pub const fn new() -> Self {
+        Self {
+            memory_size: usize::MAX,
+            total_memory: usize::MAX,
+            table_elements: 10_000_000,
+            instances: usize::MAX,
+            trap_on_grow_failure: false,
+        }
+    }
+
+    /// The most bytes in any one memory.
+    pub const fn memory_size(self, bytes: usize) -> Self {
+        Self { memory_size: bytes, ..self }
+    }
+
+    /// The most bytes in all memories, all tables and the garbage-collected heap together.
+    pub const fn total_memory(self, bytes: usize) -> Self {
+        Self { total_memory: bytes, ..self }
+    }
+
+    /// The most elements in any one table.
+    pub const fn table_elements(self, elements: usize) -> Self {
+        Self { table_elements: elements, ..self }
+    }
+
+    /// The most instances. One that trapped while it was being initialized counts too.
+    pub const fn instances(self, count: usize) -> Self {
+        Self { instances: count, ..self }
+    }
+
+    /// Whether a `memory.grow` or `table.grow` that a limit refuses ends the call with
+    /// [`ErrorKind::Limit`](crate::ErrorKind::Limit), in place of giving -1.
+    pub const fn trap_on_grow_failure(self, trap: bool) -> Self {
+        Self { trap_on_grow_failure: trap, ..self }
+    }
+}
+
+impl Default for StoreLimits {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+/// Which of the [`StoreLimits`] was reached.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Limit {
+    /// [`StoreLimits::memory_size`]
+    #[error("a memory would exceed the store's limit on memory size")]
+    Memory,
+    /// [`StoreLimits::total_memory`]
+    #[error("memories, tables and the heap would exceed the store's limit on total memory")]
+    TotalMemory,
+    /// [`StoreLimits::table_elements`]
+    #[error("a table would exceed the store's limit on table elements")]
+    Table,
+    /// [`StoreLimits::instances`]
+    #[error("the store has reached its limit on instances")]
+    Instances,
+}
+
+/// A store's limits, and the bytes that count against [`StoreLimits::total_memory`].
+#[derive(Clone, Copy, Default)]
+pub struct Budget {
+    pub limits: StoreLimits,
+    pub used: usize,
+}
+
+impl Budget {
+    pub fn available(&self) -> usize {
+        self.limits.total_memory.saturating_sub(self.used)
+    }
+
+    /// Runs `allocate` if `bytes` more are within the limit, and counts them if it succeeds.
+    pub fn spend<T, E: From<Limit>>(
+        &mut self,
+        bytes: usize,
+        allocate: impl FnOnce() -> Result<T, E>,
+    ) -> Result<T, E> {
+        if bytes > self.available() {
+            return Err(Limit::TotalMemory.into());
+        }
+        allocate().inspect(|_| self.used += bytes)
+    }
+}

@@ -1,0 +1,176 @@
+//! Linear memories, shared or not.
+//!
+//! A memory keeps the [`Extent`] in each context that uses it up to date. A shared memory never
+//! moves and its length only rises, so another thread's view of it is always safe to use.
+
+use std::sync::Mutex;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+
+use super::mapping::Mapping;
+use super::wait::Waiters;
+use super::{Budget, Failure, Limit, MemoryType, StoreId, Trap, lock, signals};
+use crate::vm::{CodeSettings, Extent, MEMORY_GUARD_BYTES};
+
+const GUARDED_RESERVATION: usize = (4 << 30) + MEMORY_GUARD_BYTES as usize;
+
+/// A shared memory reserves its maximum size, but a 64-bit one may declare more than a process has.
+const MAX_SHARED_RESERVATION: usize = 16 << 30;
+
+pub struct LinearMemory {
+    ty: MemoryType,
+    is_guarded: bool,
+    extent: Extent,
+    growth: Mutex<Growth>,
+    pub(super) waiters: Waiters,
+}
+
+struct Growth {
+    mapping: Mapping,
+    /// The address of each copy of the extent, and the store whose context holds it.
+    copies: Vec<(StoreId, usize)>,
+}
+
+impl LinearMemory {
+    /// `ty` must be valid.
+    pub fn new(
+        ty: MemoryType,
+        settings: &CodeSettings,
+        budget: &mut Budget,
+    ) -> Result<Self, Failure> {
+        let is_guarded = settings.is_guarded(&ty.info());
+        let reservation = if is_guarded {
+            signals::install_handler();
+            Some(GUARDED_RESERVATION)
+        } else if ty.is_shared() {
+            let bytes = |pages: u64| pages.saturating_mul(ty.page_size()) as usize;
+            Some(bytes(Self::maximum_pages(&ty)).min(MAX_SHARED_RESERVATION))
+        } else {
+            None
+        };
+        let mapping = reservation
+            .map_or_else(Mapping::movable, Mapping::reserved)
+            .map_err(|error| Failure::OutOfMemory(reservation.unwrap_or(1) as u64, error))?;
+        let pages = ty.minimum();
+        let memory = Self {
+            ty,
+            is_guarded,
+            extent: Extent { base: mapping.base().into(), length: 0.into() },
+            growth: Mutex::new(Growth { mapping, copies: Vec::new() }),
+            waiters: Waiters::default(),
+        };
+        // SAFETY: nothing has seen the base yet.
+        unsafe { memory.grow(pages, budget) }?;
+        Ok(memory)
+    }
+
+    /// The most pages that the type's addresses reach and `memory.size` can report.
+    pub fn addressable_pages(ty: &MemoryType) -> u64 {
+        let largest = if ty.is_64() { u64::MAX } else { u32::MAX.into() };
+        (largest >> ty.page_size_log2()).saturating_add(1).min(largest)
+    }
+
+    fn maximum_pages(ty: &MemoryType) -> u64 {
+        ty.maximum().unwrap_or(Self::addressable_pages(ty))
+    }
+
+    /// The type, with the current size as its minimum.
+    pub fn ty(&self) -> MemoryType {
+        self.ty.clone().with_minimum(self.pages())
+    }
+
+    #[inline]
+    pub fn is_shared(&self) -> bool {
+        self.ty.is_shared()
+    }
+
+    #[inline]
+    pub fn extent(&self) -> &Extent {
+        &self.extent
+    }
+
+    pub fn pages(&self) -> u64 {
+        self.extent.length.load(SeqCst) as u64 >> self.ty.page_size_log2()
+    }
+
+    /// Whether a fault at `address` can be an access that missed this memory. Takes no lock.
+    pub fn guards(&self, address: usize) -> bool {
+        self.is_guarded
+            && address.wrapping_sub(self.extent.base.load(Relaxed)) < GUARDED_RESERVATION
+    }
+
+    /// The place of an atomic access of `size` bytes.
+    pub(super) fn atomic(&self, address: u64, size: u64) -> Result<*mut u8, Trap> {
+        if !address.is_multiple_of(size) {
+            return Err(Trap::UnalignedAtomic);
+        }
+        self.extent.bytes(address, size).ok_or(Trap::MemoryOutOfBounds)
+    }
+
+    /// `memory.atomic.notify`.
+    pub fn notify(&self, address: u64, count: u32) -> Result<u32, Trap> {
+        Ok(self.waiters.notify(self.atomic(address, 4)? as usize, count))
+    }
+
+    /// Adds `delta` pages, and returns the old number.
+    ///
+    /// # Safety
+    /// Unless the memory is shared, none of its bytes may be borrowed: it can move.
+    pub unsafe fn grow(&self, delta: u64, budget: &mut Budget) -> Result<u64, Failure> {
+        let mut growth = lock(&self.growth);
+        let old_pages = self.pages();
+        if delta == 0 {
+            return Ok(old_pages);
+        }
+        let pages = old_pages
+            .checked_add(delta)
+            .filter(|&pages| pages <= Self::maximum_pages(&self.ty))
+            .ok_or(Failure::PastMaximum)?;
+        let bytes = pages.saturating_mul(self.ty.page_size()) as usize;
+        if bytes > budget.limits.memory_size {
+            return Err(Limit::Memory.into());
+        }
+        if isize::try_from(bytes).is_err() {
+            return Err(Failure::out_of_memory(bytes as u64));
+        }
+        budget.spend(bytes - self.extent.length.load(Relaxed), || {
+            // SAFETY: a shared memory's mapping is reserved, and the caller answers for the others.
+            unsafe { growth.mapping.grow(bytes) }
+                .map_err(|error| Failure::OutOfMemory(bytes as u64, error))
+        })?;
+        let base = growth.mapping.base();
+        self.extent.set(base, bytes);
+        for &(_, copy) in &growth.copies {
+            // SAFETY: a store detaches its copies, under this lock, before it frees them.
+            unsafe { &*(copy as *const Extent) }.set(base, bytes);
+        }
+        Ok(old_pages)
+    }
+
+    /// Keeps `copy` equal to the memory's extent.
+    ///
+    /// # Safety
+    /// `copy` must stay where it is until [`Self::detach`] is called for `store`.
+    pub unsafe fn attach(&self, store: StoreId, copy: &Extent) {
+        let mut growth = lock(&self.growth);
+        copy.set(self.extent.base.load(Relaxed), self.extent.length.load(Relaxed));
+        growth.copies.push((store, std::ptr::from_ref(copy) as usize));
+    }
+
+    pub fn detach(&self, store: StoreId) {
+        lock(&self.growth).copies.retain(|&(owner, _)| owner != store);
+    }
+}
+
+impl Extent {
+    pub(super) fn set(&self, base: usize, length: usize) {
+        self.base.store(base, Relaxed);
+        self.length.store(length, SeqCst);
+    }
+
+    /// The address of `length` bytes at `start` of a memory, if they are all within it.
+    #[inline]
+    pub fn bytes(&self, start: u64, length: u64) -> Option<*mut u8> {
+        let fits = start.checked_add(length)? <= self.length.load(SeqCst) as u64;
+        fits.then(|| (self.base.load(Relaxed) + start as usize) as *mut u8)
+    }
+}
