@@ -9,5 +9,7 @@ mod isa;
 mod module;
 mod runtime;
 mod vm;
+#[cfg(feature = "wasi")]
+pub mod wasi;
 
 pub use api::*;

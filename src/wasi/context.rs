@@ -1,0 +1,192 @@
+//! What a host grants to a guest, and the state that WASI keeps for it.
+
+use std::ffi::OsStr;
+use std::os::fd::BorrowedFd;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::sync::Arc;
+use std::{fmt, io};
+
+use cap_std::fs::Dir;
+use rustix::fs::{Mode, OFlags};
+use rustix::stdio;
+
+use super::abi::rights;
+use super::capture::CapturedOutput;
+use super::descriptor::{Descriptor, Resource, Table};
+use super::random::Random;
+
+/// One guest's arguments, environment and open files. It lives in the data of a
+/// [`Store`](crate::Store), and is made by a [`WasiCtxBuilder`].
+pub struct WasiCtx {
+    pub(super) args: Vec<Vec<u8>>,
+    /// Each is `NAME=VALUE`.
+    pub(super) environment: Vec<Vec<u8>>,
+    pub(super) table: Table,
+    pub(super) random: Random,
+}
+
+impl fmt::Debug for WasiCtx {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("WasiCtx").finish_non_exhaustive()
+    }
+}
+
+/// Chooses what a guest may reach. At first that is the clocks and random numbers: it has no
+/// arguments, environment or directories, its input is empty and its output is discarded.
+#[derive(Clone, Debug, Default)]
+pub struct WasiCtxBuilder {
+    args: Vec<Vec<u8>>,
+    environment: Vec<Vec<u8>>,
+    stdin: Input,
+    stdout: Output,
+    stderr: Output,
+    preopens: Vec<(Arc<Dir>, String)>,
+    random: Random,
+}
+
+#[derive(Clone, Debug)]
+enum Input {
+    Bytes(Vec<u8>),
+    Inherited,
+}
+
+impl Default for Input {
+    fn default() -> Self {
+        Self::Bytes(Vec::new())
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+enum Output {
+    #[default]
+    Discarded,
+    Captured(CapturedOutput),
+    Inherited,
+}
+
+impl Input {
+    fn open(&self) -> Descriptor {
+        let resource = match self {
+            Self::Bytes(bytes) => Resource::Bytes(io::Cursor::new(bytes.clone())),
+            Self::Inherited => Resource::Inherited(stdio::stdin()),
+        };
+        Descriptor::standard_stream(resource, rights::FD_READ)
+    }
+}
+
+impl Output {
+    fn open(&self, host: BorrowedFd<'static>) -> Descriptor {
+        let resource = match self {
+            Self::Discarded => Resource::Discarded,
+            Self::Captured(output) => Resource::Captured(output.clone()),
+            Self::Inherited => Resource::Inherited(host),
+        };
+        Descriptor::standard_stream(resource, rights::FD_WRITE)
+    }
+}
+
+impl WasiCtxBuilder {
+    /// Starts with nothing granted.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Appends an argument. The first is the program's name.
+    pub fn arg(&mut self, arg: impl AsRef<OsStr>) -> &mut Self {
+        self.args.push(arg.as_ref().as_bytes().to_vec());
+        self
+    }
+
+    /// Appends several arguments.
+    pub fn args(&mut self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> &mut Self {
+        args.into_iter().fold(self, Self::arg)
+    }
+
+    /// Sets an environment variable, in place of any earlier value.
+    pub fn env(&mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> &mut Self {
+        let prefix = [name.as_ref().as_bytes(), b"="].concat();
+        self.environment.retain(|variable| !variable.starts_with(&prefix));
+        self.environment.push([&prefix, value.as_ref().as_bytes()].concat());
+        self
+    }
+
+    /// Gives the guest these bytes as its standard input.
+    pub fn stdin(&mut self, bytes: impl Into<Vec<u8>>) -> &mut Self {
+        self.stdin = Input::Bytes(bytes.into());
+        self
+    }
+
+    /// Collects the guest's standard output.
+    pub fn stdout(&mut self, output: CapturedOutput) -> &mut Self {
+        self.stdout = Output::Captured(output);
+        self
+    }
+
+    /// Collects the guest's standard error.
+    pub fn stderr(&mut self, output: CapturedOutput) -> &mut Self {
+        self.stderr = Output::Captured(output);
+        self
+    }
+
+    /// Lets the guest read this process's standard input, past the buffer of [`std::io::stdin`].
+    pub fn inherit_stdin(&mut self) -> &mut Self {
+        self.stdin = Input::Inherited;
+        self
+    }
+
+    /// Lets the guest write to this process's standard output, past the buffer of
+    /// [`std::io::stdout`].
+    pub fn inherit_stdout(&mut self) -> &mut Self {
+        self.stdout = Output::Inherited;
+        self
+    }
+
+    /// Lets the guest write to this process's standard error.
+    pub fn inherit_stderr(&mut self) -> &mut Self {
+        self.stderr = Output::Inherited;
+        self
+    }
+
+    /// Inherits all three standard streams.
+    pub fn inherit_stdio(&mut self) -> &mut Self {
+        self.inherit_stdin().inherit_stdout().inherit_stderr()
+    }
+
+    /// Lets the guest read and change everything under the directory `host`, which it knows by
+    /// the name `guest`. Fails if `host` cannot be opened as a directory.
+    pub fn preopened_dir(
+        &mut self,
+        host: impl AsRef<Path>,
+        guest: impl AsRef<str>,
+    ) -> io::Result<&mut Self> {
+        let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::CLOEXEC;
+        let dir = Dir::from(rustix::fs::open(host.as_ref(), flags, Mode::empty())?);
+        self.preopens.push((Arc::new(dir), guest.as_ref().to_owned()));
+        Ok(self)
+    }
+
+    /// Makes `random_get` repeat from run to run. Its bytes are then not fit for secrets.
+    pub fn random_seed(&mut self, seed: u64) -> &mut Self {
+        self.random = Random::Seeded(seed);
+        self
+    }
+
+    /// Makes a context. One builder can make any number of them.
+    pub fn build(&self) -> WasiCtx {
+        let streams = [
+            self.stdin.open(),
+            self.stdout.open(stdio::stdout()),
+            self.stderr.open(stdio::stderr()),
+        ];
+        let preopens = self.preopens.iter().map(|(dir, name)| {
+            Descriptor::directory(dir.clone(), Some(name.clone()), rights::ALL, rights::ALL)
+        });
+        WasiCtx {
+            args: self.args.clone(),
+            environment: self.environment.clone(),
+            table: streams.into_iter().chain(preopens).collect(),
+            random: self.random,
+        }
+    }
+}

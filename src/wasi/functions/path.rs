@@ -1,0 +1,137 @@
+//! The functions that make, inspect, move and remove entries by path.
+
+use rustix::fs::{self, AtFlags, Mode};
+
+use crate::wasi::abi::{self, rights};
+use crate::wasi::call::Call;
+use crate::wasi::confine::{self, Entry};
+use crate::wasi::failure::{Failure, Outcome};
+use crate::wasi::memory::copy_what_fits;
+
+impl Call<'_> {
+    fn entry_to_change(&self, fd: u32, right: u64, path: u32, length: u32) -> Outcome<Entry<'_>> {
+        Entry::to_change(self.ctx.table.directory(fd, right)?, self.memory.path(path, length)?)
+    }
+
+    fn entry_to_inspect(
+        &self,
+        fd: u32,
+        right: u64,
+        lookup: u32,
+        path: u32,
+        length: u32,
+    ) -> Outcome<Entry<'_>> {
+        let start = self.ctx.table.directory(fd, right)?;
+        Entry::to_inspect(start, self.memory.path(path, length)?, abi::follows(lookup)?)
+    }
+
+    pub fn path_create_directory(&mut self, fd: u32, path: u32, length: u32) -> Outcome {
+        let entry = self.entry_to_change(fd, rights::PATH_CREATE_DIRECTORY, path, length)?;
+        Ok(fs::mkdirat(entry.parent(), &entry.name, Mode::RWXU | Mode::RWXG | Mode::RWXO)?)
+    }
+
+    pub fn path_remove_directory(&mut self, fd: u32, path: u32, length: u32) -> Outcome {
+        let entry = self.entry_to_change(fd, rights::PATH_REMOVE_DIRECTORY, path, length)?;
+        Ok(fs::unlinkat(entry.parent(), &entry.name, AtFlags::REMOVEDIR)?)
+    }
+
+    pub fn path_unlink_file(&mut self, fd: u32, path: u32, length: u32) -> Outcome {
+        let entry = self.entry_to_change(fd, rights::PATH_UNLINK_FILE, path, length)?;
+        Ok(fs::unlinkat(entry.parent(), &entry.name, AtFlags::empty())?)
+    }
+
+    pub fn path_rename(
+        &mut self,
+        old_fd: u32,
+        old: u32,
+        old_length: u32,
+        new_fd: u32,
+        new: u32,
+        new_length: u32,
+    ) -> Outcome {
+        let old = self.entry_to_change(old_fd, rights::PATH_RENAME_SOURCE, old, old_length)?;
+        let new = self.entry_to_change(new_fd, rights::PATH_RENAME_TARGET, new, new_length)?;
+        Ok(fs::renameat(old.parent(), &old.name, new.parent(), &new.name)?)
+    }
+
+    pub fn path_link(
+        &mut self,
+        old_fd: u32,
+        lookup: u32,
+        old: u32,
+        old_length: u32,
+        new_fd: u32,
+        new: u32,
+        new_length: u32,
+    ) -> Outcome {
+        let old =
+            self.entry_to_inspect(old_fd, rights::PATH_LINK_SOURCE, lookup, old, old_length)?;
+        let new = self.entry_to_change(new_fd, rights::PATH_LINK_TARGET, new, new_length)?;
+        Ok(fs::linkat(old.parent(), &old.name, new.parent(), &new.name, AtFlags::empty())?)
+    }
+
+    /// An absolute target is refused: the guest could never follow it, but the host might.
+    pub fn path_symlink(
+        &mut self,
+        target: u32,
+        target_length: u32,
+        fd: u32,
+        path: u32,
+        length: u32,
+    ) -> Outcome {
+        let entry = self.entry_to_change(fd, rights::PATH_SYMLINK, path, length)?;
+        let target = self.memory.path(target, target_length)?;
+        if target.is_absolute() {
+            return Err(Failure::NotCapable);
+        }
+        Ok(fs::symlinkat(target, entry.parent(), &entry.name)?)
+    }
+
+    /// An absolute target is refused, since it tells of the host's directories.
+    pub fn path_readlink(
+        &mut self,
+        fd: u32,
+        path: u32,
+        length: u32,
+        buffer: u32,
+        room: u32,
+        out: u32,
+    ) -> Outcome {
+        let entry = self.entry_to_inspect(fd, rights::PATH_READLINK, 0, path, length)?;
+        let target = fs::readlinkat(entry.parent(), &entry.name, Vec::new())?.into_bytes();
+        if target.starts_with(b"/") {
+            return Err(Failure::NotCapable);
+        }
+        let copied = copy_what_fits(self.memory.bytes_mut(buffer, room as usize)?, &target);
+        self.memory.write_size(out, copied)
+    }
+
+    pub fn path_filestat_get(
+        &mut self,
+        fd: u32,
+        lookup: u32,
+        path: u32,
+        length: u32,
+        out: u32,
+    ) -> Outcome {
+        let start = self.ctx.table.directory(fd, rights::PATH_FILESTAT_GET)?;
+        let stat = confine::stat(start, self.memory.path(path, length)?, abi::follows(lookup)?)?;
+        self.memory.write(out, &abi::filestat(&stat).0)
+    }
+
+    pub fn path_filestat_set_times(
+        &mut self,
+        fd: u32,
+        lookup: u32,
+        path: u32,
+        length: u32,
+        accessed: u64,
+        modified: u64,
+        flags: u32,
+    ) -> Outcome {
+        let entry =
+            self.entry_to_inspect(fd, rights::PATH_FILESTAT_SET_TIMES, lookup, path, length)?;
+        let times = abi::timestamps(accessed, modified, flags)?;
+        Ok(fs::utimensat(entry.parent(), &entry.name, &times, AtFlags::SYMLINK_NOFOLLOW)?)
+    }
+}

@@ -1,0 +1,46 @@
+//! WASI preview 1: files, clocks, randomness and standard streams for a guest.
+//!
+//! A guest reaches only what its [`WasiCtx`] was given. Nothing it passes, be it a pointer, a path
+//! or a descriptor, can harm the host: the worst result is an error number.
+//!
+//! ```
+//! use updraft::wasi::{self, CapturedOutput, WasiCtxBuilder};
+//! use updraft::{Engine, Linker, Module, Store};
+//!
+//! let engine = Engine::default();
+//! let module = Module::new(
+//!     &engine,
+//!     r#"(import "wasi_snapshot_preview1" "fd_write"
+//!          (func $write (param i32 i32 i32 i32) (result i32)))
+//!        (memory (export "memory") 1)
+//!        (data (i32.const 0) "\08\00\00\00\05\00\00\00hello")
+//!        (func (export "_start")
+//!          (drop (call $write (i32.const 1) (i32.const 0) (i32.const 1) (i32.const 16))))"#,
+//! )?;
+//! let output = CapturedOutput::new(1024);
+//! let mut store = Store::new(&engine, WasiCtxBuilder::new().stdout(output.clone()).build());
+//! let mut linker = Linker::new(&engine);
+//! wasi::add_to_linker(&mut linker, |ctx| ctx)?;
+//!
+//! let instance = linker.instantiate(&mut store, &module)?;
+//! instance.get_typed_func::<(), ()>(&mut store, "_start")?.call(&mut store, ())?;
+//! assert_eq!(output.contents(), b"hello");
+//! # Ok::<(), updraft::Error>(())
+//! ```
+
+mod abi;
+mod call;
+mod capture;
+mod confine;
+mod context;
+mod descriptor;
+mod failure;
+mod functions;
+mod link;
+mod memory;
+mod random;
+
+pub use capture::CapturedOutput;
+pub use context::{WasiCtx, WasiCtxBuilder};
+pub use failure::{BrokenPipe, I32Exit};
+pub use link::{MODULE, add_to_linker};

@@ -1,0 +1,41 @@
+//! Where `random_get` takes its bytes.
+
+use rustix::io::retry_on_intr;
+use rustix::rand::{GetRandomFlags, getrandom};
+
+use super::failure::Outcome;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) enum Random {
+    #[default]
+    Kernel,
+    /// The state of a SplitMix64 generator: repeatable, and no use for secrets.
+    Seeded(u64),
+}
+
+impl Random {
+    pub fn fill(&mut self, mut buffer: &mut [u8]) -> Outcome {
+        match self {
+            Self::Kernel => {
+                while !buffer.is_empty() {
+                    let filled =
+                        retry_on_intr(|| getrandom(&mut *buffer, GetRandomFlags::empty()))?;
+                    buffer = &mut buffer[filled..];
+                }
+            }
+            Self::Seeded(state) => {
+                for chunk in buffer.chunks_mut(8) {
+                    chunk.copy_from_slice(&split_mix(state).to_le_bytes()[..chunk.len()]);
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn split_mix(state: &mut u64) -> u64 {
+    *state = state.wrapping_add(0x9e37_79b9_7f4a_7c15);
+    let mixed = (*state ^ (*state >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+    mixed ^ (mixed >> 31)
+}
