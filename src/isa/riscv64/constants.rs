@@ -1,0 +1,98 @@
+//! Constants: built from immediates where that is short, and otherwise loaded from a pool at the
+//! end of the function.
+
+use super::encoding::*;
+use super::registers::*;
+use super::{Assembler, by_width};
+use crate::compiler::{Fpr, Gpr, Label, Width};
+
+/// How many of the latest entries are searched for an equal one. A bound keeps the time linear.
+const SEARCHED_ENTRIES: usize = 32;
+
+/// A constant of 8 or 16 bytes.
+pub struct PoolEntry {
+    bits: u128,
+    size: usize,
+    label: Label,
+}
+
+/// A number as a 32-bit one, and the shift that restores it: to the left if positive, and
+/// logically to the right if negative.
+fn as_shifted(value: i64) -> Option<(i32, i32)> {
+    let (trailing, leading) = (value.trailing_zeros(), value.leading_zeros());
+    let ones_shifted_in = value << leading | ((1u64 << leading) - 1) as i64;
+    let candidates = [(value >> trailing, trailing as i32), (ones_shifted_in, -(leading as i32))];
+    candidates.into_iter().find_map(|(base, shift)| Some((i32::try_from(base).ok()?, shift)))
+}
+
+impl Assembler<'_> {
+    /// Overwrites no register but `dst`.
+    #[inline(always)]
+    pub(super) fn load_immediate(&mut self, dst: Gpr, value: i64) {
+        match i32::try_from(value) {
+            Ok(small) if IMM12.fits(small) => self.emit(ADDI, (dst, ZERO, small)),
+            Ok(word) => self.load_word(dst, word),
+            Err(_) => self.load_doubleword(dst, value),
+        }
+    }
+
+    fn load_word(&mut self, dst: Gpr, value: i32) {
+        let (upper, lower) = split_upper(value);
+        self.emit(LUI, (dst, upper));
+        if lower != 0 {
+            self.emit(ADDIW, (dst, dst, lower));
+        }
+    }
+
+    fn load_doubleword(&mut self, dst: Gpr, value: i64) {
+        if let Some((base, shift)) = as_shifted(value) {
+            self.load_immediate(dst, base.into());
+            self.emit(if shift > 0 { SLLI } else { SRLI }, (dst, dst, shift.abs()));
+        } else {
+            self.upper_address_of_constant(dst, u128::from(value as u64), 8);
+            self.emit_long(LD, (dst, 0, dst));
+        }
+    }
+
+    pub(super) fn load_float(&mut self, dst: Fpr, bits: i64, width: Width) {
+        let bits = by_width(width, i64::from(bits as i32), bits);
+        let is_short = |bits| as_shifted(bits).is_some_and(|(base, _)| IMM12.fits(base));
+        if bits == 0 {
+            self.float_from_bits(width, dst, ZERO);
+        } else if width == Width::W32 || is_short(bits) {
+            self.load_immediate(SCRATCH, bits);
+            self.float_from_bits(width, dst, SCRATCH);
+        } else {
+            self.upper_address_of_constant(SCRATCH, u128::from(bits as u64), 8);
+            self.emit_long(FLD, (dst, 0, SCRATCH));
+        }
+    }
+
+    /// An `auipc` toward a constant in the pool; see [`Self::upper_address_of`].
+    pub(super) fn upper_address_of_constant(&mut self, dst: Gpr, bits: u128, size: usize) {
+        let mut latest = self.pool.iter().rev().take(SEARCHED_ENTRIES);
+        let found = latest.find(|entry| (entry.bits, entry.size) == (bits, size));
+        let label = found.map(|entry| entry.label).unwrap_or_else(|| {
+            let label = self.new_label();
+            self.pool.push(PoolEntry { bits, size, label });
+            label
+        });
+        self.upper_address_of(dst, label);
+    }
+
+    /// Entries are aligned to 8 bytes.
+    pub(super) fn write_pool(&mut self) {
+        if self.pool.is_empty() {
+            return;
+        }
+        let start = self.offset();
+        self.code.emit(0, (start.next_multiple_of(8) - start) as usize);
+        for index in 0..self.pool.len() {
+            let PoolEntry { bits, size, label } = self.pool[index];
+            self.bind(label);
+            self.code.emit(bits as u64, 8);
+            self.code.emit((bits >> 64) as u64, size - 8);
+        }
+        self.data.push(start..self.code.offset() as u32);
+    }
+}
