@@ -1,5 +1,6 @@
 //! The public interface.
 
+mod aggregates;
 mod config;
 mod context;
 #[doc(hidden)]
@@ -20,6 +21,7 @@ mod table;
 mod typed;
 mod val;
 
+pub use aggregates::{ArrayRef, StructRef};
 pub use config::{Config, ConfigError};
 pub use context::{AsContext, AsContextMut};
 pub use engine::Engine;

@@ -179,7 +179,8 @@ impl Ref {
         let heap_type = ty.heap_type();
         let lower_root = |root: &Root| -> Result<Option<u64>> {
             let bits = store.heap.bits(root).ok_or(ErrorKind::WrongStore)?;
-            Ok(store.heap.matches(bits, heap_type).then_some(bits))
+            // SAFETY: a root is always current.
+            Ok(unsafe { store.heap.matches(bits, heap_type) }.then_some(bits))
         };
         let bits = match (self, heap_type.top()) {
             (Self::Func(None), HeapType::Func)

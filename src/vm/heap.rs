@@ -55,6 +55,14 @@ pub enum Storage {
 }
 
 impl Storage {
+    /// The kind of the values that are read from it and written to it.
+    pub const fn kind(self) -> ValueKind {
+        match self {
+            Self::I8 | Self::I16 => ValueKind::I32,
+            Self::Value(kind) => kind,
+        }
+    }
+
     pub const fn size(self) -> u32 {
         match self {
             Self::I8 => 1,

@@ -1,64 +1,22 @@
-//! Placeholder.
-use super::builtins::{Arguments, Outcome};
-use super::*;
-#[derive(Default)]
-pub struct Heap;
-#[derive(Clone, Debug)]
-pub struct Root;
-impl Heap {
-    pub fn root(&mut self, _: u64) -> Root {
-        todo!()
-    }
-    pub fn bits(&self, _: &Root) -> Option<u64> {
-        todo!()
-    }
-    pub fn matches(&self, _: u64, _: &HeapType) -> bool {
-        todo!()
-    }
-}
-pub fn evaluate(
-    _: &mut Store,
-    _: &Instance,
-    _: &wasmparser::Operator<'_>,
-) -> Result<Operand, Failure> {
-    todo!()
-}
-pub unsafe fn throw(_: &mut Store, _: &Instance, _: Arguments) -> Outcome {
-    todo!()
-}
-pub unsafe fn throw_ref(_: &mut Store, _: &Instance, _: Arguments) -> Outcome {
-    todo!()
-}
-pub unsafe fn rethrow(_: &mut Store, _: &Instance, _: Arguments) -> Outcome {
-    todo!()
-}
-pub unsafe fn capture_exception(_: &mut Store, _: &Instance, _: Arguments) -> Outcome {
-    todo!()
-}
-pub unsafe fn allocate(_: &mut Store, _: &Instance, _: Arguments) -> Outcome {
-    todo!()
-}
-pub unsafe fn array_new(_: &mut Store, _: &Instance, _: Arguments) -> Outcome {
-    todo!()
-}
-pub unsafe fn array_new_default(_: &mut Store, _: &Instance, _: Arguments) -> Outcome {
-    todo!()
-}
-pub unsafe fn array_new_data(_: &mut Store, _: &Instance, _: Arguments) -> Outcome {
-    todo!()
-}
-pub unsafe fn array_new_elem(_: &mut Store, _: &Instance, _: Arguments) -> Outcome {
-    todo!()
-}
-pub unsafe fn array_fill(_: &mut Store, _: &Instance, _: Arguments) -> Outcome {
-    todo!()
-}
-pub unsafe fn array_copy(_: &mut Store, _: &Instance, _: Arguments) -> Outcome {
-    todo!()
-}
-pub unsafe fn array_init_data(_: &mut Store, _: &Instance, _: Arguments) -> Outcome {
-    todo!()
-}
-pub unsafe fn array_init_elem(_: &mut Store, _: &Instance, _: Arguments) -> Outcome {
-    todo!()
-}
+//! A store's garbage-collected heap, and the exceptions and builtins that use it.
+//!
+//! The collector is precise and moves every live object. So the bits of a reference are good only
+//! until the next allocation, unless they are somewhere that it looks: in a frame with a stack map,
+//! a global, a table, a segment, a constant expression's operands or a [`Root`].
+
+mod array;
+mod constant;
+mod copy;
+mod exception;
+mod heap;
+mod object;
+mod root;
+mod space;
+mod verify;
+
+pub use array::*;
+pub use constant::evaluate;
+pub use exception::*;
+pub use heap::{Heap, allocate};
+pub use object::{Object, Place, i31_bits, i31_value};
+pub use root::Root;

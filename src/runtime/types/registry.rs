@@ -163,6 +163,15 @@ impl TypeRegistry {
         DefinedType { group, position: record.position }.into()
     }
 
+    /// Whether `id`, which may be any number, is that of a live type that objects can have.
+    pub fn describes_objects(&self, id: TypeId) -> bool {
+        let state = self.lock();
+        // SAFETY: the entry is in the table, and under the lock it is null or points at a live row.
+        let row =
+            (id.0 < state.next_id).then(|| unsafe { (*self.rows().add(id.0 as usize)).as_ref() });
+        row.flatten().is_some_and(|row| row.category != TypeCategory::Function)
+    }
+
     pub fn func_type(self: &Arc<Self>, params: Vec<ValType>, results: Vec<ValType>) -> FuncType {
         let composite = Composite::Function { params: params.len() };
         let values = params.into_iter().chain(results);
@@ -234,7 +243,7 @@ impl TypeRegistry {
 
     fn set_row(&self, _locked: &mut State, id: TypeId, row: *const TypeRow) {
         // SAFETY: numbers stay below `MAX_TYPES`, and nothing reads the entry of a number that is
-        // not live yet.
+        // not live.
         unsafe { self.rows().cast_mut().add(id.0 as usize).write(row) }
     }
 
@@ -246,7 +255,10 @@ impl TypeRegistry {
 impl Drop for Group {
     fn drop(&mut self) {
         let mut state = self.registry.lock();
-        state.free_ids.extend(self.records.iter().rev().map(|record| record.id));
+        for record in self.records.iter().rev() {
+            self.registry.set_row(&mut state, record.id, ptr::null());
+            state.free_ids.push(record.id);
+        }
         // Another thread may have registered the same group again since the last handle went.
         if state.groups.get(&self.definitions).is_some_and(|entry| entry.strong_count() == 0) {
             let key = state.groups.remove_entry(&self.definitions).map(|(key, _)| key);
@@ -285,10 +297,7 @@ impl TypeRecord {
                 _ => Storage::Value(ValueKind::HeapRef),
             },
         };
-        let kind = |member: &Member| match storage(member) {
-            Storage::Value(kind) => kind,
-            Storage::I8 | Storage::I16 => ValueKind::I32,
-        };
+        let kind = |member: &Member| storage(member).kind();
         let members = &definition.members;
         let mut references = Box::default();
         let (category, shape) = match definition.composite {

@@ -1,0 +1,61 @@
+//! The references that the host holds.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// A reference other than null, which keeps its object alive and follows it when it moves.
+#[derive(Clone, Debug)]
+pub struct Root(Arc<Cell>);
+
+#[derive(Debug)]
+struct Cell {
+    /// The [`RootSet`] that it belongs to.
+    owner: u64,
+    /// Only whoever has the store reads or writes it.
+    bits: AtomicU64,
+}
+
+/// A heap's roots. One that the host has dropped is noticed by its count, so dropping a handle needs
+/// neither the store nor a lock.
+pub struct RootSet {
+    id: u64,
+    cells: Vec<Arc<Cell>>,
+}
+
+impl Default for RootSet {
+    fn default() -> Self {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        Self { id: NEXT_ID.fetch_add(1, Relaxed), cells: Vec::new() }
+    }
+}
+
+impl RootSet {
+    pub fn add(&mut self, bits: u64) -> Root {
+        if self.cells.len() == self.cells.capacity() {
+            self.forget_dropped();
+            // Leaving as much room as is in use keeps the sweeps linear in all.
+            self.cells.reserve(self.cells.len());
+        }
+        let cell = Arc::new(Cell { owner: self.id, bits: bits.into() });
+        self.cells.push(cell.clone());
+        Root(cell)
+    }
+
+    pub fn bits(&self, root: &Root) -> Option<u64> {
+        (root.0.owner == self.id).then(|| root.0.bits.load(Relaxed))
+    }
+
+    pub fn visit(&mut self, visit: &mut dyn FnMut(&mut u64)) {
+        self.forget_dropped();
+        for cell in &self.cells {
+            let mut bits = cell.bits.load(Relaxed);
+            visit(&mut bits);
+            cell.bits.store(bits, Relaxed);
+        }
+    }
+
+    fn forget_dropped(&mut self) {
+        self.cells.retain(|cell| Arc::strong_count(cell) > 1);
+    }
+}
