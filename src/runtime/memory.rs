@@ -138,11 +138,12 @@ impl LinearMemory {
                 .map_err(|error| Failure::OutOfMemory(bytes as u64, error))
         })?;
         let base = growth.mapping.base();
-        self.extent.set(base, bytes);
         for &(_, copy) in &growth.copies {
             // SAFETY: a store detaches its copies, under this lock, before it frees them.
             unsafe { &*(copy as *const Extent) }.set(base, bytes);
         }
+        // Last, so that every guest can use a size that the host has seen.
+        self.extent.set(base, bytes);
         Ok(old_pages)
     }
 

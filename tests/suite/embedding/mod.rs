@@ -1,0 +1,80 @@
+//! The store side of the API, as a host uses it.
+
+mod bounds;
+mod calls;
+mod control;
+mod items;
+mod linking;
+mod process;
+mod tables;
+mod threads;
+
+use std::fmt::Debug;
+
+use updraft::{Config, Engine, Extern, Instance, Module, Result, Store, Trap, WasmTyList};
+
+const PAGE: u64 = 1 << 16;
+
+/// One instance in a store of its own.
+struct Guest {
+    store: Store<()>,
+    instance: Instance,
+}
+
+impl Guest {
+    fn new(wat: &str) -> Self {
+        Self::with_engine(&Engine::default(), wat)
+    }
+
+    fn with_engine(engine: &Engine, wat: &str) -> Self {
+        Self::with_imports(Store::new(engine, ()), wat, &[])
+    }
+
+    fn with_imports(mut store: Store<()>, wat: &str, imports: &[Extern]) -> Self {
+        let instance = instantiate(&mut store, wat, imports).unwrap();
+        Self { store, instance }
+    }
+
+    fn call<P: WasmTyList, R: WasmTyList>(&mut self, name: &str, params: P) -> Result<R> {
+        let func = self.instance.get_typed_func(&mut self.store, name).unwrap();
+        func.call(&mut self.store, params)
+    }
+
+    /// Calls a function that has no results.
+    fn run<P: WasmTyList>(&mut self, name: &str, params: P) -> Result<()> {
+        self.call(name, params)
+    }
+
+    fn export(&mut self, name: &str) -> Extern {
+        self.instance.get_export(&mut self.store, name).unwrap()
+    }
+}
+
+fn instantiate<T>(store: &mut Store<T>, wat: &str, imports: &[Extern]) -> Result<Instance> {
+    let module = Module::new(store.engine(), wat).unwrap();
+    Instance::new(store, &module, imports)
+}
+
+fn engine(config: &Config) -> Engine {
+    Engine::new(config).unwrap()
+}
+
+/// An engine that relies on guard pages, and one that checks every access.
+fn both_bounds_modes() -> [Engine; 2] {
+    [false, true].map(|explicit| engine(Config::new().explicit_bounds_checks(explicit)))
+}
+
+#[track_caller]
+fn trap_of<T: Debug>(outcome: Result<T>) -> Trap {
+    let error = outcome.expect_err("the call should trap");
+    error.trap().unwrap_or_else(|| panic!("not a trap: {error}"))
+}
+
+/// Asserts that a result is an error whose kind matches a pattern.
+macro_rules! assert_fails {
+    ($outcome:expr, $kind:pat) => {{
+        let error = $outcome.map(drop).expect_err("this should fail");
+        assert!(matches!(error.kind(), $kind), "the wrong error: {error:?}");
+    }};
+}
+use assert_fails;

@@ -1,0 +1,223 @@
+//! What Updraft does to the process that hosts it. Each test has a process of its own, because
+//! signal handlers, resource limits and the address space are shared by all threads.
+
+use std::ffi::{c_int, c_void};
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Command, Output};
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::{env, fs, mem, ptr, thread};
+
+use updraft::*;
+
+use super::{Guest, assert_fails, engine, instantiate, trap_of};
+
+const IS_CHILD: &str = "UPDRAFT_TEST_IS_CHILD";
+const FINISHED: c_int = 42;
+
+const FAULTS: &str = r#"(module (import "" "" (func $host)) (memory (export "memory") 1)
+    (table 1 funcref) (elem (i32.const 0) $fault)
+    (func $fault (drop (i32.load (i32.const 65536))))
+    (func (export "fault") (call_indirect (i32.const 0)))
+    (func (export "host") (call $host)))"#;
+
+/// Runs the current test again in a new process, in which this function runs `body`.
+fn in_child(body: impl FnOnce()) -> Output {
+    if env::var_os(IS_CHILD).is_some() {
+        limit(libc::RLIMIT_CORE, 0);
+        body();
+        std::process::exit(FINISHED);
+    }
+    let runner = env::var("CARGO_TARGET_RISCV64GC_UNKNOWN_LINUX_GNU_RUNNER").ok();
+    let runner = runner.filter(|_| cfg!(target_arch = "riscv64")).unwrap_or_default();
+    let mut command = Command::new("env");
+    command.args(runner.split_whitespace()).arg(env::current_exe().unwrap());
+    command.args(["--exact", thread::current().name().unwrap(), "--nocapture"]);
+    command.env(IS_CHILD, "1").output().unwrap()
+}
+
+fn passes_in_child(body: impl FnOnce()) {
+    let output = in_child(body);
+    assert_eq!(output.status.code(), Some(FINISHED), "{}", String::from_utf8_lossy(&output.stderr));
+}
+
+fn limit(resource: libc::__rlimit_resource_t, value: u64) {
+    // SAFETY: the pointer is to one `rlimit`.
+    let status = unsafe { libc::setrlimit(resource, &libc::rlimit { rlim_cur: value, rlim_max: !0 }) };
+    assert_eq!(status, 0);
+}
+
+fn guest(engine: &Engine, host: impl Fn(Caller<'_, ()>) + Send + Sync + 'static) -> Guest {
+    let mut store = Store::new(engine, ());
+    let host = Func::wrap(&mut store, host);
+    let mut guest = Guest::with_imports(store, FAULTS, &[host.into()]);
+    assert_eq!(trap_of(guest.run("fault", ())), Trap::MemoryOutOfBounds);
+    guest
+}
+
+/// The size and the permissions of each mapping.
+fn mappings() -> Vec<(u64, String)> {
+    let parse = |line: &str| {
+        let fields: Vec<&str> = line.split(['-', ' ']).take(2).collect();
+        let [start, end] = [0, 1].map(|i| u64::from_str_radix(fields[i], 16).unwrap());
+        (end - start, line.split(' ').nth(1).unwrap().into())
+    };
+    fs::read_to_string("/proc/self/maps").unwrap().lines().map(parse).collect()
+}
+
+fn address_space() -> u64 {
+    mappings().iter().map(|(size, _)| size).sum()
+}
+
+fn inaccessible(bytes: usize) -> Option<usize> {
+    let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
+    // SAFETY: a new anonymous mapping at no fixed address disturbs nothing.
+    let address = unsafe { libc::mmap(ptr::null_mut(), bytes, libc::PROT_NONE, flags, -1, 0) };
+    (address != libc::MAP_FAILED).then_some(address as usize)
+}
+
+fn touch(address: usize) {
+    // SAFETY: the page is mapped and holds no Rust object. The fault is what is being tested.
+    unsafe { (address as *const u8).read_volatile() };
+}
+
+/// Sets the action for `SIGSEGV` if there is a new one, and returns the old handler.
+fn segv_handler(new: Option<(usize, c_int)>) -> usize {
+    // SAFETY: all zeros is a valid action, and each caller gives flags that suit its handler.
+    unsafe {
+        let (mut action, mut old): (libc::sigaction, libc::sigaction) = mem::zeroed();
+        (action.sa_sigaction, action.sa_flags) = new.unwrap_or_default();
+        libc::sigaction(libc::SIGSEGV, new.map_or(ptr::null(), |_| &raw const action), &mut old);
+        old.sa_sigaction
+    }
+}
+
+#[test]
+fn no_mapping_is_writable_and_executable() {
+    passes_in_child(|| {
+        let with = |wanted: &str| mappings().iter().filter(|(_, p)| p.contains(wanted)).count();
+        let executable = with("x");
+        for lazy in [true, false] {
+            let engine = engine(Config::new().lazy_compilation(lazy));
+            let check = move |_: Caller<'_, ()>| assert!(with("x") > executable && with("wx") == 0);
+            guest(&engine, check).run("host", ()).unwrap();
+        }
+    });
+}
+
+#[test]
+fn the_hosts_own_faults_reach_its_own_handler() {
+    static FAULTED_AT: AtomicUsize = AtomicUsize::new(0);
+    unsafe extern "C" fn repair(_: c_int, info: *mut libc::siginfo_t, _: *mut c_void) {
+        // SAFETY: the kernel's `info` is valid, and the page is one that this test chose.
+        unsafe {
+            FAULTED_AT.store((*info).si_addr() as usize, SeqCst);
+            libc::mprotect((*info).si_addr(), 1, libc::PROT_READ);
+        }
+    }
+    fn fault_at(address: usize) {
+        touch(address);
+        assert_eq!(FAULTED_AT.swap(0, SeqCst), address);
+    }
+    passes_in_child(|| {
+        segv_handler(Some((repair as *const () as usize, libc::SA_SIGINFO)));
+        let mut guest = guest(&Engine::default(), |caller| {
+            fault_at(inaccessible(1).unwrap());
+            // Even in the guest's guard, a fault of the host is not a trap.
+            fault_at(caller.memory().unwrap().data(&caller).as_ptr() as usize + (1 << 30));
+        });
+        assert_eq!(FAULTED_AT.load(SeqCst), 0);
+        fault_at(inaccessible(1).unwrap());
+        guest.run("host", ()).unwrap();
+        assert_eq!(trap_of(guest.run("fault", ())), Trap::MemoryOutOfBounds);
+    });
+}
+
+fn dies_of_segv(handler: usize, flags: c_int, cause: fn()) {
+    let output = in_child(|| {
+        segv_handler(Some((handler, flags)));
+        guest(&Engine::default(), move |_| cause()).run("host", ()).unwrap();
+    });
+    assert_eq!(output.status.signal(), Some(libc::SIGSEGV), "{output:?}");
+}
+
+#[test]
+fn without_a_handler_the_hosts_fault_ends_the_process() {
+    dies_of_segv(libc::SIG_DFL, 0, || touch(inaccessible(1).unwrap()));
+}
+
+#[test]
+fn without_a_handler_a_signal_that_was_sent_ends_the_process() {
+    // SAFETY: `raise` takes no pointers.
+    dies_of_segv(libc::SIG_DFL, 0, || assert_eq!(unsafe { libc::raise(libc::SIGSEGV) }, 0));
+}
+
+#[test]
+fn a_handler_for_one_signal_only_runs_once() {
+    extern "C" fn report(_: c_int) {}
+    let handler = report as *const () as usize;
+    dies_of_segv(handler, libc::SA_RESETHAND, || touch(inaccessible(1).unwrap()));
+}
+
+#[test]
+fn rust_still_reports_the_hosts_stack_overflow() {
+    fn recurse(depth: u64) -> u64 {
+        let frame = std::hint::black_box([depth; 100]);
+        if depth == u64::MAX { 0 } else { recurse(depth + 1) ^ std::hint::black_box(frame)[0] }
+    }
+    let output = in_child(|| {
+        guest(&Engine::default(), |_| assert_eq!(recurse(0), 0)).run("host", ()).unwrap();
+    });
+    assert!(String::from_utf8_lossy(&output.stderr).contains("overflowed its stack"), "{output:?}");
+}
+
+#[test]
+fn explicit_checks_install_no_handler() {
+    passes_in_child(|| {
+        let before = segv_handler(None);
+        guest(&engine(Config::new().explicit_bounds_checks(true)), |_| ());
+        assert_eq!(segv_handler(None), before);
+        guest(&Engine::default(), |_| ());
+        assert_ne!(segv_handler(None), before);
+    });
+}
+
+#[test]
+fn a_capped_address_space_gives_errors_and_explicit_checks_still_work() {
+    passes_in_child(|| {
+        limit(libc::RLIMIT_AS, address_space() + (1 << 30));
+        // An emulator ignores the limit, so there the address space is really used up.
+        for log2 in (31..48).rev() {
+            while inaccessible(1 << log2).is_some() {}
+        }
+        let mut store = Store::new(&Engine::default(), ());
+        let guarded = instantiate(&mut store, "(module (memory 1))", &[]);
+        assert_fails!(guarded, ErrorKind::OutOfMemory { .. });
+        store.set_limits(StoreLimits::new().table_elements(usize::MAX));
+        let table = instantiate(&mut store, "(module (table 0xffff_ffff funcref))", &[]);
+        assert_fails!(table, ErrorKind::OutOfMemory { .. });
+
+        let mut guest = guest(&engine(Config::new().explicit_bounds_checks(true)), |_| ());
+        let memory = guest.export("memory").into_memory().unwrap();
+        assert_fails!(memory.grow(&mut guest.store, 65535), ErrorKind::OutOfMemory { .. });
+        assert_eq!(memory.grow(&mut guest.store, 1).unwrap(), 1);
+        guest.run("fault", ()).unwrap();
+    });
+}
+
+#[test]
+fn dropping_everything_returns_its_memory() {
+    passes_in_child(|| {
+        let cycles = |count| {
+            for cycle in 0..count {
+                let mut config = Config::new();
+                config.lazy_compilation(cycle % 2 == 0).compile_threads(1);
+                let run = move || guest(&engine(&config), |_| ()).run("host", ()).unwrap();
+                thread::spawn(run).join().unwrap();
+            }
+            // SAFETY: `mallinfo2` takes no pointers.
+            (address_space(), unsafe { libc::mallinfo2() }.uordblks)
+        };
+        let (before, after) = (cycles(10), cycles(200));
+        assert!(after.0 <= before.0 && after.1 < before.1 + 200 * 16, "{before:?} {after:?}");
+    });
+}
