@@ -29,7 +29,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut store = Store::new(&engine, ());
     for module in [pushed, read] {
         let instance = Instance::new(&mut store, &module, &[])?;
-        let result = instance.get_typed_func::<i64, i64>(&mut store, "fourth")?.call(&mut store, 3)?;
+        let result =
+            instance.get_typed_func::<i64, i64>(&mut store, "fourth")?.call(&mut store, 3)?;
         println!("fourth(3) = {result}");
         assert_eq!(result, 81);
     }

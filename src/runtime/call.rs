@@ -50,6 +50,10 @@ impl Store {
         let is_nested = self.context.entry_frame != 0;
         // Nested calls share the outermost one's stack, so recursion through the host ends too.
         let limit = if is_nested {
+            if stack_pointer > self.context.exit_frame {
+                // The host function has moved to another stack, where the limit means nothing.
+                return Err(self.fail_in_host(Trap::StackOverflow.into()));
+            }
             self.stack_limit
         } else {
             stack::limit(stack_pointer, self.engine.options.max_wasm_stack)

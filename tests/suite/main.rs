@@ -1,1 +1,3 @@
 //! Tests that use Updraft from outside, in one binary so that it links once.
+
+mod embedding;

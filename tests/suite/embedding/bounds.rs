@@ -86,7 +86,12 @@ fn check_accesses(engine: &Engine, index: Index, limits: &str, size: u64) {
             for start in index.among(starts.into_iter().chain(wrapping)) {
                 let fits = start.checked_add(offset).is_some_and(|at| fits(at, width, size));
                 let outcome = guest.run(&format!("{n} {m}"), start);
-                check(outcome, fits, Trap::MemoryOutOfBounds, (access, index, limits, offset, start));
+                check(
+                    outcome,
+                    fits,
+                    Trap::MemoryOutOfBounds,
+                    (access, index, limits, offset, start),
+                );
             }
         }
     }
@@ -195,7 +200,9 @@ fn wait_and_notify_check_extreme_addresses() {
         ("wait32", "(i32.const 1) (i64.const -1)", 4),
         ("wait64", "(i64.const 1) (i64.const -1)", 8),
     ];
-    for (index, (operator, rest, width)) in INDEX_TYPES.iter().flat_map(|i| operators.map(|o| (i, o))) {
+    for (index, (operator, rest, width)) in
+        INDEX_TYPES.iter().flat_map(|i| operators.map(|o| (i, o)))
+    {
         let values = index.among([0, 8, PAGE - 8, PAGE, 1 << 31, GIB4 - 8, GIB4, u64::MAX - 7]);
         for &offset in &values {
             let mut guest = Guest::new(&format!(

@@ -181,7 +181,8 @@ fn recursion_through_the_host_overflows_as_a_trap() {
 
 #[test]
 fn a_host_function_can_instantiate_and_can_run_another_store() {
-    const FAULT: &str = r#"(module (memory 0) (func $f (drop (i32.load (i32.const 0)))) (start $f))"#;
+    const FAULT: &str =
+        r#"(module (memory 0) (func $f (drop (i32.load (i32.const 0)))) (start $f))"#;
     let mut guest = relay(|mut caller, n| {
         let module = Module::new(caller.engine(), FAULT)?;
         let mut other = Store::new(caller.engine(), ());

@@ -42,7 +42,8 @@ fn passes_in_child(body: impl FnOnce()) {
 
 fn limit(resource: libc::__rlimit_resource_t, value: u64) {
     // SAFETY: the pointer is to one `rlimit`.
-    let status = unsafe { libc::setrlimit(resource, &libc::rlimit { rlim_cur: value, rlim_max: !0 }) };
+    let status =
+        unsafe { libc::setrlimit(resource, &libc::rlimit { rlim_cur: value, rlim_max: !0 }) };
     assert_eq!(status, 0);
 }
 

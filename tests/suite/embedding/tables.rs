@@ -16,23 +16,54 @@ type Model = [Vec<Option<u32>>; 2];
 
 #[derive(Clone, Debug)]
 enum Step {
-    Call { table: usize, index: usize },
-    Fill { table: usize, start: usize, length: usize, null: bool },
-    Copy { to: (usize, usize), from: (usize, usize), length: usize },
-    Grow { table: usize, null: bool },
+    Call {
+        table: usize,
+        index: usize,
+    },
+    Fill {
+        table: usize,
+        start: usize,
+        length: usize,
+        null: bool,
+    },
+    Copy {
+        to: (usize, usize),
+        from: (usize, usize),
+        length: usize,
+    },
+    Grow {
+        table: usize,
+        null: bool,
+    },
     /// Another instance writes an active segment into the table.
-    Link { table: usize, start: usize, length: usize },
+    Link {
+        table: usize,
+        start: usize,
+        length: usize,
+    },
 }
 
 fn steps() -> impl Strategy<Value = Step> {
     let place = || (0..2usize, 0..SIZE + 2);
     prop_oneof![
         place().prop_map(|(table, index)| Step::Call { table, index }),
-        (place(), 0..4usize, any::<bool>())
-            .prop_map(|((table, start), length, null)| Step::Fill { table, start, length, null }),
-        (place(), place(), 0..6usize).prop_map(|(to, from, length)| Step::Copy { to, from, length }),
+        (place(), 0..4usize, any::<bool>()).prop_map(|((table, start), length, null)| Step::Fill {
+            table,
+            start,
+            length,
+            null
+        }),
+        (place(), place(), 0..6usize).prop_map(|(to, from, length)| Step::Copy {
+            to,
+            from,
+            length
+        }),
         (0..2usize, any::<bool>()).prop_map(|(table, null)| Step::Grow { table, null }),
-        (place(), 0..4usize).prop_map(|((table, start), length)| Step::Link { table, start, length }),
+        (place(), 0..4usize).prop_map(|((table, start), length)| Step::Link {
+            table,
+            start,
+            length
+        }),
     ]
 }
 

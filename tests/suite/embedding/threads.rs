@@ -54,7 +54,7 @@ fn threads_contend_on_a_memory_while_it_grows() {
                     for _ in 0..ROUNDS {
                         guest.run("round", STEPS).unwrap();
                         // Stores come and go while the others update their contexts.
-                        Memory::from_shared(&mut Store::new(&engine, ()), &shared).unwrap();
+                        Memory::from_shared(Store::new(&engine, ()), &shared).unwrap();
                     }
                 });
             }
