@@ -11,7 +11,7 @@ use crate::vm::Printable;
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Anything that can go wrong: see [`ErrorKind`]. If a guest was running, it has a [`Backtrace`],
-/// which is not part of its message.
+/// which `{:?}` prints after the message.
 ///
 /// A host function can fail with an error of its own type, and the caller can get it back:
 ///
@@ -22,10 +22,8 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// let error = fail.call(&mut store, &[], &mut []).unwrap_err();
 /// assert_eq!(error.downcast_ref(), Some(&std::fmt::Error));
 /// ```
-#[derive(Debug)]
 pub struct Error(Box<Details>);
 
-#[derive(Debug)]
 struct Details {
     kind: ErrorKind,
     /// The table index of an indirect call that trapped.
@@ -166,6 +164,17 @@ impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.kind.fmt(f)?;
         self.0.element.map_or(Ok(()), |index| write!(f, " {index}"))
+    }
+}
+
+/// For people, because this is what `unwrap` and a failing `main` print.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{self}")?;
+        for cause in std::iter::successors(self.source(), |&cause| cause.source()) {
+            write!(f, ": {cause}")?;
+        }
+        self.backtrace().map_or(Ok(()), |backtrace| write!(f, "\n{backtrace}"))
     }
 }
 
