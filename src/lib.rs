@@ -8,6 +8,8 @@ mod compiler;
 mod isa;
 mod module;
 mod runtime;
+#[cfg(feature = "wat")]
+pub mod script;
 mod vm;
 #[cfg(feature = "wasi")]
 pub mod wasi;

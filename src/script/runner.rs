@@ -1,0 +1,258 @@
+//! The state of a script, and the commands that change it.
+
+use std::collections::HashMap;
+
+use wast::token::Id;
+use wast::{QuoteWat, WastDirective, WastExecute, WastInvoke};
+
+use super::syntax::{self, Command, LineCounter, Source};
+use super::{spectest, value};
+use crate::{Error, Extern, Instance, Linker, Module, Result, Store, Val};
+
+/// What a command came to. A `module` or `register` command that succeeds has no outcome.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Outcome {
+    /// An assertion holds.
+    Passed,
+    /// An assertion is false.
+    #[non_exhaustive]
+    Mismatch {
+        /// What the script says happens.
+        expected: String,
+        /// What happened.
+        actual: String,
+    },
+    /// An `invoke` or a `get` outside an assertion gave these values, written as by
+    /// [`format_value`](super::format_value).
+    Returned(Vec<String>),
+    /// The script does not parse, a command other than an assertion failed, or an assertion could
+    /// not be decided, as when the guest was interrupted.
+    Failed(Error),
+}
+
+type Compile = dyn FnMut(Vec<u8>) -> Result<Module> + Send;
+
+/// A store and the modules that scripts have defined in it.
+///
+/// An import comes from an instance that was registered under its module name, or else from the
+/// `spectest` module, or else from the linker.
+pub struct Runner<T: 'static> {
+    store: Store<T>,
+    linker: Linker<T>,
+    compile: Box<Compile>,
+    print: fn(&str),
+    definitions: Named<Module>,
+    instances: Named<Instance>,
+    registered: HashMap<String, Instance>,
+    spectest: HashMap<String, Extern>,
+}
+
+impl<T: 'static> Runner<T> {
+    /// Creates a runner in which nothing is defined but what `linker` holds.
+    pub fn new(store: Store<T>, mut linker: Linker<T>) -> Self {
+        linker.allow_shadowing(true);
+        let engine = store.engine().clone();
+        Self {
+            store,
+            linker,
+            compile: Box::new(move |binary| Module::from_vec(&engine, binary)),
+            print: |_| {},
+            definitions: Named(Vec::new()),
+            instances: Named(Vec::new()),
+            registered: HashMap::new(),
+            spectest: HashMap::new(),
+        }
+    }
+
+    /// Replaces the way in which the binary form of a script's module is compiled.
+    pub fn compile_with(
+        &mut self,
+        compile: impl FnMut(Vec<u8>) -> Result<Module> + Send + 'static,
+    ) {
+        self.compile = Box::new(compile);
+    }
+
+    /// Hands the lines that the `spectest` module prints to `print`. By default they are dropped.
+    pub fn print_with(&mut self, print: fn(&str)) {
+        self.print = print;
+    }
+
+    /// The store that holds every instance.
+    pub fn store_mut(&mut self) -> &mut Store<T> {
+        &mut self.store
+    }
+
+    /// The instances, newest first, each with its `$name` if it has one.
+    pub fn instances(&self) -> impl Iterator<Item = (Option<&str>, Instance)> {
+        self.instances.0.iter().rev().filter_map(|(name, item)| Some((name.as_deref(), (*item)?)))
+    }
+
+    /// Instantiates `module` as `(module $name ...) (register "name")` would.
+    pub fn instantiate(&mut self, name: &str, module: &Module) -> Result<Instance> {
+        let instance = self.link(module)?;
+        self.instances.0.push((Some(name.to_owned()), Some(instance)));
+        self.registered.insert(name.to_owned(), instance);
+        Ok(instance)
+    }
+
+    /// Runs the commands of a script, and reports each outcome with its line until `report` returns
+    /// an error. Syntax errors cite the script as `name`.
+    pub fn run<E>(
+        &mut self,
+        name: &str,
+        text: &str,
+        mut report: impl FnMut(usize, Outcome) -> Result<(), E>,
+    ) -> Result<(), E> {
+        self.definitions.forget_failures();
+        self.instances.forget_failures();
+
+        let source = Source { name, text };
+        let mut lines = LineCounter::new(text);
+        let buffer = source.tokenize();
+        let mut refuse = |error: &wast::Error| {
+            report(lines.line_at(error.span()), Outcome::Failed(source.cite(error)))
+        };
+        let commands = match buffer.as_ref().map(syntax::parse) {
+            Ok(Ok(commands)) => commands,
+            Ok(Err(error)) => return refuse(&error),
+            Err(error) => return refuse(error),
+        };
+        for command in commands {
+            let line = lines.line_at(command.span());
+            match self.command(command, source) {
+                Ok(None) => {}
+                Ok(Some(outcome)) => report(line, outcome)?,
+                Err(error) => report(line, Outcome::Failed(error))?,
+            }
+        }
+        Ok(())
+    }
+
+    fn command(&mut self, command: Command<'_>, source: Source<'_>) -> Result<Option<Outcome>> {
+        let directive = match command {
+            Command::Directive(directive) => directive,
+            Command::Action(action) => {
+                let values = self.execute(action, source)?;
+                let texts = values.iter().map(|value| value::format_value(&self.store, value));
+                return Ok(Some(Outcome::Returned(texts.collect())));
+            }
+        };
+        match directive {
+            WastDirective::Module(text) => {
+                let name = text.name();
+                let instance = self.define(text, source).and_then(|module| self.link(&module));
+                self.instances.push(name, instance)?;
+            }
+            WastDirective::ModuleDefinition(text) => {
+                self.define(text, source)?;
+            }
+            WastDirective::ModuleInstance { instance: name, module, .. } => {
+                let instance = self.definitions.get(module).and_then(|module| self.link(&module));
+                self.instances.push(name, instance)?;
+            }
+            WastDirective::Register { name, module, .. } => {
+                self.registered.insert(name.to_owned(), self.instances.get(module)?);
+            }
+            assertion => return self.assert(assertion, source).map(Some),
+        }
+        Ok(None)
+    }
+
+    fn define(&mut self, mut text: QuoteWat<'_>, source: Source<'_>) -> Result<Module> {
+        let module = source.encode(&mut text).and_then(|binary| self.compile(binary));
+        self.definitions.push(text.name(), module)
+    }
+
+    pub(super) fn compile(&mut self, binary: Vec<u8>) -> Result<Module> {
+        (self.compile)(binary)
+    }
+
+    fn link(&mut self, module: &Module) -> Result<Instance> {
+        let mut linker = self.linker.clone();
+        for import in module.imports() {
+            if let Some(item) = self.resolve(import.module(), import.name())? {
+                linker.define(&self.store, import.module(), import.name(), item)?;
+            }
+        }
+        linker.instantiate(&mut self.store, module)
+    }
+
+    fn resolve(&mut self, module: &str, name: &str) -> Result<Option<Extern>> {
+        if let Some(instance) = self.registered.get(module) {
+            return Ok(instance.get_export(&mut self.store, name));
+        }
+        if module != spectest::NAME {
+            return Ok(None);
+        }
+        if !self.spectest.contains_key(name)
+            && let Some(item) = spectest::create(&mut self.store, name, self.print)?
+        {
+            self.spectest.insert(name.to_owned(), item);
+        }
+        Ok(self.spectest.get(name).copied())
+    }
+
+    /// Carries out an action.
+    pub(super) fn execute(
+        &mut self,
+        action: WastExecute<'_>,
+        source: Source<'_>,
+    ) -> Result<Vec<Val>> {
+        match action {
+            WastExecute::Invoke(call) => self.invoke(&call),
+            WastExecute::Wat(text) => {
+                let module = self.compile(source.encode(&mut QuoteWat::Wat(text))?)?;
+                self.link(&module).map(|_| Vec::new())
+            }
+            WastExecute::Get { module, global: name, .. } => {
+                let global = self.instances.get(module)?.get_global(&mut self.store, name);
+                let global = global.ok_or_else(|| no_export("global", name))?;
+                Ok(vec![global.get(&mut self.store)])
+            }
+        }
+    }
+
+    fn invoke(&mut self, call: &WastInvoke<'_>) -> Result<Vec<Val>> {
+        let function = self.instances.get(call.module)?.get_func(&mut self.store, call.name);
+        let function = function.ok_or_else(|| no_export("function", call.name))?;
+        let arguments = call.args.iter().map(|text| value::argument(&mut self.store, text));
+        let arguments = arguments.collect::<Result<Vec<_>>>()?;
+        let mut results = vec![Val::I32(0); function.ty(&self.store).results().len()];
+        function.call(&mut self.store, &arguments, &mut results)?;
+        Ok(results)
+    }
+}
+
+fn no_export(kind: &str, name: &str) -> Error {
+    Error::msg(format_args!("the module exports no {kind} named {name:?}"))
+}
+
+/// Definitions or instances in the order of their commands. A command that failed leaves a gap, so
+/// that the assertions after it fail too, and do not test the module before it.
+struct Named<V>(Vec<(Option<String>, Option<V>)>);
+
+impl<V: Clone> Named<V> {
+    fn push(&mut self, name: Option<Id<'_>>, item: Result<V>) -> Result<V> {
+        self.0.push((name.map(|id| id.name().to_owned()), item.as_ref().ok().cloned()));
+        item
+    }
+
+    /// The newest of that name, or without a name the newest of all.
+    fn get(&self, wanted: Option<Id<'_>>) -> Result<V> {
+        let wanted = wanted.map(|id| id.name());
+        let entry = self.0.iter().rfind(|(name, _)| wanted.is_none() || name.as_deref() == wanted);
+        match (entry, wanted) {
+            (Some((_, Some(item))), _) => Ok(item.clone()),
+            (Some(_), _) => Err(Error::msg("the module of this command failed to load")),
+            (None, Some(name)) => {
+                Err(Error::msg(format_args!("no module is named ${}", name.escape_debug())))
+            }
+            (None, None) => Err(Error::msg("no module is loaded")),
+        }
+    }
+
+    fn forget_failures(&mut self) {
+        self.0.retain(|(_, item)| item.is_some());
+    }
+}
