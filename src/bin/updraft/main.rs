@@ -1,1 +1,59 @@
-fn main() {}
+//! `updraft`: runs WebAssembly modules and scripts, with a shell in the manner of V8's `d8`.
+//!
+//! It uses the library's public API and `updraft::diagnostics`, and nothing else of it.
+
+mod command;
+mod compiler;
+mod evaluate;
+mod flags;
+mod input;
+mod inspect;
+mod output;
+mod prompt;
+mod scripts;
+mod shell;
+mod spelling;
+mod stats;
+mod stop;
+mod text;
+mod watchdog;
+
+use std::{env, process, thread};
+
+use crate::compiler::Compiler;
+use crate::flags::Flags;
+use crate::shell::Shell;
+use crate::stop::Stop;
+
+/// The stack that the shell, host functions and lazy compilation get beside the guest's.
+const HOST_STACK_BYTES: usize = 8 << 20;
+
+fn main() {
+    let flags = Flags::parse(env::args_os().skip(1)).unwrap_or_else(|stop| exit(&stop));
+    // The main thread's stack cannot be made larger, and it would cap the guest's.
+    let Some(guest_stack) = flags.limits.stack_size else { run(flags) };
+    let thread = thread::Builder::new().stack_size(guest_stack.saturating_add(HOST_STACK_BYTES));
+    match thread.spawn(|| run(flags)) {
+        Ok(thread) => {
+            let Err(panic) = thread.join();
+            std::panic::resume_unwind(panic)
+        }
+        Err(error) => exit(&Stop::error("--stack-size: cannot map a stack that large", error)),
+    }
+}
+
+/// Ends the process without dropping anything: the kernel frees code and memories sooner.
+fn run(flags: Flags) -> ! {
+    let compiler = Compiler::new(&flags).unwrap_or_else(|stop| exit(&stop));
+    if flags.version {
+        output::line(compiler.version());
+        process::exit(0);
+    }
+    let mut shell = Shell::new(flags, compiler).unwrap_or_else(|stop| exit(&stop));
+    process::exit(shell.run())
+}
+
+fn exit(stop: &Stop) -> ! {
+    stop.report();
+    process::exit(stop.status())
+}

@@ -1,0 +1,175 @@
+//! The engine that the flags describe, and what they ask to see of each module it compiles.
+
+use std::io::Read;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use updraft::{Config, Engine, ErrorKind, Module, diagnostics};
+
+use crate::flags::Flags;
+use crate::stop::Stop;
+use crate::{output, text};
+
+#[derive(Clone)]
+pub struct Compiler {
+    pub engine: Engine,
+    /// Modules are to be compiled and not run.
+    pub only_compiles: bool,
+    prints_code: bool,
+    traces: bool,
+    only_function: Option<u32>,
+    times: Arc<Mutex<Times>>,
+}
+
+/// The totals over all modules so far.
+#[derive(Clone, Copy, Default)]
+pub struct Times {
+    pub compiling: Duration,
+    pub printing: Duration,
+}
+
+impl Compiler {
+    pub fn new(flags: &Flags) -> Result<Self, Stop> {
+        let only_function = flags.inspection.print_wasm_code_function_index;
+        let traces = flags.inspection.trace_liftoff;
+        let prints_code = flags.inspection.print_wasm_code || (only_function.is_some() && !traces);
+        let config = config(flags, prints_code || traces);
+
+        let (mut engine, mut only_compiles) = (None, flags.compile_only);
+        if flags.compiling.target.is_some() || flags.compiling.cpu.is_some() {
+            let chosen =
+                diagnostics::engine_for_target(&config, flags.compiling.target.as_deref())?;
+            let architecture = diagnostics::describe_target(&chosen).0;
+            let is_foreign = architecture.replace('-', "_") != std::env::consts::ARCH;
+            only_compiles |= is_foreign && (prints_code || traces);
+            if only_compiles || (is_foreign && flags.version) {
+                engine = Some(chosen);
+            } else if is_foreign {
+                return Err(Stop::Error(format!(
+                    "code for {architecture} cannot run on this machine; \
+                     --compile-only compiles it and --print-wasm-code shows it"
+                )));
+            }
+        }
+        // Unlike `engine_for_target`, this checks that the CPU has what the code will use.
+        let engine = engine.map_or_else(|| Engine::new(&config), Ok)?;
+        Ok(Self {
+            engine,
+            only_compiles,
+            prints_code,
+            traces,
+            only_function,
+            times: Arc::default(),
+        })
+    }
+
+    pub fn version(&self) -> String {
+        let (architecture, features) = diagnostics::describe_target(&self.engine);
+        let version = env!("CARGO_PKG_VERSION");
+        format!("updraft {version}\ntarget: {architecture}\nCPU features: {}", features.join(" "))
+    }
+
+    pub fn times(&self) -> Times {
+        *self.times.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn binary(&self, binary: Vec<u8>) -> updraft::Result<Module> {
+        self.compile(|| Module::from_vec(&self.engine, binary))
+    }
+
+    pub fn stream(&self, stream: impl Read) -> updraft::Result<Module> {
+        self.compile(|| Module::from_reader(&self.engine, stream))
+    }
+
+    pub fn text(&self, label: &str, source: &str) -> Result<Module, Stop> {
+        self.binary(text::assemble(label, source)?).map_err(|error| {
+            if let ErrorKind::Module(cause) = error.kind()
+                && let Some(offset) = cause.offset()
+                && let Some(cited) = text::cite_instruction(label, source, offset, cause.message())
+            {
+                return cited;
+            }
+            Stop::error(label, error)
+        })
+    }
+
+    fn compile(&self, load: impl FnOnce() -> updraft::Result<Module>) -> updraft::Result<Module> {
+        let start = Instant::now();
+        let module = load();
+        let compiled = Instant::now();
+        let module = module.and_then(|module| self.print(&module).map(|()| module));
+        let mut times = self.times.lock().unwrap_or_else(PoisonError::into_inner);
+        times.compiling += compiled - start;
+        times.printing += compiled.elapsed();
+        module
+    }
+
+    fn print(&self, module: &Module) -> updraft::Result<()> {
+        if !self.prints_code && !self.traces {
+            return Ok(());
+        }
+        let mut functions = diagnostics::defined_functions(module);
+        if let Some(index) = self.only_function {
+            if !functions.contains(&index) {
+                let defined = match functions.clone().next_back() {
+                    Some(last) => format!("functions {} to {last}", functions.start),
+                    None => "no function".to_owned(),
+                };
+                output::message(format_args!(
+                    "warning: function {index} has no code in this module, which defines {defined}"
+                ));
+                return Ok(());
+            }
+            functions = index..index + 1;
+        }
+        for function in functions {
+            if self.traces {
+                output::line(diagnostics::trace(module, function)? + "\n");
+            }
+            if self.prints_code {
+                output::line(diagnostics::listing(module, function)? + "\n");
+            }
+        }
+        Ok(())
+    }
+}
+
+fn config(flags: &Flags, prints: bool) -> Config {
+    let Flags { limits, compiling, inspection, checks, .. } = flags;
+    let is_lazy = compiling.wasm_lazy_compilation
+        || !(compiling.no_wasm_lazy_compilation || flags.compile_only);
+    let mut config = Config::new();
+    config
+        .lazy_compilation(is_lazy && !prints)
+        .compile_threads(compiling.compile_threads.unwrap_or(0).into())
+        .canonicalize_nans(compiling.canonicalize_nans)
+        .consume_fuel(limits.fuel.is_some())
+        .interruptible(limits.timeout.is_some() || flags.shows_prompt())
+        .explicit_bounds_checks(limits.wasm_enforce_bounds_checks)
+        .perf_map(inspection.perf_basic_prof)
+        .slow_asserts(checks.enable_slow_asserts)
+        .stress_registers(checks.stress_registers.then(|| flags.random_seed.unwrap_or(0)))
+        .stress_gc(checks.stress_gc)
+        .verify_heap(checks.verify_heap);
+    if let Some(cpu) = &compiling.cpu {
+        config.cpu(cpu);
+    }
+    if let Some(bytes) = limits.stack_size {
+        config.max_wasm_stack(bytes);
+    }
+    for &feature in &flags.disabled_features {
+        config.wasm_feature(feature, false);
+    }
+    if inspection.trace_wasm_compilation_times {
+        diagnostics::trace_compile_times(&mut config, |time| {
+            output::line(format_args!(
+                "compiled function {} in {:.1} us: {} bytes of wasm to {} bytes of code",
+                time.function,
+                time.duration.as_secs_f64() * 1e6,
+                time.body_bytes,
+                time.code_bytes
+            ));
+        });
+    }
+    config
+}

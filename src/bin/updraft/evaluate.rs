@@ -1,0 +1,192 @@
+//! What the commands of `-e` and the prompt do.
+
+use std::path::Path;
+
+use updraft::script::{self, Outcome};
+use updraft::wasi::WasiCtx;
+use updraft::{Extern, Func, Module, Store, Val};
+
+use crate::command::{self, Command, Gatherer, Word};
+use crate::output;
+use crate::shell::Shell;
+use crate::stop::Stop;
+
+pub const BUILT_IN: [&str; 7] =
+    ["disassemble", "exports", "help", "load", "memory", "quit", "trace"];
+
+const HELP: &str = r#"fib(30)                 call an export; the newest module that has the name is used
+lib.add(1, 2.5)         call an export of the module loaded from lib.wasm, or named $lib
+dot(f32x4 1 2 3 4)      pass a vector; other values: -1, 0xff, 1e-3, nan, inf, null
+counter                 read an exported global
+(module ...)            define a module; input goes on until the parentheses close
+(assert_return ...)     any other command of a .wast script: invoke, get, register, ...
+load("x.wasm")          run a module or a script, as the command line does
+exports()               list the exports of every module, or with exports(lib) of one
+memory(1024, 64)        show 64 bytes at an address; memory(name, 1024, 64) picks the memory
+disassemble(fib)        show the machine code of a function, by its name or its index
+trace(fib)              show its value stack after each operator
+help                    show this text
+quit()                  leave, as Ctrl-D does; quit(3) sets the exit status
+Tab completes names. Ctrl-C stops a running guest and keeps what is loaded."#;
+
+impl Shell {
+    /// Evaluates the commands in `source`, up to the first error.
+    pub fn evaluate_all(&mut self, label: &str, source: &str) -> Result<(), Stop> {
+        // Script commands are read as a whole, so that errors count lines from the start.
+        if !has_short_form(source) {
+            return self.evaluate(label, source);
+        }
+        commands(source).try_for_each(|command| self.evaluate(label, &command))
+    }
+
+    fn evaluate(&mut self, label: &str, source: &str) -> Result<(), Stop> {
+        match command::parse(source)? {
+            Command::Nothing => Ok(()),
+            Command::Script => self.script_commands(label, source),
+            Command::Name(name) => match self.find_export(name) {
+                Some(found) if !matches!(name.0, "help" | "exports" | "quit") => self.show(found),
+                _ => self.built_in(name, &[]),
+            },
+            Command::Call(name, arguments) => self.call(name, &arguments),
+        }
+    }
+
+    fn script_commands(&mut self, label: &str, source: &str) -> Result<(), Stop> {
+        let tally = &mut self.tally;
+        let report = |line, outcome| {
+            match outcome {
+                Outcome::Passed => tally.passed += 1,
+                Outcome::Mismatch { expected, actual, .. } => {
+                    tally.failed += 1;
+                    output::line(format_args!(
+                        "{label}:{line}: expected {expected}, actual {actual}"
+                    ));
+                }
+                Outcome::Returned(values) => values.iter().for_each(output::line),
+                Outcome::Failed(error) => return Err(Stop::from(error)),
+                _ => {}
+            }
+            Ok(())
+        };
+        self.watchdog.watch(&mut self.runner, |runner| runner.run(label, source, report))
+    }
+
+    /// An export hides a built-in command of its name for the arguments that it accepts.
+    fn call(&mut self, name: Word<'_>, arguments: &[Word<'_>]) -> Result<(), Stop> {
+        let is_built_in = BUILT_IN.contains(&name.0);
+        let function = match self.find_export(name) {
+            Some(Extern::Func(function)) if name.0 != "quit" => function,
+            Some(_) if !is_built_in => {
+                return Err(Stop::Error(format!("{} is not a function", name.0)));
+            }
+            _ => return self.built_in(name, arguments),
+        };
+        match parse_arguments(self.runner.store_mut(), name.0, function, arguments) {
+            Ok(values) => self.watchdog.watch(&mut self.runner, |runner| {
+                call_and_print(runner.store_mut(), function, &values)
+            }),
+            Err(_) if is_built_in => self.built_in(name, arguments),
+            Err(stop) => Err(stop),
+        }
+    }
+
+    fn built_in(&mut self, name: Word<'_>, arguments: &[Word<'_>]) -> Result<(), Stop> {
+        match (name.0, arguments) {
+            ("help", []) => {
+                output::line(HELP);
+                Ok(())
+            }
+            ("quit" | "exit", []) => Err(Stop::Quit(0)),
+            ("quit" | "exit", [status]) => Err(Stop::Quit(number(*status)?)),
+            ("load", [path]) => {
+                if let Some(tally) = self.load(Path::new(&path.unquoted()), None)? {
+                    output::line(tally);
+                    self.tally += tally;
+                }
+                Ok(())
+            }
+            ("exports", [] | [_]) => self.list_exports(arguments.first().copied()),
+            ("memory", [address]) => self.dump_memory(None, number(*address)?, 64),
+            ("memory", [address, length]) => {
+                self.dump_memory(None, number(*address)?, number(*length)?)
+            }
+            ("memory", [memory, address, length]) => {
+                self.dump_memory(Some(*memory), number(*address)?, number(*length)?)
+            }
+            ("disassemble", [function]) => {
+                self.print_function(*function, updraft::diagnostics::listing)
+            }
+            ("trace", [function]) => self.print_function(*function, updraft::diagnostics::trace),
+            (name, _) if BUILT_IN.contains(&name) => {
+                let usage = HELP.lines().find(|line| line.starts_with(name)).unwrap_or_default();
+                Err(Stop::Error(format!("wrong arguments for {name}\n{usage}")))
+            }
+            _ => Err(self.no_such_export(name)),
+        }
+    }
+}
+
+fn commands(source: &str) -> impl Iterator<Item = String> {
+    let mut gatherer = Gatherer::default();
+    let whole: Vec<_> = source.lines().filter_map(|line| gatherer.push(line)).collect();
+    whole.into_iter().chain(gatherer.finish())
+}
+
+fn has_short_form(source: &str) -> bool {
+    commands(source)
+        .any(|text| !matches!(command::parse(&text), Ok(Command::Script | Command::Nothing)))
+}
+
+/// A decimal or hexadecimal number.
+fn number<N: TryFrom<i64>>(Word(text): Word<'_>) -> Result<N, Stop> {
+    let (digits, radix) = text.strip_prefix("0x").map_or((text, 10), |digits| (digits, 16));
+    let number = i64::from_str_radix(digits, radix).ok().and_then(|number| number.try_into().ok());
+    number.ok_or_else(|| Stop::Error(format!("{text:?} is not a number in the range needed here")))
+}
+
+pub fn parse_arguments(
+    store: &mut Store<WasiCtx>,
+    name: &str,
+    function: Func,
+    arguments: &[impl AsRef<str>],
+) -> Result<Vec<Val>, Stop> {
+    let (name, ty) = (output::name(name), function.ty(&*store));
+    let (wanted, given) = (ty.params().len(), arguments.len());
+    if wanted != given {
+        let plural = if wanted == 1 { "" } else { "s" };
+        return Err(Stop::Error(format!(
+            "{name} takes {wanted} argument{plural}, not {given}: {ty}"
+        )));
+    }
+    let values = ty.params().zip(arguments).enumerate().map(|(index, (ty, text))| {
+        script::parse_value(&mut *store, &ty, text.as_ref())
+            .map_err(|error| Stop::error(format_args!("argument {} of {name}", index + 1), error))
+    });
+    values.collect()
+}
+
+/// Prints the results, one to a line.
+pub fn call_and_print(
+    store: &mut Store<WasiCtx>,
+    function: Func,
+    arguments: &[Val],
+) -> Result<(), Stop> {
+    let mut results = vec![Val::I32(0); function.ty(&*store).results().len()];
+    function.call(&mut *store, arguments, &mut results)?;
+    for result in &results {
+        output::line(script::format_value(&*store, result));
+    }
+    Ok(())
+}
+
+pub fn no_such_function(name: &str, module: &Module) -> Stop {
+    const SHOWN: usize = 8;
+    let functions = module.exports().filter(|export| export.ty().func().is_some());
+    let names: Vec<_> = functions.map(|export| format!("{:?}", export.name())).collect();
+    let choices = match names.len() {
+        0 => "it exports none".to_owned(),
+        1..=SHOWN => format!("it exports {}", names.join(", ")),
+        count => format!("it exports {} and {} more", names[..SHOWN].join(", "), count - SHOWN),
+    };
+    Stop::Error(format!("the module exports no function named {name:?}; {choices}"))
+}

@@ -1,0 +1,277 @@
+//! The command line, as `clap` sees it once [`spelling`] has put each flag in its one form.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::builder::{OsStringValueParser, TypedValueParser};
+use clap::{Arg, ArgAction, ArgMatches, Args, Command, CommandFactory, FromArgMatches, Parser};
+use updraft::Feature;
+
+use crate::stop::Stop;
+use crate::{output, spelling};
+
+/// The heading of the flags that guard against a guest. A guess at one of them is never ignored.
+pub const LIMITS: &str = "Limits";
+
+const AFTER_FEATURES: &str = "\
+Spelling:
+  As in V8: --flag, --no-flag, --noflag, --flag=value, with dashes or underscores, before or
+  after the files. An unknown flag is a warning; a near miss of a flag above is an error.
+
+Examples:
+  updraft --dir=. program.wasm -- input.txt     run a WASI program
+  updraft --invoke fib fib.wat -- 30            call an export
+  updraft lib.wat main.wat -e 'run(1, 2.5)'     main.wat imports from \"lib\"
+  updraft --shell fib.wat                       load a module, then show the prompt
+  updraft --test spec/                          run every script under a directory
+  updraft --fuel=1000000 --timeout=2s - <a.wasm stream a module and run it with limits
+  updraft --cpu=rva23 --print-wasm-code fib.wat show its RISC-V code";
+
+/// Runs WebAssembly modules (binary or text) and .wast scripts. With no file, shows a prompt.
+#[derive(Parser)]
+#[command(name = "updraft", no_binary_name = true, args_override_self = true)]
+#[command(override_usage = "updraft [FLAGS] [FILE]... [-- ARGS...]", disable_help_flag = true)]
+pub struct Flags {
+    /// Run in order, in one context; `-` streams a module from standard input
+    #[arg(value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// The guest's arguments, and the parameters of --invoke
+    #[arg(last = true)]
+    pub args: Vec<OsString>,
+
+    /// Evaluate a script command, a (module ...) or a call such as fib(30)
+    #[arg(short, long, value_name = "TEXT", help_heading = "Running")]
+    eval: Vec<String>,
+    /// Call this export of the last file in place of _start
+    #[arg(long, value_name = "NAME", help_heading = "Running")]
+    pub invoke: Option<String>,
+    /// Show the prompt after the files
+    #[arg(long, help_heading = "Running", conflicts_with = "compile_only")]
+    shell: bool,
+    /// Report each script on a line; a directory means every script under it
+    #[arg(long, help_heading = "Running")]
+    pub test: bool,
+    /// Compile every module and run nothing
+    #[arg(long, help_heading = "Running")]
+    pub compile_only: bool,
+    /// Seed WASI's random_get and --stress-registers
+    #[arg(long, value_name = "N", value_parser = seed, help_heading = "Running")]
+    pub random_seed: Option<u64>,
+    /// Print this text
+    #[arg(short, long, help_heading = "Running")]
+    help: bool,
+    /// Print the version, the target and its CPU features
+    #[arg(short = 'V', long, help_heading = "Running")]
+    pub version: bool,
+
+    #[command(flatten, next_help_heading = "WASI")]
+    pub wasi: Wasi,
+    #[command(flatten, next_help_heading = LIMITS)]
+    pub limits: Limits,
+    #[command(flatten, next_help_heading = "Compiling")]
+    pub compiling: Compiling,
+    #[command(flatten, next_help_heading = "Looking inside")]
+    pub inspection: Inspection,
+    #[command(flatten, next_help_heading = "Checking the engine")]
+    pub checks: Checks,
+
+    /// The files and the `-e` texts, in the order in which they were given.
+    #[arg(skip)]
+    pub steps: Vec<Step>,
+    #[arg(skip)]
+    pub disabled_features: Vec<Feature>,
+}
+
+#[derive(Clone)]
+pub enum Step {
+    File(PathBuf),
+    Eval(String),
+}
+
+#[derive(Args)]
+pub struct Wasi {
+    /// Let the guest use a directory, under the name GUEST if given
+    #[arg(long, value_name = "HOST[::GUEST]")]
+    #[arg(value_parser = OsStringValueParser::new().map(|text| split(&text, "::")))]
+    pub dir: Vec<(OsString, Option<OsString>)>,
+    /// Set a variable for the guest; NAME alone passes ours on
+    #[arg(long, value_name = "NAME[=VALUE]")]
+    #[arg(value_parser = OsStringValueParser::new().map(|text| split(&text, "=")))]
+    pub env: Vec<(OsString, Option<OsString>)>,
+    /// The guest's program name [default: the file's name]
+    #[arg(long, value_name = "NAME")]
+    pub argv0: Option<OsString>,
+}
+
+#[derive(Args)]
+pub struct Limits {
+    /// Trap after N operators, for each file or command
+    #[arg(long, value_name = "N")]
+    pub fuel: Option<u64>,
+    /// Trap after this long (2, 0.5s, 100ms, 3m), for each file or command
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    pub timeout: Option<Duration>,
+    /// Keep each memory within N pages of 64 KiB
+    #[arg(long, value_name = "N")]
+    pub wasm_max_mem_pages: Option<usize>,
+    /// Keep each table within N elements
+    #[arg(long, value_name = "N")]
+    pub wasm_max_table_size: Option<usize>,
+    /// The guest's stack, in KiB [default: 1024]
+    #[arg(long, value_name = "KIB", value_parser = kibibytes)]
+    pub stack_size: Option<usize>,
+    /// Check each memory access in code, with no guard pages or signal handlers
+    #[arg(long)]
+    pub wasm_enforce_bounds_checks: bool,
+}
+
+#[derive(Args)]
+pub struct Compiling {
+    /// x86-64 or riscv64 [default: this machine's]
+    #[arg(long, value_name = "ARCH")]
+    pub target: Option<String>,
+    /// x86-64-v2, x86-64-v3, rv64gc, rv64gcv or rva23 [default: what this machine has]
+    #[arg(long, value_name = "NAME")]
+    pub cpu: Option<String>,
+    /// Compile every function at load, not at its first call
+    #[arg(long)]
+    pub no_wasm_lazy_compilation: bool,
+    /// The default; when given, it holds with --compile-only too.
+    #[arg(long, hide = true)]
+    pub wasm_lazy_compilation: bool,
+    /// Validate and compile on N threads [default: one for each core]
+    #[arg(long, value_name = "N")]
+    pub compile_threads: Option<u16>,
+    /// Make every NaN that arithmetic produces the canonical one
+    #[arg(long)]
+    pub canonicalize_nans: bool,
+}
+
+#[derive(Args)]
+pub struct Inspection {
+    /// Print each function's machine code between its operators
+    #[arg(long)]
+    pub print_wasm_code: bool,
+    /// Print, and trace, only the function with this index
+    #[arg(long, value_name = "N")]
+    pub print_wasm_code_function_index: Option<u32>,
+    /// Print the value stack after each operator, and each spill with its reason
+    #[arg(long)]
+    pub trace_liftoff: bool,
+    /// Print the time and the size of each function as it is compiled
+    #[arg(long)]
+    pub trace_wasm_compilation_times: bool,
+    /// Print times, sizes and counts on standard error, or write them as JSON
+    #[arg(long, value_name = "FILE", require_equals = true)]
+    pub stats: Option<Option<PathBuf>>,
+    /// Write /tmp/perf-PID.map, so that `perf report` names guest functions
+    #[arg(long)]
+    pub perf_basic_prof: bool,
+}
+
+#[derive(Args)]
+pub struct Checks {
+    /// Check the compiler's state after every operator
+    #[arg(long)]
+    pub enable_slow_asserts: bool,
+    /// Allocate from the fewest registers possible, at random
+    #[arg(long)]
+    pub stress_registers: bool,
+    /// Collect garbage at every allocation
+    #[arg(long)]
+    pub stress_gc: bool,
+    /// Check the heap after every collection
+    #[arg(long)]
+    pub verify_heap: bool,
+}
+
+impl Flags {
+    pub fn parse(arguments: impl Iterator<Item = OsString>) -> Result<Self, Stop> {
+        let mut command = Self::command().args(Feature::ALL.iter().map(|&feature| switch(feature)));
+        let arguments = spelling::normalize(&command, arguments)?;
+        let matches = command.try_get_matches_from_mut(arguments).map_err(usage)?;
+        let mut flags = Self::from_arg_matches(&matches).map_err(usage)?;
+        if flags.help {
+            output::line(help(command));
+            return Err(Stop::Quit(0));
+        }
+        flags.steps = flags.steps_in_order(&matches);
+        let is_off = |feature: &Feature| matches.get_flag(feature.name());
+        flags.disabled_features = Feature::ALL.iter().copied().filter(is_off).collect();
+
+        let needs_file = flags.invoke.is_some() || (flags.test && flags.eval.is_empty());
+        if needs_file && flags.files.is_empty() && !flags.version {
+            let flag = if flags.test { "--test" } else { "--invoke" };
+            return Err(Stop::Usage(format!("{flag} needs a file")));
+        }
+        Ok(flags)
+    }
+
+    pub fn shows_prompt(&self) -> bool {
+        self.shell || self.steps.is_empty()
+    }
+
+    pub fn last_file(&self) -> Option<&PathBuf> {
+        self.files.last()
+    }
+
+    fn steps_in_order(&self, matches: &ArgMatches) -> Vec<Step> {
+        let positions = |id| matches.indices_of(id).into_iter().flatten();
+        let files = positions("files").zip(self.files.iter().cloned().map(Step::File));
+        let texts = positions("eval").zip(self.eval.iter().cloned().map(Step::Eval));
+        let mut steps: Vec<_> = files.chain(texts).collect();
+        steps.sort_by_key(|&(position, _)| position);
+        steps.into_iter().map(|(_, step)| step).collect()
+    }
+}
+
+fn switch(feature: Feature) -> Arg {
+    let long = format!("no-wasm-{}", feature.name());
+    Arg::new(feature.name()).long(&*long.leak()).action(ArgAction::SetTrue).hide(true)
+}
+
+fn help(command: Command) -> String {
+    let names: Vec<_> = Feature::ALL.iter().map(|feature| feature.name()).collect();
+    let rows: Vec<_> = names.chunks(5).map(|row| row.join(", ")).collect();
+    let features = format!(
+        "Features:\n  All are on. --no-wasm-FEATURE refuses modules that use one of:\n  {}",
+        rows.join(",\n  ")
+    );
+    command.after_help(format!("{features}\n\n{AFTER_FEATURES}")).render_help().to_string()
+}
+
+fn usage(error: clap::Error) -> Stop {
+    Stop::Usage(error.to_string().trim_start_matches("error: ").to_owned())
+}
+
+fn split(text: &OsStr, separator: &str) -> (OsString, Option<OsString>) {
+    let bytes = text.as_bytes();
+    let part = |bytes| OsStr::from_bytes(bytes).to_owned();
+    match bytes.windows(separator.len()).position(|window| window == separator.as_bytes()) {
+        Some(at) => (part(&bytes[..at]), Some(part(&bytes[at + separator.len()..]))),
+        None => (text.to_owned(), None),
+    }
+}
+
+/// V8's seeds are signed.
+fn seed(text: &str) -> Result<u64, std::num::ParseIntError> {
+    text.parse().or_else(|_| text.parse().map(i64::cast_unsigned))
+}
+
+fn kibibytes(text: &str) -> Result<usize, &'static str> {
+    let bytes = text.parse().ok().and_then(|count: usize| count.checked_mul(1024));
+    bytes.filter(|&bytes| bytes > 0).ok_or("expected a number of KiB above zero")
+}
+
+fn duration(text: &str) -> Result<Duration, &'static str> {
+    let units = [("ms", 0.001), ("s", 1.0), ("m", 60.0), ("h", 3600.0), ("", 1.0)];
+    let seconds = units.into_iter().find_map(|(suffix, unit)| {
+        text.strip_suffix(suffix)?.parse().ok().map(|count: f64| count * unit)
+    });
+    seconds
+        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
+        .filter(|duration| !duration.is_zero())
+        .ok_or("expected a time above zero, such as 2, 0.5s, 100ms or 3m")
+}

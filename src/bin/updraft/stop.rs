@@ -1,0 +1,70 @@
+//! The reasons for which the shell stops what it is doing, with their messages and exit statuses.
+
+use std::fmt::Display;
+
+use updraft::ErrorKind;
+use updraft::wasi::{BrokenPipe, I32Exit};
+
+use crate::output;
+
+#[derive(Debug)]
+pub enum Stop {
+    /// The command line is wrong.
+    Usage(String),
+    /// An input cannot be read, loaded or linked, or a command is wrong.
+    Error(String),
+    /// The guest trapped, or threw an exception that nothing caught.
+    Trap(String),
+    /// The guest called `proc_exit`.
+    Exit(i32),
+    /// The shell itself is to end, even at the prompt.
+    Quit(i32),
+}
+
+impl Stop {
+    pub fn error(place: impl Display, cause: impl Display) -> Self {
+        Self::Error(format!("{place}: {cause}"))
+    }
+
+    /// Puts the name of the input that was at fault before the message.
+    pub fn at(self, place: impl Display) -> Self {
+        match self {
+            Self::Error(message) => Self::error(place, message),
+            Self::Trap(message) => Self::Trap(format!("{place}: {message}")),
+            other => other,
+        }
+    }
+
+    pub fn report(&self) {
+        if let Self::Usage(message) | Self::Error(message) | Self::Trap(message) = self {
+            output::message(format_args!("error: {message}"));
+        }
+    }
+
+    pub fn status(&self) -> i32 {
+        match *self {
+            Self::Error(_) => 1,
+            Self::Usage(_) => 2,
+            Self::Trap(_) => 128 + libc::SIGABRT,
+            Self::Exit(status) | Self::Quit(status) => status,
+        }
+    }
+}
+
+impl From<updraft::Error> for Stop {
+    fn from(error: updraft::Error) -> Self {
+        if let Some(&I32Exit(status)) = error.downcast_ref() {
+            return Self::Exit(status);
+        }
+        if error.downcast_ref::<BrokenPipe>().is_some() {
+            return Self::Quit(output::CLOSED_PIPE_STATUS);
+        }
+        let backtrace = error.backtrace().map(|frames| format!("\n{frames}")).unwrap_or_default();
+        let backtrace = backtrace.trim_end();
+        match error.kind() {
+            ErrorKind::Trap(_) => Self::Trap(format!("trap: {error}{backtrace}")),
+            ErrorKind::Exception(_) => Self::Trap(format!("{error}{backtrace}")),
+            _ => Self::Error(format!("{error}{backtrace}")),
+        }
+    }
+}

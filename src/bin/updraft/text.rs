@@ -1,0 +1,132 @@
+//! The text format: assembling it, and showing an error at its place in the text.
+
+use std::path::Path;
+
+use wasmparser::Payload;
+use wast::core::{FuncKind, ModuleField, ModuleKind};
+use wast::lexer::{Lexer, Token, TokenKind};
+use wast::parser::{self, ParseBuffer};
+use wast::token::Span;
+use wast::{Wast, WastDirective, Wat};
+
+use crate::stop::Stop;
+
+/// Accepts every character that the specification allows.
+pub fn lexer(source: &str) -> Lexer<'_> {
+    let mut lexer = Lexer::new(source);
+    lexer.allow_confusing_unicode(true);
+    lexer
+}
+
+/// The tokens that are not white space or comments, up to and with the first error.
+pub fn tokens(source: &str) -> impl Iterator<Item = wast::parser::Result<Token>> {
+    use TokenKind::{BlockComment, LineComment, Whitespace};
+    let (lexer, mut position, mut has_failed) = (lexer(source), 0, false);
+    let next = move || {
+        let token = if has_failed { None } else { lexer.parse(&mut position).transpose() };
+        has_failed |= matches!(token, Some(Err(_)));
+        token
+    };
+    std::iter::from_fn(next).filter(|token| {
+        !matches!(token, Ok(Token { kind: Whitespace | LineComment | BlockComment, .. }))
+    })
+}
+
+/// The first line that lost a character in decoding, unless that was only in comments.
+pub fn first_damaged_line(source: &str) -> Option<usize> {
+    let offset = tokens(source).find_map(|token| match token {
+        Ok(token) => {
+            token.src(source).contains(char::REPLACEMENT_CHARACTER).then_some(token.offset)
+        }
+        Err(error) => {
+            let offset = error.span().offset();
+            source.get(offset..)?.starts_with(char::REPLACEMENT_CHARACTER).then_some(offset)
+        }
+    })?;
+    Some(Span::from_offset(offset).linecol_in(source).0 + 1)
+}
+
+/// Whether the text has a script command other than one module.
+pub fn is_script(source: &str) -> bool {
+    let (mut depth, mut modules) = (0_usize, 0);
+    tokens(source).map_while(Result::ok).any(|token| {
+        match token.kind {
+            TokenKind::LParen => depth += 1,
+            TokenKind::RParen => depth = depth.saturating_sub(1),
+            TokenKind::Keyword if depth == 1 => match token.src(source) {
+                "module" => modules += 1,
+                "register" | "invoke" | "get" | "definition" | "instance" | "quote" => return true,
+                keyword => return keyword.starts_with("assert_"),
+            },
+            _ => {}
+        }
+        modules > 1
+    })
+}
+
+pub fn assemble(label: &str, source: &str) -> Result<Vec<u8>, Stop> {
+    if tokens(source).nth(1).is_some_and(|t| t.is_ok_and(|t| t.src(source) == "component")) {
+        return Err(Stop::error(label, "this is a component; Updraft runs core modules"));
+    }
+    ParseBuffer::new_with_lexer(lexer(source))
+        .and_then(|buffer| parser::parse::<Wat<'_>>(&buffer)?.encode())
+        .map_err(|error| cite(error, label, source))
+}
+
+/// The modules that a script defines, each with its line, without those in assertions.
+pub fn modules_of_script(label: &str, source: &str) -> Result<Vec<(usize, Vec<u8>)>, Stop> {
+    let assemble_all = |buffer: ParseBuffer<'_>| {
+        let commands = parser::parse::<Wast<'_>>(&buffer)?.directives.into_iter();
+        let modules = commands.filter_map(|command| match command {
+            WastDirective::Module(mut module) | WastDirective::ModuleDefinition(mut module) => {
+                let line = module.span().linecol_in(source).0 + 1;
+                Some(module.encode().map(|binary| (line, binary)))
+            }
+            _ => None,
+        });
+        modules.collect()
+    };
+    ParseBuffer::new_with_lexer(lexer(source))
+        .and_then(assemble_all)
+        .map_err(|error| cite(error, label, source))
+}
+
+/// Shows `message` at the instruction that was assembled to `offset`, if that is in a function.
+pub fn cite_instruction(label: &str, source: &str, offset: u64, message: &str) -> Option<Stop> {
+    let mut buffer = ParseBuffer::new_with_lexer(lexer(source)).ok()?;
+    buffer.track_instr_spans(true);
+    let Wat::Module(mut module) = parser::parse(&buffer).ok()? else { return None };
+    let (body, instruction) = find_instruction(&module.encode().ok()?, offset)?;
+
+    let ModuleKind::Text(fields) = &module.kind else { return None };
+    let mut bodies = fields.iter().filter_map(|field| match field {
+        ModuleField::Func(function) => match &function.kind {
+            FuncKind::Inline { expression, .. } => Some((function.span, expression)),
+            FuncKind::Import(..) => None,
+        },
+        _ => None,
+    });
+    let (function, expression) = bodies.nth(body)?;
+    // The `end` of a function is not written in the text.
+    let span = *expression.instr_spans.as_ref()?.get(instruction).unwrap_or(&function);
+    Some(cite(wast::Error::new(span, message.to_owned()), label, source))
+}
+
+/// Which instruction of which body holds `offset`.
+fn find_instruction(binary: &[u8], offset: u64) -> Option<(usize, usize)> {
+    let payloads = wasmparser::Parser::new(0).parse_all(binary).map_while(Result::ok);
+    let bodies = payloads.filter_map(|payload| match payload {
+        Payload::CodeSectionEntry(body) => Some(body),
+        _ => None,
+    });
+    let (index, body) = bodies.enumerate().find(|(_, body)| body.range().contains(&offset))?;
+    let operators = body.get_operators_reader().ok()?.into_iter_with_offsets();
+    let before = operators.map_while(Result::ok).take_while(|&(_, start)| start <= offset).count();
+    Some((index, before.checked_sub(1)?))
+}
+
+fn cite(mut error: wast::Error, label: &str, source: &str) -> Stop {
+    error.set_path(Path::new(label));
+    error.set_text(source);
+    Stop::Error(error.to_string())
+}

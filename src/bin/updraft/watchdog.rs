@@ -1,0 +1,120 @@
+//! Runs guests within the limits that the flags set, and stops them at `--timeout` or Ctrl-C.
+
+use std::io::{self, IsTerminal};
+use std::sync::{Arc, Mutex, PoisonError, mpsc};
+use std::time::{Duration, Instant};
+use std::{process, thread};
+
+use updraft::script::Runner;
+use updraft::{InterruptHandle, Linker, Store, StoreLimits};
+
+use crate::compiler::Compiler;
+use crate::flags::Limits;
+use crate::output;
+use crate::stop::Stop;
+
+const PAGE_BYTES: usize = 64 << 10;
+
+pub struct Watchdog {
+    compiler: Compiler,
+    fuel: Option<u64>,
+    timeout: Option<Duration>,
+    limits: StoreLimits,
+    /// The store that is running now.
+    guest: Arc<Mutex<Option<InterruptHandle>>>,
+    /// The time spent instantiating and running so far.
+    pub running: Duration,
+}
+
+impl Watchdog {
+    pub fn new(compiler: Compiler, flags: &Limits) -> Self {
+        let mut limits = StoreLimits::new();
+        if let Some(pages) = flags.wasm_max_mem_pages {
+            limits = limits.memory_size(pages.saturating_mul(PAGE_BYTES));
+        }
+        if let Some(elements) = flags.wasm_max_table_size {
+            limits = limits.table_elements(elements);
+        }
+        let &Limits { fuel, timeout, .. } = flags;
+        Self { compiler, fuel, timeout, limits, guest: Arc::default(), running: Duration::ZERO }
+    }
+
+    /// A runner with a store of its own.
+    pub fn runner<T: 'static>(&self, data: T, linker: Linker<T>) -> Runner<T> {
+        let mut store = Store::new(&self.compiler.engine, data);
+        store.set_limits(self.limits);
+        let mut runner = Runner::new(store, linker);
+        let compiler = self.compiler.clone();
+        runner.compile_with(move |binary| compiler.binary(binary));
+        runner
+    }
+
+    /// Makes Ctrl-C stop the guest in place of the process.
+    pub fn catch_ctrl_c(&self) -> Result<(), Stop> {
+        let guest = Arc::clone(&self.guest);
+        let handler = move || match &*guest.lock().unwrap_or_else(PoisonError::into_inner) {
+            Some(guest) => guest.interrupt(),
+            // The guest ended just in time, and the prompt is on its way.
+            None if io::stdin().is_terminal() => {}
+            None => process::exit(128 + libc::SIGINT),
+        };
+        ctrlc::set_handler(handler).map_err(|error| Stop::error("cannot catch Ctrl-C", error))
+    }
+
+    /// Does `work` with a new allowance of fuel and time.
+    pub fn watch<T: 'static>(
+        &mut self,
+        runner: &mut Runner<T>,
+        work: impl FnOnce(&mut Runner<T>) -> Result<(), Stop>,
+    ) -> Result<(), Stop> {
+        if let Some(fuel) = self.fuel {
+            runner.store_mut().set_fuel(fuel)?;
+        }
+        let guest = runner.store_mut().interrupt_handle();
+        guest.clear();
+        let timer = self.timeout.map(|timeout| Timer::start(timeout, guest.clone())).transpose()?;
+        self.set_guest(Some(guest));
+
+        let (start, before) = (Instant::now(), self.compiler.times());
+        let result = work(runner);
+        let after = self.compiler.times();
+        let not_running = (after.compiling + after.printing) - (before.compiling + before.printing);
+        self.running += start.elapsed().saturating_sub(not_running);
+
+        self.set_guest(None);
+        if let Some(timeout) = timer.and_then(Timer::finish)
+            && matches!(result, Err(Stop::Trap(_)))
+        {
+            output::message(format_args!("timeout: the guest was stopped after {timeout:?}"));
+        }
+        result
+    }
+
+    fn set_guest(&self, guest: Option<InterruptHandle>) {
+        *self.guest.lock().unwrap_or_else(PoisonError::into_inner) = guest;
+    }
+}
+
+struct Timer {
+    cancel: mpsc::Sender<()>,
+    thread: thread::JoinHandle<Option<Duration>>,
+}
+
+impl Timer {
+    fn start(timeout: Duration, guest: InterruptHandle) -> Result<Self, Stop> {
+        let (cancel, cancelled) = mpsc::channel();
+        let wait = move || {
+            let has_expired =
+                cancelled.recv_timeout(timeout) == Err(mpsc::RecvTimeoutError::Timeout);
+            has_expired.then(|| guest.interrupt()).map(|()| timeout)
+        };
+        let thread = thread::Builder::new().spawn(wait);
+        Ok(Self { cancel, thread: thread.map_err(|error| Stop::error("--timeout", error))? })
+    }
+
+    /// Gives the timeout if it had expired. Afterwards the timer interrupts nothing.
+    fn finish(self) -> Option<Duration> {
+        drop(self.cancel);
+        self.thread.join().ok().flatten()
+    }
+}
