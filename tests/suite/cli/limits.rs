@@ -1,0 +1,82 @@
+//! The flags that limit a guest.
+
+use super::{Folder, program};
+
+#[test]
+fn fuel_stops_a_guest_and_each_command_gets_its_own() {
+    let folder = Folder::new();
+    folder.run(&["--fuel=1000", "math.wat", "-e", "spin()"]).exits(134).says(&["fuel"]);
+    let run = folder.pipe(&["--fuel=1000", "--shell", "math.wat"], "spin()\nadd(1, 2)\n");
+    assert_eq!(run.exits(0).says(&["fuel"]).stdout, "3\n");
+}
+
+#[test]
+fn the_timeout_stops_a_loop_and_a_guest_that_waits_for_input() {
+    let import = r#"(import "wasi_snapshot_preview1" "fd_read" (func $read (param i32 i32 i32 i32) (result i32)))"#;
+    let body = "(i32.store (i32.const 4) (i32.const 1)) (drop (call $read (i32.const 0) (i32.const 0) (i32.const 1) (i32.const 8)))";
+    let folder = Folder::new().with("read.wat", program(import, body));
+    folder.run(&["--timeout=50ms", "math.wat", "-e", "spin()"]).exits(134).says(&["timeout"]);
+    folder.run(&["--timeout=1h", "math.wat", "-e", "add(1, 2)"]).prints("3\n");
+
+    let mut child = folder.command(&["--timeout=0.05", "read.wat"]).spawn().unwrap();
+    let _still_open = child.stdin.take();
+    assert_eq!(child.wait().unwrap().code(), Some(134));
+}
+
+#[test]
+fn the_timeout_ends_a_script_and_the_next_one_runs() {
+    let spin = r#"(module (func (export "spin") (loop (br 0))))
+        (assert_trap (invoke "spin") "") (assert_return (invoke "spin"))"#;
+    let folder = Folder::new().with("spin.wast", spin);
+    let run = folder.run(&["--timeout=0.2", "spin.wast", "spin.wast"]);
+    assert_eq!(run.exits(1).says(&["spin.wast:", "did not run"]).stdout, "0 passed, 2 failed\n");
+}
+
+#[test]
+fn memories_and_tables_keep_within_their_limits() {
+    let source = r#"(memory 2) (table 2 funcref)
+        (func (export "pages") (param i32) (result i32) (memory.grow (local.get 0)))
+        (func (export "slots") (param i32) (result i32) (table.grow (ref.null func) (local.get 0)))"#;
+    let folder = Folder::new().with("m.wat", source);
+    folder.run(&["--wasm-max-mem-pages=3", "m.wat", "-e", "pages(2)\npages(1)"]).prints("-1\n2\n");
+    folder.run(&["--wasm-max-table-size=3", "m.wat", "-e", "slots(2)\nslots(1)"]).prints("-1\n2\n");
+    folder.run(&["--wasm-max-mem-pages=1", "m.wat"]).exits(1).says(&["m.wat", "limit"]);
+}
+
+#[test]
+fn the_stack_can_be_made_smaller_and_larger_than_the_main_threads() {
+    let source = r#"(func $down (export "down") (param i32)
+        (if (local.get 0) (then (call $down (i32.sub (local.get 0) (i32.const 1))))))"#;
+    let folder = Folder::new().with("m.wat", source);
+    folder.run(&["m.wat", "-e", "down(2000)"]).prints("");
+    folder
+        .run(&["--stack-size=16", "m.wat", "-e", "down(2000)"])
+        .exits(134)
+        .says(&["call stack exhausted"]);
+    let run = folder.run(&["m.wat", "-e", "down(1000000)"]);
+    assert!(run.exits(134).stderr.lines().count() < 200, "the backtrace floods the terminal");
+    folder.run(&["--stack-size=131072", "m.wat", "-e", "down(1000000)"]).prints("");
+}
+
+#[test]
+fn explicit_bounds_checks_are_in_the_code_and_trap() {
+    let source =
+        r#"(memory 1) (func (export "peek") (param i32) (result i32) (i32.load (local.get 0)))"#;
+    let folder = Folder::new().with("m.wat", source);
+    let flag = "--wasm-enforce-bounds-checks";
+    let run = folder.run(&[flag, "m.wat", "-e", "peek(65532)\npeek(65533)"]);
+    assert_eq!(run.exits(134).says(&["out of bounds memory access"]).stdout, "0\n");
+    let lines = |flags: &[&str]| {
+        folder.run(&[&["--print-wasm-code", "m.wat"], flags].concat()).stdout.lines().count()
+    };
+    assert!(lines(&[flag]) > lines(&[]));
+}
+
+#[test]
+fn nans_can_be_made_canonical() {
+    let source = r#"(func (export "double") (param f32) (result f32) (f32.add (local.get 0) (local.get 0)))"#;
+    Folder::new()
+        .with("m.wat", source)
+        .run(&["--canonicalize-nans", "m.wat", "-e", "double(-nan:0x1)"])
+        .prints("nan\n");
+}
