@@ -69,6 +69,10 @@ impl Compiler {
         format!("updraft {version}\ntarget: {architecture}\nCPU features: {}", features.join(" "))
     }
 
+    pub fn prints(&self) -> bool {
+        self.prints_code || self.traces
+    }
+
     pub fn times(&self) -> Times {
         *self.times.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -93,6 +97,15 @@ impl Compiler {
         })
     }
 
+    /// Compiles the modules that a script defines, in place of running it.
+    pub fn script(&self, label: &str, source: &str) -> Result<(), Stop> {
+        for (line, binary) in text::modules_of_script(label, source)? {
+            self.binary(binary)
+                .map_err(|error| Stop::error(format_args!("{label}:{line}"), error))?;
+        }
+        Ok(())
+    }
+
     fn compile(&self, load: impl FnOnce() -> updraft::Result<Module>) -> updraft::Result<Module> {
         let start = Instant::now();
         let module = load();
@@ -105,7 +118,7 @@ impl Compiler {
     }
 
     fn print(&self, module: &Module) -> updraft::Result<()> {
-        if !self.prints_code && !self.traces {
+        if !self.prints() {
             return Ok(());
         }
         let mut functions = diagnostics::defined_functions(module);

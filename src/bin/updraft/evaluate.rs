@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use updraft::script::{self, Outcome};
-use updraft::wasi::WasiCtx;
-use updraft::{Extern, Func, Module, Store, Val};
+use updraft::script::Outcome;
+use updraft::{Extern, diagnostics};
 
+use crate::call::{call_and_print, parse_arguments};
 use crate::command::{self, Command, Gatherer, Word};
 use crate::output;
 use crate::shell::Shell;
@@ -55,16 +55,9 @@ impl Shell {
         let tally = &mut self.tally;
         let report = |line, outcome| {
             match outcome {
-                Outcome::Passed => tally.passed += 1,
-                Outcome::Mismatch { expected, actual, .. } => {
-                    tally.failed += 1;
-                    output::line(format_args!(
-                        "{label}:{line}: expected {expected}, actual {actual}"
-                    ));
-                }
                 Outcome::Returned(values) => values.iter().for_each(output::line),
                 Outcome::Failed(error) => return Err(Stop::from(error)),
-                _ => {}
+                verdict => tally.count(label, line, verdict),
             }
             Ok(())
         };
@@ -113,10 +106,8 @@ impl Shell {
             ("memory", [memory, address, length]) => {
                 self.dump_memory(Some(*memory), number(*address)?, number(*length)?)
             }
-            ("disassemble", [function]) => {
-                self.print_function(*function, updraft::diagnostics::listing)
-            }
-            ("trace", [function]) => self.print_function(*function, updraft::diagnostics::trace),
+            ("disassemble", [function]) => self.print_function(*function, diagnostics::listing),
+            ("trace", [function]) => self.print_function(*function, diagnostics::trace),
             (name, _) if BUILT_IN.contains(&name) => {
                 let usage = HELP.lines().find(|line| line.starts_with(name)).unwrap_or_default();
                 Err(Stop::Error(format!("wrong arguments for {name}\n{usage}")))
@@ -142,51 +133,4 @@ fn number<N: TryFrom<i64>>(Word(text): Word<'_>) -> Result<N, Stop> {
     let (digits, radix) = text.strip_prefix("0x").map_or((text, 10), |digits| (digits, 16));
     let number = i64::from_str_radix(digits, radix).ok().and_then(|number| number.try_into().ok());
     number.ok_or_else(|| Stop::Error(format!("{text:?} is not a number in the range needed here")))
-}
-
-pub fn parse_arguments(
-    store: &mut Store<WasiCtx>,
-    name: &str,
-    function: Func,
-    arguments: &[impl AsRef<str>],
-) -> Result<Vec<Val>, Stop> {
-    let (name, ty) = (output::name(name), function.ty(&*store));
-    let (wanted, given) = (ty.params().len(), arguments.len());
-    if wanted != given {
-        let plural = if wanted == 1 { "" } else { "s" };
-        return Err(Stop::Error(format!(
-            "{name} takes {wanted} argument{plural}, not {given}: {ty}"
-        )));
-    }
-    let values = ty.params().zip(arguments).enumerate().map(|(index, (ty, text))| {
-        script::parse_value(&mut *store, &ty, text.as_ref())
-            .map_err(|error| Stop::error(format_args!("argument {} of {name}", index + 1), error))
-    });
-    values.collect()
-}
-
-/// Prints the results, one to a line.
-pub fn call_and_print(
-    store: &mut Store<WasiCtx>,
-    function: Func,
-    arguments: &[Val],
-) -> Result<(), Stop> {
-    let mut results = vec![Val::I32(0); function.ty(&*store).results().len()];
-    function.call(&mut *store, arguments, &mut results)?;
-    for result in &results {
-        output::line(script::format_value(&*store, result));
-    }
-    Ok(())
-}
-
-pub fn no_such_function(name: &str, module: &Module) -> Stop {
-    const SHOWN: usize = 8;
-    let functions = module.exports().filter(|export| export.ty().func().is_some());
-    let names: Vec<_> = functions.map(|export| format!("{:?}", export.name())).collect();
-    let choices = match names.len() {
-        0 => "it exports none".to_owned(),
-        1..=SHOWN => format!("it exports {}", names.join(", ")),
-        count => format!("it exports {} and {} more", names[..SHOWN].join(", "), count - SHOWN),
-    };
-    Stop::Error(format!("the module exports no function named {name:?}; {choices}"))
 }

@@ -26,17 +26,17 @@ Examples:
   updraft lib.wat main.wat -e 'run(1, 2.5)'     main.wat imports from \"lib\"
   updraft --shell fib.wat                       load a module, then show the prompt
   updraft --test spec/                          run every script under a directory
-  updraft --fuel=1000000 --timeout=2s - <a.wasm stream a module and run it with limits
-  updraft --cpu=rva23 --print-wasm-code fib.wat show its RISC-V code";
+  updraft --timeout=2s - < program.wasm         stream a module and run it with a limit
+  updraft --cpu=rva23 --print-wasm-code a.wat   show the RISC-V code of a module";
 
-/// Runs WebAssembly modules (binary or text) and .wast scripts. With no file, shows a prompt.
+/// Runs WebAssembly modules (binary or text) and .wast scripts, or with no file shows a prompt
 #[derive(Parser)]
 #[command(name = "updraft", no_binary_name = true, args_override_self = true)]
 #[command(override_usage = "updraft [FLAGS] [FILE]... [-- ARGS...]", disable_help_flag = true)]
 pub struct Flags {
     /// Run in order, in one context; `-` streams a module from standard input
     #[arg(value_name = "FILE")]
-    files: Vec<PathBuf>,
+    pub files: Vec<PathBuf>,
     /// The guest's arguments, and the parameters of --invoke
     #[arg(last = true)]
     pub args: Vec<OsString>,
@@ -107,7 +107,7 @@ pub struct Wasi {
 
 #[derive(Args)]
 pub struct Limits {
-    /// Trap after N operators, for each file or command
+    /// Trap after N units of fuel, for each file or command
     #[arg(long, value_name = "N")]
     pub fuel: Option<u64>,
     /// Trap after this long (2, 0.5s, 100ms, 3m), for each file or command
@@ -211,10 +211,6 @@ impl Flags {
 
     pub fn shows_prompt(&self) -> bool {
         self.shell || self.steps.is_empty()
-    }
-
-    pub fn last_file(&self) -> Option<&PathBuf> {
-        self.files.last()
     }
 
     fn steps_in_order(&self, matches: &ArgMatches) -> Vec<Step> {

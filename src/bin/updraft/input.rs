@@ -38,6 +38,10 @@ pub fn has_script_name(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("wast"))
 }
 
+pub fn has_wasm_name(path: &Path) -> bool {
+    has_script_name(path) || path.extension().is_some_and(|name| name == "wasm" || name == "wat")
+}
+
 pub fn read(path: &Path) -> Result<Input, Stop> {
     let input = if path == STDIN { read_stdin() } else { fs::read(path).and_then(classify) };
     input.map_err(|error| match error.kind() {

@@ -2,6 +2,7 @@
 //!
 //! It uses the library's public API and `updraft::diagnostics`, and nothing else of it.
 
+mod call;
 mod command;
 mod compiler;
 mod evaluate;
@@ -9,6 +10,7 @@ mod flags;
 mod input;
 mod inspect;
 mod output;
+mod program;
 mod prompt;
 mod scripts;
 mod shell;

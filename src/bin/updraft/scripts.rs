@@ -31,6 +31,24 @@ impl fmt::Display for Tally {
 }
 
 impl Tally {
+    pub const ONE_FAILURE: Self = Self { passed: 0, failed: 1 };
+
+    /// Counts the outcome of the command at `line`, and prints it if it is a failure.
+    pub fn count(&mut self, label: &str, line: usize, outcome: Outcome) {
+        let failure = match outcome {
+            Outcome::Mismatch { expected, actual, .. } => {
+                format!("expected {expected}, actual {actual}")
+            }
+            Outcome::Failed(error) => format!("error: {error}"),
+            other => {
+                self.passed += u64::from(matches!(other, Outcome::Passed));
+                return;
+            }
+        };
+        self.failed += 1;
+        output::line(format_args!("{label}:{line}: {failure}"));
+    }
+
     /// The line that `--test` prints for one file.
     pub fn report(self, label: &str) {
         let verdict = if self.failed == 0 { "ok  " } else { "FAIL" };
@@ -45,31 +63,18 @@ impl Shell {
             runner.print_with(|text| output::line(text));
         }
         let mut tally = Tally::default();
-        let mut report = |line, outcome| {
-            match outcome {
-                Outcome::Passed => tally.passed += 1,
-                Outcome::Mismatch { expected, actual, .. } => {
-                    tally.failed += 1;
-                    output::line(format_args!(
-                        "{label}:{line}: expected {expected}, actual {actual}"
-                    ));
-                }
-                Outcome::Failed(error) if error.trap() == Some(Trap::Interrupted) => {
-                    let message =
-                        format!("{label}:{line}: {error}; the rest of the script did not run");
-                    return Err(Stop::Trap(message));
-                }
-                Outcome::Failed(error) => {
-                    tally.failed += 1;
-                    output::line(format_args!("{label}:{line}: error: {error}"));
-                }
-                _ => {}
+        let report = |line, outcome| match outcome {
+            Outcome::Failed(error) if error.trap() == Some(Trap::Interrupted) => Err(Stop::Trap(
+                format!("{label}:{line}: {error}; the rest of the script did not run"),
+            )),
+            other => {
+                tally.count(label, line, other);
+                Ok(())
             }
-            Ok(())
         };
-        let run = |runner: &mut updraft::script::Runner<()>| runner.run(label, source, &mut report);
-        if let Err(stop) = self.watchdog.watch(&mut runner, run) {
-            tally.failed += 1;
+        let result = self.watchdog.watch(&mut runner, |runner| runner.run(label, source, report));
+        if let Err(stop) = result {
+            tally += Tally::ONE_FAILURE;
             stop.report();
         }
         tally

@@ -71,7 +71,7 @@ fn ctrl_c_stops_the_guest_and_keeps_what_is_loaded() {
 fn a_run_of_scripts_shows_progress_on_a_terminal() {
     let folder = Folder::new().with("all/a.wast", "(module)").with("all/b.wast", "(module)");
     let mut terminal = Terminal::start(folder.command(&["--test", "all"]));
-    terminal.expect("[1/2] a.wast").expect("\r\x1b[Kok   all/a.wast").expect("[2/2] b.wast");
+    terminal.expect("[1/2] a ").expect("\r\x1b[Kok   all/a.wast").expect("[2/2] b ");
     assert_eq!(terminal.expect("\n0 passed, 0 failed\r\n").status(), Some(0));
 }
 

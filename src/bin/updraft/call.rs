@@ -1,0 +1,43 @@
+//! Calls a function with arguments that were typed, and prints its results.
+
+use updraft::wasi::WasiCtx;
+use updraft::{Func, Store, Val, script};
+
+use crate::output;
+use crate::stop::Stop;
+
+/// Reads each argument as the type that the signature gives it.
+pub fn parse_arguments(
+    store: &mut Store<WasiCtx>,
+    name: &str,
+    function: Func,
+    arguments: &[impl AsRef<str>],
+) -> Result<Vec<Val>, Stop> {
+    let (name, ty) = (output::name(name), function.ty(&*store));
+    let (wanted, given) = (ty.params().len(), arguments.len());
+    if wanted != given {
+        let plural = if wanted == 1 { "" } else { "s" };
+        return Err(Stop::Error(format!(
+            "{name} takes {wanted} argument{plural}, not {given}: {ty}"
+        )));
+    }
+    let values = ty.params().zip(arguments).enumerate().map(|(index, (ty, text))| {
+        script::parse_value(&mut *store, &ty, text.as_ref())
+            .map_err(|error| Stop::error(format_args!("argument {} of {name}", index + 1), error))
+    });
+    values.collect()
+}
+
+/// Prints the results, one to a line.
+pub fn call_and_print(
+    store: &mut Store<WasiCtx>,
+    function: Func,
+    arguments: &[Val],
+) -> Result<(), Stop> {
+    let mut results = vec![Val::I32(0); function.ty(&*store).results().len()];
+    function.call(&mut *store, arguments, &mut results)?;
+    for result in &results {
+        output::line(script::format_value(&*store, result));
+    }
+    Ok(())
+}
