@@ -2,10 +2,20 @@
 
 #[cfg(feature = "shell")]
 mod cli;
+#[cfg(all(feature = "wat", feature = "wasi"))]
+mod differential;
 mod embedding;
+#[cfg(all(feature = "wat", feature = "wasi"))]
+#[path = "../fuzzing/mod.rs"]
+mod fuzzing;
 #[cfg(feature = "shell")]
 mod goldens;
+mod imports;
 #[cfg(feature = "wat")]
 mod script;
+#[cfg(all(feature = "wat", feature = "wasi"))]
+mod signatures;
 #[cfg(feature = "wat")]
 mod spec;
+#[cfg(all(feature = "wat", feature = "wasi"))]
+mod wasi;

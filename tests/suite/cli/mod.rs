@@ -7,6 +7,7 @@ mod limits;
 mod modules;
 mod prompt;
 mod scripts;
+mod streams;
 mod terminal;
 
 use std::io::Write;
