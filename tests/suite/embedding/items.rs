@@ -72,7 +72,7 @@ fn a_memory_type_that_no_module_could_declare_is_refused() {
 #[test]
 fn a_memory_larger_than_any_machine_is_an_error() {
     let mut store = Store::new(&Engine::default(), ());
-    for pages in [1 << 45, 1 << 47, 1 << 48] {
+    for pages in [1u64 << 45, 1 << 47, 1 << 48] {
         let outcome = instantiate(&mut store, &format!("(module (memory i64 {pages}))"), &[]);
         assert_fails!(outcome, ErrorKind::OutOfMemory { .. });
     }
