@@ -155,7 +155,7 @@ impl Loader {
     fn end(&mut self, binary: &[u8]) -> Result<(), Fault> {
         let offset = self.parser.offset();
         self.parser.parse(&binary[offset as usize..], true).map_err(|error| {
-            let cause = format_args!("it is cut short after {} bytes", binary.len());
+            let cause = format_args!("it is truncated after {} bytes", binary.len());
             ModuleError::invalid(&error).explained(ModuleErrorKind::Invalid, cause)
         })?;
         self.validator.end(offset)?;

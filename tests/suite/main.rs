@@ -12,6 +12,10 @@ mod fuzzing;
 mod goldens;
 mod imports;
 #[cfg(feature = "wat")]
+mod heap;
+#[cfg(feature = "wat")]
+mod loading;
+#[cfg(feature = "wat")]
 mod script;
 #[cfg(all(feature = "wat", feature = "wasi"))]
 mod signatures;

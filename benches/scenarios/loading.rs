@@ -1,0 +1,54 @@
+//! Compiling a large module: on two threads, and as it arrives.
+
+use std::time::{Duration, Instant};
+use std::{fs, thread};
+
+use updraft::{Config, Engine, Module, ModuleStream, diagnostics};
+
+use super::{MEGABYTE, Outcome, process_bytes, report};
+
+pub fn threads(file: &str) -> Outcome {
+    let compile = |threads: usize| -> Result<_, Box<dyn std::error::Error>> {
+        let engine = Engine::new(Config::new().lazy_compilation(false).compile_threads(threads))?;
+        let binary = fs::read(file)?;
+        let (binary_bytes, start) = (binary.len() as f64, Instant::now());
+        let _module = Module::from_vec(&engine, binary)?;
+        let seconds = start.elapsed().as_secs_f64();
+        Ok((seconds, binary_bytes + diagnostics::statistics(&engine).machine_code_bytes as f64))
+    };
+    let (_, needed) = compile(2)?;
+    let peak = process_bytes("VmHWM")?;
+    let (mut one, mut two) = (f64::MAX, f64::MAX);
+    for _ in 0..5 {
+        one = one.min(compile(1)?.0);
+        two = two.min(compile(2)?.0);
+    }
+
+    let speed =
+        format!("best of 5: {one:.3} s on one thread, {two:.3} s on two, {:.2}x", one / two);
+    let memory = format!(
+        "peak memory {:.0} MB, {:.2}x the module and its code",
+        peak / MEGABYTE,
+        peak / needed
+    );
+    Ok(report(speed, "1.7x", one / two >= 1.7) & report(memory, "1.25x", peak <= 1.25 * needed))
+}
+
+pub fn stream(file: &str) -> Outcome {
+    const CHUNK_BYTES: usize = 64 << 10;
+    let arrival_of = |bytes: usize| Duration::from_secs_f64(bytes as f64 / (10.0 * MEGABYTE));
+    let binary = fs::read(file)?;
+    let mut stream = ModuleStream::new(&Engine::default());
+    let (start, mut sent) = (Instant::now(), 0);
+    for chunk in binary.chunks(CHUNK_BYTES) {
+        sent += chunk.len();
+        thread::sleep(arrival_of(sent).saturating_sub(start.elapsed()));
+        stream.push(chunk)?;
+    }
+    let _module = stream.finish()?;
+    let transfer = arrival_of(binary.len());
+    let delay = start.elapsed().saturating_sub(transfer);
+    let share = 100.0 * delay.div_duration_f64(transfer);
+    let figure = format!("compiled {delay:.2?} after a transfer of {transfer:.2?}, {share:.3}%");
+    Ok(report(figure, "1%", share <= 1.0))
+}
