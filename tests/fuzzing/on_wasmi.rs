@@ -5,11 +5,16 @@ use wasmi::{Config, Engine, Error, F32, F64, Instance, Module, Store, TrapCode, 
 
 use super::case::{self, Action, Case, Kind, Step, Transcript, Value};
 
+/// Far more than a case needs. It ends a loop that shrinking has made endless.
+const FUEL: u64 = 100_000_000;
+
 pub fn run(case: &Case) -> Transcript {
     // An engine for each case, since it never frees a function.
-    let engine =
-        Engine::new(Config::default().wasm_custom_page_sizes(true).wasm_wide_arithmetic(true));
+    let mut config = Config::default();
+    config.wasm_custom_page_sizes(true).wasm_wide_arithmetic(true).consume_fuel(true);
+    let engine = Engine::new(&config);
     let mut store = Store::new(&engine, ());
+    store.set_fuel(FUEL).unwrap();
     let module = Module::new(&engine, &case.wasm);
     let instance = match module.and_then(|module| Instance::new(&mut store, &module, &[])) {
         Ok(instance) => instance,

@@ -10,7 +10,7 @@ mod shrink;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use clap::Parser;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -18,7 +18,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use fuzzing::case::{self, Case};
 use fuzzing::mode::Mode;
 use fuzzing::{Generator, Target};
-use peer::Peer;
+use peer::{PATIENCE, Peer};
 
 #[derive(Parser)]
 #[command(about = "Runs a fuzzing target over a range of seeds")]
@@ -76,7 +76,11 @@ impl Contest {
 
     /// Shrinks a failing case, and returns it as text under a comment that says how it fails.
     fn report(&mut self, case: &Case, difference: &str) -> String {
-        // A smaller module that hangs is not a smaller case of a wrong value.
+        // Many edits make a loop endless. Those are not worth a long wait, and are not smaller
+        // cases of a wrong value.
+        let start = Instant::now();
+        self.difference(case);
+        self.subject.patience = (start.elapsed() * 10 + Duration::from_millis(200)).min(PATIENCE);
         let class = |difference: &str| difference.contains("died").then(|| difference.to_owned());
         let mut last = difference.to_owned();
         let text = shrink::shrink(&case.wasm, |wasm| {
@@ -86,6 +90,7 @@ impl Contest {
                 .map(|found| last = found)
                 .is_some()
         });
+        self.subject.patience = PATIENCE;
         let comment = format!("in mode {}, {last}", Mode::from_seed(case.seed));
         format!(";; {}\n{text}", comment.replace('\n', "\n;; "))
     }

@@ -5,6 +5,7 @@
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::process::{Child, ChildStdout, Command, Stdio};
+use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use serde_json::json;
@@ -14,9 +15,11 @@ use crate::fuzzing::mode::Mode;
 use crate::fuzzing::on_updraft;
 
 /// A case takes milliseconds, so this is a hang even on an emulator and a busy machine.
-const PATIENCE: Timespec = Timespec { tv_sec: 10, tv_nsec: 0 };
+pub const PATIENCE: Duration = Duration::from_secs(10);
 
 pub struct Peer {
+    /// How long an answer may take.
+    pub patience: Duration,
     command: Command,
     child: Child,
     answers: BufReader<ChildStdout>,
@@ -34,7 +37,7 @@ impl Peer {
         let (child, answers) = start(&mut command)?;
         // The first death explains itself on standard error. Those while shrinking need not.
         command.stderr(Stdio::null());
-        Ok(Self { command, child, answers })
+        Ok(Self { patience: PATIENCE, command, child, answers })
     }
 
     /// A peer that dies or hangs has that for its transcript, and is started again.
@@ -53,7 +56,8 @@ impl Peer {
         let header = format!("{} {} {} {}\n", case.wasm.len(), case.seed, mode.0, steps(case));
         let requests = self.child.stdin.as_mut().unwrap();
         requests.write_all(&[header.as_bytes(), &case.wasm].concat())?;
-        if poll(&mut [PollFd::new(self.answers.get_ref(), PollFlags::IN)], Some(&PATIENCE))? == 0 {
+        let patience = Timespec::try_from(self.patience).unwrap();
+        if poll(&mut [PollFd::new(self.answers.get_ref(), PollFlags::IN)], Some(&patience))? == 0 {
             return Err(io::ErrorKind::TimedOut.into());
         }
         let mut line = String::new();

@@ -1,6 +1,6 @@
 //! Makes a failing module smaller by editing its folded text, largest pieces first.
 
-use wasmparser::Validator;
+use wasmparser::{Parser, Validator};
 
 use crate::fuzzing::case::FEATURES;
 
@@ -32,14 +32,22 @@ pub fn shrink(wasm: &[u8], mut fails: impl FnMut(Vec<u8>) -> bool) -> String {
     }
 }
 
+/// Names everything by its index, so that one item can be removed without renumbering the rest.
 fn print(wasm: &[u8]) -> String {
+    let mut unnamed = wasm_encoder::Module::new();
+    for payload in Parser::new(0).parse_all(wasm) {
+        if let Some((id @ 1.., range)) = payload.unwrap().as_section() {
+            let data = &wasm[range.start as usize..range.end as usize];
+            unnamed.section(&wasm_encoder::RawSection { id, data });
+        }
+    }
     let mut text = String::new();
     wasmprinter::Config::new()
         .fold_instructions(true)
         .name_unnamed(true)
-        .print(wasm, &mut wasmprinter::PrintFmtWrite(&mut text))
+        .print(unnamed.as_slice(), &mut wasmprinter::PrintFmtWrite(&mut text))
         .unwrap();
-    text
+    text.replace("$#", "$")
 }
 
 fn assemble(text: &str) -> Option<Vec<u8>> {
@@ -49,12 +57,12 @@ fn assemble(text: &str) -> Option<Vec<u8>> {
 
 /// The texts that simplify the list at `start`, the boldest first.
 fn edits(text: &str, start: usize) -> Vec<String> {
-    let end = list_end(text, start);
+    let following = siblings(text, start);
+    let end = following[0].1;
     let replace = |end: usize, with: &str| [&text[..start], with, &text[end..]].concat();
     let mut edits = Vec::new();
 
     // Remove it, with as many of the lists after it as can go.
-    let following = siblings(text, start);
     let mut count = following.len();
     while count > 4 {
         edits.push(replace(following[count - 1].1, ""));
@@ -62,14 +70,33 @@ fn edits(text: &str, start: usize) -> Vec<String> {
     }
     edits.extend(following.iter().take(4).rev().map(|&(_, end)| replace(end, "")));
 
-    let children = next_list(text, start + 1).filter(|&first| first < end);
-    let children = children.map_or(Vec::new(), |first| siblings(text, first));
-    if let (Some(first), Some(last)) = (children.first(), children.last()) {
-        edits.extend(CONSTANTS.map(|constant| replace(end, constant)));
-        edits.push(replace(end, &text[first.0..last.1]));
-        edits.extend(children.iter().take(4).map(|&(from, to)| replace(end, &text[from..to])));
+    // Put something simpler in its place: a constant, what is inside it, or a part of that.
+    let inside = operands(text, start, end);
+    if !inside.is_empty() {
+        let parts = inside.iter().rev().take(4);
+        let simpler = (CONSTANTS.into_iter().chain([span(text, &inside)]))
+            .chain(parts.clone().map(|&(from, to)| &text[from..to]))
+            .chain(parts.map(|&(from, to)| span(text, &operands(text, from, to))));
+        for with in simpler {
+            edits.extend([replace(end, with), replace(end, &format!("(drop {with})"))]);
+        }
     }
+    // Only shorter texts, so that shrinking ends.
+    edits.retain(|edited| edited.len() < text.len());
     edits
+}
+
+/// The places of the lists directly inside the one from `start` to `end`, but for its type.
+fn operands(text: &str, start: usize, end: usize) -> Vec<(usize, usize)> {
+    let first = next_list(text, start + 1).filter(|&first| first < end);
+    let mut lists = first.map_or(Vec::new(), |first| siblings(text, first));
+    let annotations = ["(type ", "(param ", "(result ", "(catch", "(;"];
+    lists.retain(|&(from, _)| !annotations.iter().any(|word| text[from..].starts_with(word)));
+    lists
+}
+
+fn span<'a>(text: &'a str, lists: &[(usize, usize)]) -> &'a str {
+    lists.first().zip(lists.last()).map_or("", |(first, last)| &text[first.0..last.1])
 }
 
 /// The places of the list at `start` and of those after it in the same parent.
@@ -86,10 +113,6 @@ fn siblings(text: &str, start: usize) -> Vec<(usize, usize)> {
         depth += if parenthesis == b'(' { 1 } else { -1 };
     }
     lists
-}
-
-fn list_end(text: &str, start: usize) -> usize {
-    siblings(text, start)[0].1
 }
 
 fn next_list(text: &str, from: usize) -> Option<usize> {
