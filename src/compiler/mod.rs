@@ -1,19 +1,45 @@
 //! Turns one function body into calls on a macro-assembler.
+//!
+//! [`Hints::scan`] validates the body and looks ahead. [`Workspace::compile`] then reads it once:
+//! `operators` and `simd` take each operator's operands from `values`, which keeps them where the
+//! `cache_state` says, and `merge` makes the paths into each label agree.
 
 #![forbid(unsafe_code)]
 
+mod adapters;
+mod blocks;
+mod cache_state;
 mod code_buffer;
 mod convention;
+mod deferred;
+mod frame;
+mod function;
+mod hints;
 mod job;
+mod limits;
 mod masm;
+mod merge;
+mod observe;
+mod opcode;
 mod operand;
 mod operation;
+mod operators;
+mod parallel_move;
+mod prologue;
+mod reader;
 mod reg_list;
 mod register;
 pub mod simd;
+mod transfer;
+mod traps;
+mod tuning;
+mod values;
 
+pub use adapters::{entry_adapter, host_adapter};
 pub use code_buffer::CodeBuffer;
 pub use convention::{Passing, RegisterModel};
+pub use function::Workspace;
+pub use hints::Hints;
 pub use job::*;
 pub use masm::{Allocator, MacroAssembler, SlotBase};
 pub use operand::*;

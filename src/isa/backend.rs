@@ -2,17 +2,50 @@
 
 use wasmparser::{FuncValidator, ValidatorResources};
 
-use super::Target;
-use crate::compiler::{CodeSpace, CompileError, Job, Listing, Output};
+use super::{Target, riscv64, x64};
+use crate::compiler::{
+    self, CodeBuffer, CodeSpace, CompileError, Hints, Job, Listing, MacroAssembler, Output,
+    Workspace,
+};
 use crate::vm::{CodeSettings, Signature, Stubs};
 
 /// A compiler with its buffers. Keep one for each thread, from function to function.
-pub struct Backend {}
+pub struct Backend {
+    target: Target,
+    settings: CodeSettings,
+    hints: Hints,
+    workspace: Box<Workspace>,
+    x64: x64::Buffers,
+    riscv64: riscv64::Buffers,
+}
 
-#[allow(unused_variables)]
+/// Evaluates `$body` with `$masm` as the target's assembler, writing into `$space`.
+macro_rules! with_assembler {
+    ($backend:ident, $space:ident, |$masm:ident| $body:expr) => {
+        match $backend.target {
+            Target::X64(cpu) => with_assembler!(x64, cpu, $backend, $space, $masm, $body),
+            Target::Riscv64(cpu) => with_assembler!(riscv64, cpu, $backend, $space, $masm, $body),
+        }
+    };
+    ($isa:ident, $cpu:ident, $backend:ident, $space:ident, $masm:ident, $body:expr) => {{
+        let (code, buffers) = (CodeBuffer::new($space), std::mem::take(&mut $backend.$isa));
+        let mut $masm = $isa::Assembler::new(code, $cpu, $backend.settings, buffers);
+        let result = $body;
+        $backend.$isa = $masm.into_buffers();
+        result
+    }};
+}
+
 impl Backend {
     pub fn new(target: Target, settings: CodeSettings) -> Self {
-        todo!()
+        Self {
+            target,
+            settings,
+            hints: Hints::default(),
+            workspace: Box::default(),
+            x64: x64::Buffers::default(),
+            riscv64: riscv64::Buffers::default(),
+        }
     }
 
     /// Reads the body for hints, and validates it in the same visit. Without a validator, the body
@@ -22,7 +55,7 @@ impl Backend {
         job: &Job<'_>,
         validator: Option<&mut FuncValidator<&ValidatorResources>>,
     ) -> wasmparser::Result<()> {
-        todo!()
+        self.hints.scan(job, validator)
     }
 
     /// Compiles the function that was scanned last.
@@ -32,12 +65,18 @@ impl Backend {
         space: CodeSpace<'_>,
         listing: Option<&mut Listing>,
     ) -> Result<&Output, CompileError> {
-        todo!()
+        with_assembler!(self, space, |masm| {
+            self.workspace.compile(&mut masm, (job, &self.hints), self.settings, listing)
+        })?;
+        Ok(&self.workspace.output)
     }
 
     /// Writes the stubs, and returns their addresses and their size.
     pub fn stubs(&mut self, space: CodeSpace<'_>) -> Result<(Stubs, usize), CompileError> {
-        todo!()
+        with_assembler!(self, space, |masm| {
+            let stubs = masm.write_stubs();
+            masm.code().size().map(|size| (stubs, size))
+        })
     }
 
     /// Writes the adapter through which [`Stubs::enter`] calls functions of this signature, and
@@ -47,7 +86,7 @@ impl Backend {
         signature: &Signature,
         space: CodeSpace<'_>,
     ) -> Result<usize, CompileError> {
-        todo!()
+        with_assembler!(self, space, |masm| compiler::entry_adapter(&mut masm, signature))
     }
 
     /// Writes the code of every host function of this signature, and returns its size.
@@ -56,6 +95,6 @@ impl Backend {
         signature: &Signature,
         space: CodeSpace<'_>,
     ) -> Result<usize, CompileError> {
-        todo!()
+        with_assembler!(self, space, |masm| compiler::host_adapter(&mut masm, signature))
     }
 }

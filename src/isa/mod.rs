@@ -1,9 +1,10 @@
 //! The back ends, and the choice between them. Both compile on every host.
 
 mod backend;
-#[allow(dead_code, unused_imports)] // Until `Backend` uses it.
+mod forward;
 mod riscv64;
 mod target;
+mod x64;
 
 pub use backend::Backend;
 pub use target::*;

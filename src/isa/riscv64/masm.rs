@@ -5,24 +5,8 @@ use std::ops::Range;
 use super::registers::{self, RA, ZERO};
 use super::{Assembler, encoding};
 use crate::compiler::*;
+use crate::isa::forward::forward;
 use crate::vm::{Builtin, TrapCode, ValueKind};
-
-/// Implements trait methods by the inherent methods of the same names. `+ allocator` passes the
-/// allocator on, and `- allocator` drops it.
-macro_rules! forward {
-    ($(fn $name:ident($($argument:ident: $type:ty),*) $(+ $used:ident)? $(- $unused:ident)? $(-> $result:ty)?;)*) => {$(
-        #[inline(always)]
-        fn $name(
-            &mut self,
-            $($argument: $type,)*
-            $($used: &mut impl Allocator<Self>)?
-            $($unused: &mut impl Allocator<Self>)?
-        ) $(-> $result)? {
-            $(let _ = $unused;)?
-            Assembler::$name(self, $($argument,)* $($used)?)
-        }
-    )*};
-}
 
 impl MacroAssembler for Assembler<'_> {
     const CONTEXT: Gpr = registers::CONTEXT;

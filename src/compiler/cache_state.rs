@@ -1,0 +1,282 @@
+//! Where each operand and each local is. This is bookkeeping only: nothing here emits code.
+//!
+//! - A local is in its slot, unless it is *cached* in a register and *dirty*, or is dead.
+//! - A register caches at most one local, and may hold any number of operands besides.
+//! - Operands below the watermark are in no register, so spilling never looks at them again.
+
+use super::frame::Slot;
+use super::hints::{LocalSet, TRACKED, Tracked};
+use super::register::FILE_SIZE;
+use super::{LiftoffRegister, RegList};
+use crate::vm::ValueKind;
+
+/// An entry of the operand stack.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum VarState {
+    /// A scalar whose bits are these, sign-extended.
+    Constant {
+        kind: ValueKind,
+        bits: i32,
+    },
+    Register {
+        kind: ValueKind,
+        register: LiftoffRegister,
+    },
+    /// In the slot for its height.
+    Spilled {
+        kind: ValueKind,
+        slot: Slot,
+    },
+    /// Still in the slot of the local that it was read from.
+    Borrowed {
+        kind: ValueKind,
+        local: u16,
+        slot: Slot,
+    },
+}
+
+const _: () = assert!(size_of::<VarState>() == 8);
+
+impl VarState {
+    #[inline(always)]
+    pub fn kind(&self) -> ValueKind {
+        match *self {
+            Self::Constant { kind, .. }
+            | Self::Register { kind, .. }
+            | Self::Spilled { kind, .. }
+            | Self::Borrowed { kind, .. } => kind,
+        }
+    }
+
+    #[inline(always)]
+    pub fn register(&self) -> Option<LiftoffRegister> {
+        if let Self::Register { register, .. } = *self { Some(register) } else { None }
+    }
+}
+
+/// The locals that are in registers. This is all that a label has to remember.
+#[derive(Clone, Copy)]
+pub struct LocalCache {
+    pub cached: LocalSet,
+    /// The cached locals whose slots may be stale.
+    pub dirty: LocalSet,
+    /// The units of the cached locals.
+    pub units: RegList,
+    registers: [LiftoffRegister; TRACKED],
+}
+
+impl Default for LocalCache {
+    fn default() -> Self {
+        Self {
+            cached: LocalSet::EMPTY,
+            dirty: LocalSet::EMPTY,
+            units: RegList::EMPTY,
+            registers: [LiftoffRegister::default(); TRACKED],
+        }
+    }
+}
+
+impl LocalCache {
+    /// The register of a local that is cached.
+    #[inline(always)]
+    pub fn register(&self, local: Tracked) -> LiftoffRegister {
+        debug_assert!(self.cached.contains(local));
+        self.registers[local.index()]
+    }
+
+    #[inline(always)]
+    pub fn get(&self, local: Tracked) -> Option<LiftoffRegister> {
+        self.cached.contains(local).then(|| self.register(local))
+    }
+
+    /// The local that is cached in exactly this register.
+    pub fn local_in(&self, register: LiftoffRegister) -> Option<Tracked> {
+        let mut candidates = self.cached.only_if(self.units.overlaps(register));
+        candidates.find(|&local| self.register(local) == register)
+    }
+
+    /// Caches a local that was not cached, as clean.
+    #[inline(always)]
+    pub fn insert(&mut self, local: Tracked, register: LiftoffRegister) {
+        debug_assert!(!self.cached.contains(local) && !self.units.overlaps(register));
+        self.cached.insert(local);
+        self.units.insert(register);
+        self.registers[local.index()] = register;
+    }
+
+    /// Forgets a local that is cached, without storing it.
+    #[inline(always)]
+    pub fn remove(&mut self, local: Tracked) {
+        self.units.remove(self.register(local));
+        self.cached.remove(local);
+        self.dirty.remove(local);
+    }
+
+    #[inline(always)]
+    pub fn retain(&mut self, keep: LocalSet) {
+        (self.cached - keep).for_each(|local| self.remove(local));
+    }
+
+    #[inline(always)]
+    pub fn clear(&mut self) {
+        (self.cached, self.dirty, self.units) = (LocalSet::EMPTY, LocalSet::EMPTY, RegList::EMPTY);
+    }
+}
+
+pub struct CacheState {
+    pub locals: LocalCache,
+    stack: Vec<VarState>,
+    /// No operand below this height is in a register. It may exceed the stack's height.
+    watermark: usize,
+    /// How many operands each unit holds. The length lets any unit's number index it unchecked.
+    use_counts: [u32; 4 * FILE_SIZE],
+    /// The units whose count is not zero.
+    held: RegList,
+}
+
+impl Default for CacheState {
+    fn default() -> Self {
+        Self {
+            locals: LocalCache::default(),
+            stack: Vec::new(),
+            watermark: 0,
+            use_counts: [0; _],
+            held: RegList::EMPTY,
+        }
+    }
+}
+
+impl CacheState {
+    pub fn reset(&mut self) {
+        self.truncate(0);
+        self.watermark = 0;
+        self.locals.clear();
+    }
+
+    #[inline(always)]
+    pub fn stack(&self) -> &[VarState] {
+        &self.stack
+    }
+
+    #[inline(always)]
+    pub fn height(&self) -> usize {
+        self.stack.len()
+    }
+
+    #[inline(always)]
+    pub fn watermark(&self) -> usize {
+        self.watermark.min(self.height())
+    }
+
+    /// Notes that the operand at the watermark is in no register.
+    #[inline(always)]
+    pub fn raise_watermark(&mut self) {
+        debug_assert!(self.stack[self.watermark].register().is_none());
+        self.watermark += 1;
+    }
+
+    /// The units that hold operands.
+    #[inline(always)]
+    pub fn held(&self) -> &RegList {
+        &self.held
+    }
+
+    /// The units of one file that hold an operand or a local.
+    #[inline(always)]
+    pub fn used(&self, file: usize) -> u32 {
+        self.held.mask(file) | self.locals.units.mask(file)
+    }
+
+    #[inline(always)]
+    fn hold(&mut self, register: LiftoffRegister) {
+        self.held.insert(register);
+        self.use_counts[register.unit()] += 1;
+        if register.is_pair() {
+            self.use_counts[register.high().unit()] += 1;
+        }
+    }
+
+    #[inline(always)]
+    fn release(&mut self, register: LiftoffRegister) {
+        // Operands that share a unit share the whole register, so a pair's counts are equal.
+        if register.is_pair() {
+            self.use_counts[register.high().unit()] -= 1;
+        }
+        self.use_counts[register.unit()] -= 1;
+        if self.use_counts[register.unit()] == 0 {
+            self.held.remove(register);
+        }
+    }
+
+    #[inline(always)]
+    pub fn push(&mut self, value: VarState) {
+        if let Some(register) = value.register() {
+            self.hold(register);
+        }
+        self.watermark = self.watermark();
+        self.stack.push(value);
+    }
+
+    #[inline(always)]
+    pub fn top(&self) -> &VarState {
+        self.stack.last().expect("validation leaves an operand here")
+    }
+
+    #[inline(always)]
+    pub fn pop(&mut self) -> VarState {
+        let value = self.stack.pop().expect("validation leaves an operand here");
+        if let Some(register) = value.register() {
+            self.release(register);
+        }
+        value
+    }
+
+    #[inline(always)]
+    pub fn truncate(&mut self, height: usize) {
+        while self.height() > height {
+            self.pop();
+        }
+    }
+
+    /// Notes that the operand at `height` has moved.
+    pub fn replace(&mut self, height: usize, value: VarState) {
+        if let Some(register) = self.stack[height].register() {
+            self.release(register);
+        }
+        if let Some(register) = value.register() {
+            self.hold(register);
+        }
+        self.watermark = self.watermark.min(height);
+        self.stack[height] = value;
+    }
+
+    /// Recomputes what is kept incrementally, and panics if it differs.
+    pub fn assert_consistent(&self) {
+        let mut counts = [0; _];
+        let mut registers = Vec::new();
+        for (height, value) in self.stack.iter().enumerate() {
+            let Some(register) = value.register() else { continue };
+            assert!(height >= self.watermark, "{value:?} is below the watermark");
+            RegList::from(register).iter().for_each(|unit| counts[unit.unit()] += 1);
+            if !registers.contains(&register) {
+                registers.push(register);
+            }
+        }
+        assert_eq!(counts, self.use_counts, "use counts");
+        let held = registers.iter().fold(RegList::EMPTY, |held, &r| held | r.into());
+        assert_eq!(held, self.held, "held units");
+
+        let mut units = RegList::EMPTY;
+        for register in self.locals.cached.map(|local| self.locals.register(local)) {
+            assert!(!units.overlaps(register), "{register:?} caches two locals");
+            units.insert(register);
+            registers.push(register);
+        }
+        assert_eq!(units, self.locals.units, "cached units");
+        assert!((self.locals.dirty - self.locals.cached).is_empty(), "a dirty local is not cached");
+        for (a, b) in registers.iter().flat_map(|a| registers.iter().map(move |b| (a, b))) {
+            assert!(a == b || !a.overlaps(*b), "{a:?} and {b:?} half overlap");
+        }
+    }
+}

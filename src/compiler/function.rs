@@ -1,0 +1,240 @@
+//! Compiles one function: the prologue, then each operator in turn, then what was left for the end.
+
+use super::blocks::Blocks;
+use super::deferred::Deferred;
+use super::frame::Slot;
+use super::hints::{Hints, Needs};
+use super::reader::Reader;
+use super::simd::SimdAssembler;
+use super::values::{ResultHint, Values};
+use super::*;
+use crate::vm::{CodeSettings, ModuleInfo, NONE, TrapCode, ValueKind};
+
+/// The buffers that one function leaves to the next.
+#[derive(Default)]
+pub struct Workspace {
+    values: Values,
+    blocks: Blocks,
+    deferred: Deferred,
+    pub output: Output,
+}
+
+impl Workspace {
+    /// Compiles the function that `hints` describe, into [`Workspace::output`].
+    pub fn compile<M: SimdAssembler>(
+        &mut self,
+        masm: &mut M,
+        (job, hints): (&Job<'_>, &Hints),
+        settings: CodeSettings,
+        mut listing: Option<&mut Listing>,
+    ) -> Result<(), CompileError> {
+        loop {
+            let body = job.body.as_bytes();
+            self.values.reset(masm, hints, &settings, job.function);
+            self.values.traps.reset(body.len() as u32);
+            self.blocks.reset();
+            self.deferred.reset();
+            self.output.calls.clear();
+            self.output.frames.call_sites.clear();
+            let mut compiler = FunctionCompiler {
+                masm,
+                values: &mut self.values,
+                blocks: &mut self.blocks,
+                deferred: &mut self.deferred,
+                output: &mut self.output,
+                reader: Reader::new(body, hints.first_operator),
+                module: job.module,
+                job,
+                hints,
+                settings,
+                run: CurrentRun::default(),
+                is_reachable: true,
+                context_slot: Slot::NONE,
+                first_memory_is_guarded: (job.module.memories.first())
+                    .is_some_and(|memory| settings.is_guarded(memory)),
+                listing: listing.as_deref_mut(),
+            };
+            compiler.body();
+            if compiler.finish()? {
+                return Ok(());
+            }
+        }
+    }
+}
+
+/// Where the compiler is in the hints.
+#[derive(Default)]
+pub struct CurrentRun {
+    index: usize,
+    pub next_access: u32,
+    pub end_access: u32,
+    pub needs_after: Needs,
+}
+
+/// The state of one pass over one body. The modules under `operators` and `simd` add its methods.
+pub struct FunctionCompiler<'a, M> {
+    pub masm: &'a mut M,
+    pub values: &'a mut Values,
+    pub blocks: &'a mut Blocks,
+    pub deferred: &'a mut Deferred,
+    pub output: &'a mut Output,
+    pub reader: Reader<'a>,
+    pub job: &'a Job<'a>,
+    pub module: &'a ModuleInfo,
+    pub hints: &'a Hints,
+    pub settings: CodeSettings,
+    pub run: CurrentRun,
+    pub is_reachable: bool,
+    /// Where a function with handlers keeps its context, which an exception does not restore.
+    pub context_slot: Slot,
+    pub first_memory_is_guarded: bool,
+    pub listing: Option<&'a mut Listing>,
+}
+
+impl<M: SimdAssembler> FunctionCompiler<'_, M> {
+    fn body(&mut self) {
+        let is_observed = self.listing.is_some() || self.settings.slow_asserts;
+        self.start_listing();
+        self.prologue();
+        loop {
+            self.values.unlock_all();
+            self.values.traps.position = self.reader.position();
+            if is_observed {
+                self.observe();
+            }
+            let Some(opcode) = self.reader.next_opcode() else { break };
+            self.operator(opcode);
+        }
+    }
+
+    /// Returns false if the back end wants the function emitted again.
+    fn finish(&mut self) -> Result<bool, CompileError> {
+        self.check_limits()?;
+        self.emit_deferred();
+        self.list(CodeRole::Prologue, 0);
+        let is_complete = self.masm.finish(self.values.frame.size());
+        if !is_complete {
+            return Ok(false);
+        }
+
+        let output = &mut *self.output;
+        output.size = self.masm.code().size()?;
+        (output.spills, output.fills) = (self.values.spills, self.values.fills);
+        for site in output.frames.call_sites.iter_mut().filter(|site| site.handler_offset != NONE) {
+            site.handler_offset = self.masm.label_offset(Label(site.handler_offset));
+        }
+        std::mem::swap(&mut output.frames.stack_map_nodes, &mut self.values.stack_maps.nodes);
+        for node in &mut output.frames.stack_map_nodes {
+            node.frame_offset = self.values.frame.frame_pointer_offset(Slot(node.frame_offset));
+        }
+        if let Some(listing) = &mut self.listing {
+            listing.data = self.masm.data_ranges().to_vec();
+        }
+        Ok(true)
+    }
+
+    #[inline(always)]
+    pub fn check_limits(&self) -> Result<(), CompileError> {
+        if self.values.frame.size() > limits::FRAME_BYTES {
+            return Err(limits::FRAME_TOO_LARGE);
+        }
+        self.masm.code().size().map(drop)
+    }
+
+    /// Moves on to the run that starts here, and lets go of the locals that it has no use for.
+    pub fn begin_run(&mut self) {
+        let (runs, position) = (&self.hints.runs, self.reader.position());
+        let mut index = self.run.index;
+        while runs[index].end < position {
+            self.run.next_access = runs[index].end_access;
+            index += 1;
+        }
+        let (run, values) = (&runs[index], &mut *self.values);
+        self.run.index = index;
+        self.run.end_access = run.end_access;
+        self.run.needs_after = self.hints.needs_after(index);
+        values.wanted = run.needs.wanted;
+        let useful = values.wanted | values.state.locals.dirty | values.pinned.locals;
+        values.state.locals.retain(useful & run.needs.live);
+        if self.settings.fuel {
+            let cost = Operand::Immediate(-(run.operators as i32));
+            self.masm.int_binary(IntBinary::Add, Width::W64, M::FUEL, M::FUEL, cost);
+        }
+        if self.check_limits().is_err() {
+            self.reader.skip_to_end();
+        }
+    }
+
+    /// Every loop and every recursion passes one of these.
+    pub fn check_fuel(&mut self) {
+        if self.settings.fuel {
+            let spent = Condition::int(IntCompare::LtS, Width::W64, M::FUEL, Operand::Immediate(0));
+            self.trap_if(spent, TrapCode::OutOfFuel);
+        }
+    }
+
+    pub fn trap_if(&mut self, condition: Condition, code: TrapCode) {
+        let trap = self.values.trap(self.masm, code);
+        self.masm.branch(condition, trap);
+    }
+
+    /// An address in the instance's context.
+    #[inline(always)]
+    pub fn in_context(&self, offset: impl TryInto<i32>) -> Address {
+        Address::new(M::CONTEXT, offset.try_into().ok().expect("validation bounds the context"))
+    }
+
+    /// Loads a pointer into `CALLEE`, and returns the address that it points at.
+    pub fn follow(&mut self, pointer: Address) -> Address {
+        self.masm.load(M::CALLEE.into(), pointer, ValueKind::I64);
+        Address::new(M::CALLEE, 0)
+    }
+
+    #[inline(always)]
+    pub fn pop_gp(&mut self) -> Gpr {
+        self.values.pop_gp(self.masm)
+    }
+
+    pub fn pop_fp(&mut self) -> Fpr {
+        self.values.pop(self.masm).fp()
+    }
+
+    /// The register of the top operand, which stays on the stack.
+    pub fn peek_gp(&mut self) -> Gpr {
+        let kind = self.values.state.top().kind();
+        let register = self.pop_gp();
+        self.values.push(kind, register);
+        register
+    }
+
+    pub fn temp_gp(&mut self) -> Gpr {
+        self.values.temp_gp(self.masm)
+    }
+
+    /// The register for the operator's result: the home of the local that receives it, or one of
+    /// `sources` that nothing else needs. Take it after popping, and push it after emitting.
+    #[inline(always)]
+    pub fn result(
+        &mut self,
+        class: RegClass,
+        sources: [Option<LiftoffRegister>; 2],
+    ) -> LiftoffRegister {
+        let local = self.reader.peek_written_local().and_then(|i| self.values.local(i).tracked);
+        self.values.take_result(self.masm, class, ResultHint { local, sources })
+    }
+
+    /// [`result`](Self::result), for the integer operators that are too rare to inline it.
+    #[inline(never)]
+    pub fn result_gp(&mut self, source: Option<Gpr>) -> Gpr {
+        self.result(RegClass::Gp, [source.map(Into::into), None]).gp()
+    }
+
+    #[inline(never)]
+    pub fn result_of(
+        &mut self,
+        kind: ValueKind,
+        source: Option<LiftoffRegister>,
+    ) -> LiftoffRegister {
+        self.result(self.masm.registers().class_of(kind), [source, None])
+    }
+}

@@ -1,0 +1,232 @@
+//! Records the runs, blocks and accesses of a body, one valid operator at a time.
+//!
+//! A branch with several targets is recorded as several runs, all but the first empty. So is the
+//! choice among a `try`'s handlers, which a call or a `throw` inside it counts as branching to.
+
+use wasmparser::FrameKind;
+
+use super::*;
+
+#[derive(Default)]
+pub(super) struct Recorder {
+    /// The position of the operator being recorded.
+    pub position: u32,
+    pub open: Vec<OpenBlock>,
+    /// The run so far.
+    pub run: Run,
+    /// Where the catch clauses of the open `try_table`s go.
+    catches: Vec<Point>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct OpenBlock {
+    pub kind: FrameKind,
+    index: u32,
+    /// Where an exception thrown directly inside goes.
+    handler: Point,
+    /// For an `if`, the run that ends with it. For a `try_table`, its first entry in `catches`.
+    mark: u32,
+}
+
+/// Whether the operator after the end of a run can follow it.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Then {
+    Continue,
+    Stop,
+}
+
+impl Hints {
+    pub(super) fn start_recording(&mut self) {
+        self.locals.clear();
+        self.blocks.clear();
+        self.blocks.push(BlockHint::default());
+        self.loops.clear();
+        self.loops.push(LoopHint::default());
+        self.runs.clear();
+        self.accesses.clear();
+        (self.has_calls, self.has_handlers) = (false, false);
+        let recorder = &mut self.recorder;
+        recorder.run = Run { start: Point::UNNAMED, ..Run::default() };
+        recorder.catches.clear();
+        recorder.open.clear();
+        let body = OpenBlock { kind: FrameKind::Block, index: 0, handler: Point::RETURN, mark: 0 };
+        recorder.open.push(body);
+    }
+
+    #[inline(always)]
+    pub(super) fn add_local(&mut self, kind: ValueKind) {
+        let local = self.locals.len();
+        let tracked = Some(Tracked::new(local));
+        self.locals.push(LocalHint { kind, tracked, last_access: local as u32 });
+        self.accesses.push(Access { next: NextAccess::NEVER, local: local as u16, writes: true });
+    }
+
+    pub(super) fn finish_recording(&mut self) {
+        if self.locals.len() > TRACKED {
+            self.track_busiest_locals();
+        }
+        self.find_needs();
+    }
+
+    #[inline(always)]
+    pub(super) fn access(&mut self, local: u32, writes: bool) {
+        let index = self.accesses.len() as u32;
+        let last = std::mem::replace(&mut self.locals[local as usize].last_access, index);
+        self.accesses[last as usize].next = NextAccess::new(index, writes);
+        self.accesses.push(Access { next: NextAccess::NEVER, local: local as u16, writes });
+        let (run, local) = (&mut self.recorder.run, LocalSet::of(Tracked::new(local as usize)));
+        if writes {
+            run.writes |= local;
+        } else {
+            run.reads |= local - run.writes;
+        }
+    }
+
+    #[inline(always)]
+    fn end_run_with(&mut self, branch: Point, then: Then, calls: bool) {
+        let run = &mut self.recorder.run;
+        self.runs.push(Run {
+            needs: Needs::default(),
+            end: self.recorder.position,
+            end_access: self.accesses.len() as u32,
+            branch,
+            falls_through: then == Then::Continue,
+            calls,
+            ..*run
+        });
+        (run.reads, run.writes) = (LocalSet::EMPTY, LocalSet::EMPTY);
+        (run.operators, run.start) = (0, Point::UNNAMED);
+    }
+
+    #[inline(always)]
+    fn end_run(&mut self, branch: Point, then: Then) {
+        self.end_run_with(branch, then, false);
+    }
+
+    #[inline(always)]
+    fn enclosing(&self, depth: u32) -> OpenBlock {
+        self.recorder.open[self.recorder.open.len() - 1 - depth as usize]
+    }
+
+    #[inline(always)]
+    pub(super) fn branch(&mut self, depth: u32, then: Then) {
+        self.end_run(Point::label(self.enclosing(depth).index), then);
+    }
+
+    /// A `return` or a trap.
+    pub(super) fn leave(&mut self) {
+        self.end_run(Point::RETURN, Then::Stop);
+    }
+
+    /// A call, or a `throw`.
+    #[inline(always)]
+    pub(super) fn call(&mut self, then: Then) {
+        self.has_calls = true;
+        self.end_run_with(self.enclosing(0).handler, then, true);
+    }
+
+    pub(super) fn tail_call(&mut self) {
+        self.has_calls = true;
+        self.leave();
+    }
+
+    pub(super) fn rethrow(&mut self, depth: u32) {
+        let block = self.enclosing(depth).index;
+        self.blocks[block as usize].is_rethrown = true;
+        self.call(Then::Stop);
+    }
+
+    #[inline(always)]
+    pub(super) fn open(&mut self, kind: FrameKind) {
+        let index = self.blocks.len() as u32;
+        let mut block = OpenBlock { kind, index, mark: 0, ..self.enclosing(0) };
+        match kind {
+            FrameKind::If => {
+                block.mark = self.runs.len() as u32;
+                self.end_run(Point::label(index), Then::Continue);
+            }
+            FrameKind::Loop => self.open_loop(index),
+            FrameKind::TryTable | FrameKind::LegacyTry => {
+                self.has_handlers = true;
+                block.handler = Point::alternative(index);
+                block.mark = self.recorder.catches.len() as u32;
+            }
+            _ => {}
+        }
+        self.blocks.push(BlockHint::default());
+        self.recorder.open.push(block);
+    }
+
+    fn open_loop(&mut self, block: u32) {
+        self.end_run(Point::RETURN, Then::Continue);
+        let run = &mut self.recorder.run;
+        let parent = std::mem::replace(&mut run.innermost_loop, self.loops.len() as u32);
+        run.start = Point::label(block);
+        self.loops.push(LoopHint {
+            is_innermost: true,
+            accesses: self.accesses.len() as u32..0,
+            block,
+            parent,
+            depth: self.loops[parent as usize].depth + 1,
+            ..LoopHint::default()
+        });
+    }
+
+    /// A catch clause of the `try_table` that has just been opened.
+    pub(super) fn catch_clause(&mut self, depth: u32) {
+        self.recorder.catches.push(Point::label(self.enclosing(depth + 1).index));
+    }
+
+    /// An `else`, a `catch` or a `catch_all`.
+    pub(super) fn alternative(&mut self, kind: FrameKind) {
+        let (block, outer) = (self.enclosing(0), self.enclosing(1));
+        let alternative = Point::alternative(block.index);
+        self.end_run(Point::label(block.index), Then::Stop);
+        self.recorder.run.start = alternative;
+        if kind == FrameKind::Else {
+            self.runs[block.mark as usize].branch = alternative;
+        } else {
+            // On to the next `catch`. It takes the same point, since the runs are read backward.
+            self.end_run(alternative, Then::Continue);
+        }
+        if matches!(block.kind, FrameKind::If | FrameKind::LegacyTry) {
+            self.blocks[block.index as usize].alternative = self.recorder.position;
+        }
+        self.recorder.open.pop();
+        self.recorder.open.push(OpenBlock { kind, handler: outer.handler, ..block });
+    }
+
+    /// An `end`, or a `delegate` that passes exceptions on to the block at `handler_depth`.
+    #[inline(always)]
+    pub(super) fn close(&mut self, handler_depth: u32) {
+        let block = self.enclosing(0);
+        self.recorder.open.pop();
+        let (label, end_access) = (Point::label(block.index), self.accesses.len() as u32);
+        let hint = &mut self.blocks[block.index as usize];
+        (hint.end, hint.end_access) = (self.recorder.position, end_access);
+        match block.kind {
+            FrameKind::Block | FrameKind::If | FrameKind::Else => {
+                self.end_run(Point::RETURN, Then::Continue);
+                self.recorder.run.start = label;
+            }
+            FrameKind::Loop => {
+                self.end_run(Point::RETURN, Then::Continue);
+                let hint = &mut self.loops[self.recorder.run.innermost_loop as usize];
+                hint.accesses.end = end_access;
+                self.recorder.run.innermost_loop = hint.parent;
+            }
+            _ => self.close_try(block, handler_depth),
+        }
+    }
+
+    fn close_try(&mut self, block: OpenBlock, handler_depth: u32) {
+        self.end_run(Point::label(block.index), Then::Stop);
+        self.recorder.run.start = Point::alternative(block.index);
+        for clause in block.mark as usize..self.recorder.catches.len() {
+            self.end_run(self.recorder.catches[clause], Then::Continue);
+        }
+        self.recorder.catches.truncate(block.mark as usize);
+        self.end_run(self.enclosing(handler_depth).handler, Then::Stop);
+        self.recorder.run.start = Point::label(block.index);
+    }
+}

@@ -1,0 +1,154 @@
+//! Branches and returns.
+
+use crate::compiler::blocks::BlockKind;
+use crate::compiler::deferred::Detour;
+use crate::compiler::function::FunctionCompiler;
+use crate::compiler::simd::SimdAssembler;
+use crate::compiler::transfer::Transfer;
+use crate::compiler::*;
+
+/// The function's own block. A branch to it returns.
+const FUNCTION: usize = 0;
+
+impl<M: SimdAssembler> FunctionCompiler<'_, M> {
+    #[inline(always)]
+    fn destination(&self, block: usize) -> Destination {
+        let block = &self.blocks.open[block];
+        let ahead =
+            self.hints.blocks[block.number as usize].end.saturating_sub(self.reader.position());
+        Destination { label: block.label, distance: Distance(ahead + tuning::MOVE_DISTANCE) }
+    }
+
+    /// Emits an edge to a block. The state stays as it is.
+    pub fn jump_to_block(&mut self, block: usize) {
+        if block == FUNCTION {
+            return self.emit_return();
+        }
+        self.plan_edge(block);
+        self.values.emit_moves(self.masm);
+        self.masm.jump(self.destination(block));
+    }
+
+    /// Returns the top operands. The state stays as it is.
+    pub fn emit_return(&mut self) {
+        let results = &self.module.function_signature(self.job.function).results;
+        let (values, mut transfer) = (&mut *self.values, Transfer::default());
+        let mut registers = self.masm.registers().result_registers();
+        let first = values.state.height() - results.len();
+        for (index, &kind) in results.iter().enumerate() {
+            let to = transfer.place(self.masm, registers.next(kind), index);
+            values.moves.add(to, values.place_of(values.state.stack()[first + index]), kind);
+        }
+        values.emit_moves(self.masm);
+        self.masm.return_to_caller();
+    }
+
+    pub fn branch(&mut self, depth: u32) {
+        self.jump_to_block(self.blocks.at_depth(depth));
+        self.skip_unreachable();
+    }
+
+    pub fn return_(&mut self) {
+        self.emit_return();
+        self.skip_unreachable();
+    }
+
+    #[inline(always)]
+    pub fn branch_if(&mut self, condition: Condition, depth: u32) {
+        self.emit_branch_if(condition, self.blocks.at_depth(depth));
+        self.begin_run();
+    }
+
+    pub fn emit_branch_if(&mut self, condition: Condition, block: usize) {
+        if block == FUNCTION {
+            let over = self.over_edge(FUNCTION);
+            self.masm.branch(condition.negated(), over);
+            self.emit_return();
+            return self.masm.bind(over.label);
+        }
+        if self.blocks.open[block].kind == BlockKind::Loop {
+            self.anticipate_back_edge(block);
+        }
+        self.plan_edge(block);
+        let (target, moves) = (self.destination(block), self.values.moves.len());
+        let leaves_loop = || self.blocks.loops.last().is_some_and(|&inner| block < inner);
+        if moves == 0 {
+            self.masm.branch(condition, target);
+        } else if leaves_loop() && moves <= tuning::DEFERRED_MOVES {
+            let first = self.deferred.moves.len();
+            self.values.count_moves();
+            self.values.moves.resolve(M::scratch_like, |step| self.deferred.moves.push(step));
+            let detour = self.defer(Detour::Moves(first..self.deferred.moves.len()), target.label);
+            self.masm.branch(condition, detour);
+        } else {
+            let over = self.over_moves(moves);
+            self.masm.branch(condition.negated(), over);
+            self.values.emit_moves(self.masm);
+            self.masm.jump(target);
+            self.masm.bind(over.label);
+        }
+    }
+
+    /// A label to bind after so many moves and a jump.
+    pub fn over_moves(&mut self, moves: usize) -> Destination {
+        let distance = Distance(moves as u32 * tuning::MOVE_DISTANCE);
+        Destination { label: self.masm.new_label(), distance }
+    }
+
+    /// A label to bind after [`jump_to_block`](Self::jump_to_block), however many moves it takes.
+    pub fn over_edge(&mut self, block: usize) -> Destination {
+        let carried = self.blocks.open[block].carried(self.module).len();
+        let locals = if block == FUNCTION { 1 } else { self.values.pool.iter().count() };
+        self.over_moves(carried + locals)
+    }
+
+    pub fn branch_table(&mut self) {
+        let index = self.pop_index(Width::W32);
+        let temp = self.temp_gp();
+        let count = self.reader.u32();
+        self.blocks.table_entries.clear();
+        for _ in 0..count {
+            let label = self.read_table_entry();
+            self.blocks.table_entries.push(label);
+        }
+        let default =
+            Destination { label: self.read_table_entry(), distance: self.values.traps.distance() };
+        if count == 0 {
+            self.masm.jump(default);
+        } else {
+            let bound = Operand::Immediate(count as i32);
+            self.masm.branch(Condition::int(IntCompare::GeU, Width::W32, index, bound), default);
+            self.masm.jump_table(index, temp, &self.blocks.table_entries);
+        }
+
+        while let Some(block) = self.blocks.table_blocks.pop() {
+            let target = &mut self.blocks.open[block];
+            let stub = target.table_label.take().filter(|&label| label != target.label);
+            if let Some(stub) = stub
+                && self.check_limits().is_ok()
+            {
+                self.masm.bind(stub);
+                self.jump_to_block(block);
+            }
+        }
+        self.skip_unreachable();
+    }
+
+    /// Where the next entry of a `br_table` jumps: to its block's label if the edge takes no moves,
+    /// and otherwise to a stub that follows the table.
+    #[inline(always)]
+    fn read_table_entry(&mut self) -> Label {
+        let block = self.blocks.at_depth(self.reader.u32());
+        if let Some(label) = self.blocks.open[block].table_label {
+            return label;
+        }
+        let is_direct = block != FUNCTION && {
+            self.plan_edge(block);
+            self.values.moves.discard() == 0
+        };
+        let label = if is_direct { self.blocks.open[block].label } else { self.masm.new_label() };
+        self.blocks.open[block].table_label = Some(label);
+        self.blocks.table_blocks.push(block);
+        label
+    }
+}

@@ -1,0 +1,114 @@
+//! Calls the runtime for what is too long to do inline.
+
+use crate::compiler::function::FunctionCompiler;
+use crate::compiler::hints::LocalSet;
+use crate::compiler::parallel_move::Place;
+use crate::compiler::simd::SimdAssembler;
+use crate::compiler::transfer::Transfer;
+use crate::compiler::values::Reason;
+use crate::compiler::*;
+use crate::vm::{Builtin, ValueKind};
+
+/// What a builtin may do to its caller's frame.
+#[derive(PartialEq)]
+enum Effect {
+    /// It keeps the registers that the C convention keeps.
+    None,
+    /// It may move objects, so every reference must be in a slot of the stack map.
+    Collects,
+    /// It resumes at a handler, which expects every local in its slot.
+    Throws,
+}
+
+fn effect(builtin: Builtin) -> Effect {
+    use Builtin::*;
+    match builtin {
+        Throw | ThrowRef | Rethrow => Effect::Throws,
+        CaptureException | ArrayNew | ArrayNewDefault | ArrayNewData | ArrayNewElem => {
+            Effect::Collects
+        }
+        _ => Effect::None,
+    }
+}
+
+impl<M: SimdAssembler> FunctionCompiler<'_, M> {
+    /// Calls a builtin on the top `operands`, which it pops, followed by `immediates`.
+    pub fn builtin(
+        &mut self,
+        builtin: Builtin,
+        operands: usize,
+        immediates: &[u32],
+        result: Option<ValueKind>,
+    ) {
+        let pad = (effect(builtin) == Effect::Throws).then(|| self.innermost_pad()).flatten();
+        self.builtin_with_pad(builtin, operands, immediates, pad);
+        if let Some(kind) = result {
+            let register = self.masm.registers().results.gp[0];
+            if kind == ValueKind::I32 {
+                let wrap = IntUnary::Extend(Size::B4, M::I32_EXTENSION);
+                self.masm.int_unary(wrap, Width::W32, register, register, self.values);
+            }
+            self.values.push(kind, register);
+        }
+    }
+
+    pub fn builtin_with_pad(
+        &mut self,
+        builtin: Builtin,
+        operands: usize,
+        immediates: &[u32],
+        pad: Option<Label>,
+    ) {
+        let (values, model) = (&mut *self.values, self.masm.registers());
+        let clobbered = match effect(builtin) {
+            Effect::None => values.locals_in(model.builtin_clobbers),
+            Effect::Collects | Effect::Throws => LocalSet::ALL,
+        };
+        let first = values.state.height() - operands;
+        values.clean(self.masm, clobbered, Reason::Call);
+        values.spill_below(self.masm, first, Reason::Call);
+
+        let (for_operands, for_immediates) = model.params.gp.split_at(operands);
+        for (height, &register) in (first..).zip(for_operands) {
+            let value = values.state.stack()[height];
+            values.moves.add(
+                Place::Register(register.into()),
+                values.place_of(value),
+                value.kind(),
+            );
+        }
+        values.emit_moves(self.masm);
+        values.state.locals.retain(LocalSet::ALL - clobbered);
+        for &register in for_operands.iter().rev() {
+            let kind = self.values.state.pop().kind();
+            self.zero_extend_in_place(register, kind);
+        }
+        for (&value, &register) in immediates.iter().zip(for_immediates) {
+            self.masm.load_constant(register.into(), value.into(), ValueKind::I64);
+        }
+
+        self.masm.call_builtin(builtin);
+        if effect(builtin) != Effect::None {
+            let stack_map = self.current_stack_map();
+            self.record_call_site(pad, stack_map);
+        }
+    }
+
+    /// Pops the top `count` operands into the first elements of the transfer area.
+    pub fn pop_to_transfer(&mut self, count: usize) {
+        let mut transfer = Transfer::default();
+        for index in (0..count).rev() {
+            let (from, kind) = self.values.pop_place();
+            let to = transfer.element(self.masm, index);
+            parallel_move::store(self.masm, to, from, kind);
+        }
+    }
+
+    /// Makes an i32 an unsigned 64-bit number, in a register that holds no other value.
+    pub fn zero_extend_in_place(&mut self, register: Gpr, kind: ValueKind) {
+        if kind == ValueKind::I32 && M::I32_EXTENSION != Sign::Unsigned {
+            let extend = IntUnary::Extend(Size::B4, Sign::Unsigned);
+            self.masm.int_unary(extend, Width::W64, register, register, self.values);
+        }
+    }
+}

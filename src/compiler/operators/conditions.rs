@@ -1,0 +1,111 @@
+//! Comparisons, and the operators that consume them.
+//!
+//! A comparison becomes a 0 or a 1 only if the next operator is not a branch, an `if` or a `select`.
+
+use crate::compiler::function::FunctionCompiler;
+use crate::compiler::simd::SimdAssembler;
+use crate::compiler::*;
+use crate::vm::ValueKind;
+
+pub enum FloatRelation {
+    Eq,
+    Ne,
+    Lt,
+    Gt,
+    Le,
+    Ge,
+}
+
+impl<M: SimdAssembler> FunctionCompiler<'_, M> {
+    /// Whether the next operator takes an i32 only for its truth.
+    #[inline(always)]
+    pub fn is_tested_next(&self) -> bool {
+        matches!(self.reader.peek(), opcode::I32_EQZ | opcode::BR_IF | opcode::IF | opcode::SELECT)
+    }
+
+    /// Gives a condition to the operators that follow.
+    pub fn consume(&mut self, mut condition: Condition) {
+        while self.reader.take(opcode::I32_EQZ) {
+            condition = condition.negated();
+        }
+        if self.reader.take(opcode::BR_IF) {
+            let depth = self.reader.u32();
+            self.branch_if(condition, depth);
+        } else if self.reader.take(opcode::IF) {
+            self.if_(condition);
+        } else if self.reader.take(opcode::SELECT) {
+            self.select(condition);
+        } else {
+            let dst = self.result_gp(None);
+            self.masm.set_if(dst, condition);
+            self.values.push(ValueKind::I32, dst);
+        }
+    }
+
+    /// Pops an integer, and gives the condition that it compares so with zero.
+    #[inline(always)]
+    fn pop_against_zero(&mut self, compare: IntCompare, width: Width) -> Condition {
+        let lhs = self.pop_comparand(width, Operand::Immediate(0));
+        Condition::Int { compare, width, lhs, rhs: Operand::Immediate(0) }
+    }
+
+    /// Pops the left side of a comparison, in a form that goes with `rhs`.
+    #[inline(always)]
+    fn pop_comparand(&mut self, width: Width, rhs: Operand) -> Operand {
+        match (self.values.pop_operand(self.masm), rhs) {
+            (lhs @ Operand::Immediate(_), _) | (lhs @ Operand::Memory(..), Operand::Memory(..)) => {
+                Operand::Register(self.values.in_register(self.masm, lhs, width.int()))
+            }
+            (lhs, _) => lhs,
+        }
+    }
+
+    #[inline(always)]
+    pub fn pop_truth(&mut self) -> Condition {
+        self.pop_against_zero(IntCompare::Ne, Width::W32)
+    }
+
+    pub fn equals_zero(&mut self, width: Width) {
+        let condition = self.pop_against_zero(IntCompare::Eq, width);
+        self.consume(condition);
+    }
+
+    pub fn int_compare(&mut self, compare: IntCompare, width: Width) {
+        let rhs = self.values.pop_operand(self.masm);
+        let condition = match self.values.peek_constant() {
+            Some(bits) if !matches!(rhs, Operand::Immediate(_)) => {
+                self.values.state.pop();
+                Condition::Int {
+                    compare: compare.swapped(),
+                    width,
+                    lhs: rhs,
+                    rhs: Operand::Immediate(bits),
+                }
+            }
+            _ => Condition::Int { compare, width, lhs: self.pop_comparand(width, rhs), rhs },
+        };
+        self.consume(condition);
+    }
+
+    pub fn float_compare(&mut self, relation: FloatRelation, width: Width) {
+        let (rhs, lhs) = (self.pop_fp(), self.pop_fp());
+        let (compare, holds, lhs, rhs) = match relation {
+            FloatRelation::Eq => (FloatCompare::Eq, true, lhs, rhs),
+            FloatRelation::Ne => (FloatCompare::Eq, false, lhs, rhs),
+            FloatRelation::Lt => (FloatCompare::Lt, true, lhs, rhs),
+            FloatRelation::Gt => (FloatCompare::Lt, true, rhs, lhs),
+            FloatRelation::Le => (FloatCompare::Le, true, lhs, rhs),
+            FloatRelation::Ge => (FloatCompare::Le, true, rhs, lhs),
+        };
+        self.consume(Condition::Float { compare, holds, width, lhs, rhs });
+    }
+
+    pub fn select(&mut self, condition: Condition) {
+        let kind = self.values.state.top().kind();
+        let if_false = self.values.pop(self.masm);
+        let if_true = self.values.pop_to(self.masm, if_false.class());
+        let dst = self.result(if_false.class(), [Some(if_true), Some(if_false)]);
+        self.masm.select(dst, condition, [if_true, if_false], self.values);
+        self.values.push(kind, dst);
+    }
+}

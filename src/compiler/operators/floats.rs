@@ -1,0 +1,70 @@
+//! Floating-point arithmetic and conversions.
+
+use crate::compiler::function::FunctionCompiler;
+use crate::compiler::simd::SimdAssembler;
+use crate::compiler::*;
+
+impl<M: SimdAssembler> FunctionCompiler<'_, M> {
+    pub fn float_binary(&mut self, op: FloatBinary, width: Width) {
+        let (rhs, lhs) = (self.pop_fp(), self.pop_fp());
+        let dst = self.result_of(width.float(), Some(lhs.into())).fp();
+        self.masm.float_binary(op, width, dst, lhs, rhs);
+        self.push_float(width, dst, op != FloatBinary::CopySign);
+    }
+
+    pub fn float_unary(&mut self, op: FloatUnary, width: Width) {
+        let src = self.pop_fp();
+        let dst = self.result_of(width.float(), Some(src.into())).fp();
+        self.masm.float_unary(op, width, dst, src);
+        self.push_float(width, dst, !matches!(op, FloatUnary::Abs | FloatUnary::Neg));
+    }
+
+    /// Only arithmetic may give any NaN that it likes; the sign operators keep every other bit.
+    fn push_float(&mut self, width: Width, result: Fpr, is_arithmetic: bool) {
+        if self.settings.canonicalize_nans && is_arithmetic {
+            let done = self.masm.new_label();
+            let compare = FloatCompare::Eq;
+            let is_number =
+                Condition::Float { compare, holds: true, width, lhs: result, rhs: result };
+            self.masm.branch(is_number, done.near());
+            let nan = if width == Width::W32 { 0x7fc0_0000 } else { 0x7ff8_0000_0000_0000 };
+            self.masm.load_constant(result.into(), nan, width.float());
+            self.masm.bind(done);
+        }
+        self.values.push(width.float(), result);
+    }
+
+    pub fn float_to_int(&mut self, int: Width, float: Width, sign: Sign, out_of_range: OutOfRange) {
+        let src = self.pop_fp();
+        let dst = self.result_gp(None);
+        self.masm.float_to_int(
+            Conversion { int, sign, float },
+            out_of_range,
+            dst,
+            src,
+            self.values,
+        );
+        self.values.push(int.int(), dst);
+    }
+
+    pub fn int_to_float(&mut self, float: Width, int: Width, sign: Sign) {
+        let src = self.pop_gp();
+        let dst = self.result_of(float.float(), None).fp();
+        self.masm.int_to_float(Conversion { int, sign, float }, dst, src, self.values);
+        self.values.push(float.float(), dst);
+    }
+
+    pub fn float_to_bits(&mut self, width: Width) {
+        let src = self.pop_fp();
+        let dst = self.result_gp(None);
+        self.masm.float_to_bits(width, dst, src);
+        self.values.push(width.int(), dst);
+    }
+
+    pub fn float_from_bits(&mut self, width: Width) {
+        let src = self.pop_gp();
+        let dst = self.result_of(width.float(), None).fp();
+        self.masm.float_from_bits(width, dst, src);
+        self.values.push(width.float(), dst);
+    }
+}

@@ -1,0 +1,126 @@
+//! Decides which locals stay in registers around a loop.
+
+use std::cmp::Reverse;
+
+use smallvec::SmallVec;
+
+use crate::compiler::blocks::BlockKind;
+use crate::compiler::cache_state::LocalCache;
+use crate::compiler::function::FunctionCompiler;
+use crate::compiler::hints::{LocalSet, LoopHint, TRACKED, Tracked};
+use crate::compiler::register::FILES;
+use crate::compiler::simd::SimdAssembler;
+use crate::compiler::values::Pinned;
+use crate::compiler::*;
+use crate::vm::TrapCode;
+
+/// A number of units for each register file.
+type Units = [u32; FILES];
+
+impl<M: SimdAssembler> FunctionCompiler<'_, M> {
+    pub fn loop_(&mut self) {
+        let ty = self.reader.block_type();
+        self.open_block(BlockKind::Loop, ty);
+        self.blocks.loops_seen += 1;
+        let hint = &self.hints.loops[self.blocks.loops_seen as usize];
+        let block = self.blocks.at_depth(0);
+
+        self.blocks.merge(block).locals = self.choose_loop_locals(hint);
+        let carried = self.blocks.open[block].carried(self.module).len();
+        self.choose_value_registers(block, carried);
+        self.blocks.open[block].is_reached = true;
+        self.plan_edge(block);
+        self.values.emit_moves(self.masm);
+        if hint.is_innermost && !hint.has_calls {
+            self.masm.align_loop();
+        }
+        self.enter_label(block);
+        self.blocks.loops.push(block);
+        self.pin_locals_of(block);
+
+        self.begin_run();
+        self.check_fuel();
+        if self.settings.interruptible {
+            let interrupted = self.values.trap(self.masm, TrapCode::StackLimit);
+            self.masm.check_stack(interrupted);
+        }
+    }
+
+    pub fn close_loop(&mut self) {
+        self.blocks.loops.pop();
+        match self.blocks.loops.last() {
+            Some(&outer) => self.pin_locals_of(outer),
+            None => self.values.pinned = Pinned::default(),
+        }
+    }
+
+    fn pin_locals_of(&mut self, block: usize) {
+        let head = &self.blocks.merge(block).locals;
+        self.values.pinned = Pinned { locals: head.cached, units: head.units };
+        head.cached.for_each(|local| self.values.set_home(local, head.register(local)));
+    }
+
+    /// The state at the head of a loop. The locals that it reads early get registers, as far as
+    /// they go. Those that it does not touch keep theirs only if there are plenty.
+    fn choose_loop_locals(&mut self, hint: &LoopHint) -> LocalCache {
+        let needs = self.hints.needs_at_label(self.blocks.innermost().number);
+        let current = self.values.state.locals;
+        let mut budget: Units = std::array::from_fn(|file| {
+            let spare =
+                self.values.pool.mask(file).count_ones().saturating_sub(tuning::LOOP_TEMPORARIES);
+            if hint.has_calls { spare.min(tuning::CALLING_LOOP_REGISTERS) } else { spare }
+        });
+        let bystanders = (current.cached & needs.live) - hint.used;
+        let is_roomy = !hint.has_calls && self.fit_in(hint.used | bystanders, budget);
+
+        let mut chosen = needs.wanted & hint.used;
+        if is_roomy {
+            chosen |= bystanders;
+        } else if !self.fit_in(chosen, budget) {
+            let counts = self.hints.count_accesses(hint);
+            let mut ranking: SmallVec<[Tracked; TRACKED]> = chosen.collect();
+            // A local that is written saves a store as well as its loads.
+            ranking
+                .sort_by_key(|&l| Reverse(counts[l.index()] + u16::from(hint.written.contains(l))));
+            for local in ranking {
+                if !self.take_from(&mut budget, local) {
+                    chosen.remove(local);
+                }
+            }
+        }
+
+        let mut head = LocalCache::default();
+        let staying =
+            (chosen & current.cached).filter(|&l| self.values.pool.covers(current.register(l)));
+        staying.for_each(|local| head.insert(local, current.register(local)));
+        for local in chosen - head.cached {
+            let class = self.class_of_local(local);
+            if let Some(register) =
+                self.values.choose_for_label(self.masm, class, None, Some(local), head.units)
+            {
+                head.insert(local, register);
+            }
+        }
+        // A local that the loop only reads is stored once out here, in case it is evicted in there.
+        head.dirty = head.cached & (hint.written | current.dirty.only_if(is_roomy));
+        head
+    }
+
+    /// The class that a local is in, or was in last.
+    fn class_of_local(&self, local: Tracked) -> RegClass {
+        let kind = self.values.local(self.values.index_of(local)).kind;
+        let register = self.values.state.locals.get(local).or(self.values.home(local));
+        register.map_or(self.masm.registers().class_of(kind), |register| register.class())
+    }
+
+    /// Takes a local's units from the budget, if it has them.
+    fn take_from(&self, budget: &mut Units, local: Tracked) -> bool {
+        let class = self.class_of_local(local);
+        let rest = budget[class.file()].checked_sub(if class.is_pair() { 2 } else { 1 });
+        rest.inspect(|&rest| budget[class.file()] = rest).is_some()
+    }
+
+    fn fit_in(&self, mut locals: LocalSet, mut budget: Units) -> bool {
+        locals.all(|local| self.take_from(&mut budget, local))
+    }
+}

@@ -1,0 +1,60 @@
+//! Reads and writes tables. A table of functions is filled in lazily, so only builtins touch it.
+
+use std::mem::offset_of;
+
+use crate::compiler::function::FunctionCompiler;
+use crate::compiler::simd::SimdAssembler;
+use crate::compiler::*;
+use crate::vm::{Builtin, Extent, TrapCode, ValueKind};
+
+impl<M: SimdAssembler> FunctionCompiler<'_, M> {
+    pub fn table_index_width(&self, table: u32) -> Width {
+        if self.module.tables[table as usize].is_64 { Width::W64 } else { Width::W32 }
+    }
+
+    pub fn table_get(&mut self) {
+        let table = self.reader.u32();
+        let kind = self.module.tables[table as usize].element;
+        if kind == ValueKind::FuncRef {
+            return self.builtin(Builtin::TableGet, 1, &[table], Some(kind));
+        }
+        let from = self.pop_table_element(table);
+        let dst = self.result_gp(None);
+        self.masm.load(dst.into(), from, kind);
+        self.values.push(kind, dst);
+    }
+
+    pub fn table_set(&mut self) {
+        let table = self.reader.u32();
+        let kind = self.module.tables[table as usize].element;
+        if kind == ValueKind::FuncRef {
+            return self.builtin(Builtin::TableSet, 2, &[table], None);
+        }
+        let value = self.pop_gp();
+        let to = self.pop_table_element(table);
+        self.masm.store(to, value.into(), kind);
+    }
+
+    fn pop_table_element(&mut self, table: u32) -> Address {
+        let width = self.table_index_width(table);
+        let index = self.pop_index(width);
+        let index = if width == Width::W32 { self.zero_extended(index) } else { index };
+        let extent = self.in_context(self.module.layout.table(table));
+        let length =
+            Operand::Memory(extent.base, extent.offset + offset_of!(Extent, length) as i32);
+        let beyond = Condition::int(IntCompare::GeU, Width::W64, index, length);
+        self.trap_if(beyond, TrapCode::TableOutOfBounds);
+        self.follow(extent.plus(offset_of!(Extent, base) as i32)).indexed(
+            index,
+            Width::W64,
+            Size::B8,
+        )
+    }
+
+    pub fn table_size(&mut self, table: u32) {
+        let (kind, dst) = (self.table_index_width(table).int(), self.result_gp(None));
+        let extent = self.in_context(self.module.layout.table(table));
+        self.masm.load(dst.into(), extent.plus(offset_of!(Extent, length) as i32), kind);
+        self.values.push(kind, dst);
+    }
+}

@@ -1,0 +1,45 @@
+//! Passes over code that cannot run.
+
+use crate::compiler::function::FunctionCompiler;
+use crate::compiler::opcode::*;
+use crate::compiler::simd::SimdAssembler;
+use crate::compiler::*;
+use crate::vm::TrapCode;
+
+impl<M: SimdAssembler> FunctionCompiler<'_, M> {
+    pub fn unreachable(&mut self) {
+        self.masm.trap(TrapCode::Unreachable);
+        self.skip_unreachable();
+    }
+
+    /// Reads up to the operator that ends the current arm of the innermost block.
+    #[inline(always)]
+    pub fn skip_unreachable(&mut self) {
+        self.is_reachable = false;
+        if self.reader.peek() != END {
+            self.skip_operators();
+        }
+    }
+
+    fn skip_operators(&mut self) {
+        let mut depth = 0;
+        while depth > 0 || !matches!(self.reader.peek(), END | ELSE | CATCH | CATCH_ALL | DELEGATE)
+        {
+            let opcode = self.reader.byte();
+            match opcode {
+                END | ELSE | CATCH_ALL => {}
+                CATCH | DELEGATE => _ = self.reader.u32(),
+                _ => _ = self.reader.operator(),
+            }
+            match opcode {
+                BLOCK | LOOP | IF | TRY | TRY_TABLE => {
+                    depth += 1;
+                    self.blocks.blocks_seen += 1;
+                    self.blocks.loops_seen += u32::from(opcode == LOOP);
+                }
+                END | DELEGATE => depth -= 1,
+                _ => {}
+            }
+        }
+    }
+}

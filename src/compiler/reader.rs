@@ -1,0 +1,196 @@
+//! Decodes a function body that has been validated.
+//!
+//! The common operators are read here, with no checks to repeat and with the next opcode in view,
+//! which is how operators fuse. The prefixed ones, and all types, are left to `wasmparser`.
+
+use wasmparser::{BinaryReader, BlockType, FromReader, Operator, OperatorsReader};
+
+use super::opcode;
+
+const VALIDATED: &str = "the body has been validated";
+const CONTINUES: u8 = 0x80;
+const EMPTY_BLOCK_TYPE: u8 = 0x40;
+const NAMES_MEMORY: u32 = 1 << 6;
+
+/// Which memory an operator accesses, and the constant that it adds to the index.
+#[derive(Clone, Copy, Debug)]
+pub struct MemoryOperand {
+    pub memory: u32,
+    pub offset: u64,
+}
+
+impl From<wasmparser::MemArg> for MemoryOperand {
+    fn from(memarg: wasmparser::MemArg) -> Self {
+        let wasmparser::MemArgTarget::Memory(memory) = memarg.target else {
+            unreachable!("validation admits no access to an array's bytes")
+        };
+        Self { memory, offset: memarg.offset }
+    }
+}
+
+#[derive(Clone)]
+pub struct Reader<'a> {
+    body: &'a [u8],
+    position: usize,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(body: &'a [u8], position: u32) -> Self {
+        Self { body, position: position as usize }
+    }
+
+    /// From the start of the body.
+    #[inline(always)]
+    pub fn position(&self) -> u32 {
+        self.position as u32
+    }
+
+    pub fn skip_to_end(&mut self) {
+        self.position = self.body.len();
+    }
+
+    #[inline(always)]
+    pub fn next_opcode(&mut self) -> Option<u8> {
+        let opcode = *self.body.get(self.position)?;
+        self.position += 1;
+        Some(opcode)
+    }
+
+    /// The next byte, which is left unread.
+    #[inline(always)]
+    pub fn peek(&self) -> u8 {
+        self.body.get(self.position).copied().unwrap_or(opcode::END)
+    }
+
+    /// Reads the next byte if it is `expected`.
+    #[inline(always)]
+    pub fn take(&mut self, expected: u8) -> bool {
+        let found = self.peek() == expected;
+        self.position += usize::from(found);
+        found
+    }
+
+    /// The local that the next operator writes, if it is a `local.set` or a `local.tee`.
+    #[inline(always)]
+    pub fn peek_written_local(&self) -> Option<u32> {
+        matches!(self.peek(), opcode::LOCAL_SET | opcode::LOCAL_TEE)
+            .then(|| Self { position: self.position + 1, ..*self }.u32())
+    }
+
+    #[inline(always)]
+    pub fn byte(&mut self) -> u8 {
+        let byte = self.body[self.position];
+        self.position += 1;
+        byte
+    }
+
+    pub fn bytes<const N: usize>(&mut self) -> [u8; N] {
+        let bytes = *self.body[self.position..].first_chunk().expect(VALIDATED);
+        self.position += N;
+        bytes
+    }
+
+    #[inline(always)]
+    pub fn u32(&mut self) -> u32 {
+        self.u64() as u32
+    }
+
+    #[inline(always)]
+    pub fn u64(&mut self) -> u64 {
+        self.leb128().0
+    }
+
+    #[inline(always)]
+    pub fn i64(&mut self) -> i64 {
+        let (value, bits) = self.leb128();
+        let unused = u64::BITS.saturating_sub(bits);
+        (value << unused) as i64 >> unused
+    }
+
+    /// A number, and how many bits it was written with.
+    #[inline(always)]
+    fn leb128(&mut self) -> (u64, u32) {
+        let first = self.body[self.position];
+        let (value, length) = match first < CONTINUES {
+            true => (first.into(), 1),
+            false => long_leb128(&self.body[self.position..]),
+        };
+        self.position += length as usize;
+        (value, length * 7)
+    }
+
+    #[inline(always)]
+    pub fn memory_operand(&mut self) -> MemoryOperand {
+        let memory = if self.u32() & NAMES_MEMORY != 0 { self.u32() } else { 0 };
+        MemoryOperand { memory, offset: self.u64() }
+    }
+
+    #[inline(always)]
+    pub fn block_type(&mut self) -> BlockType {
+        if self.take(EMPTY_BLOCK_TYPE) {
+            return BlockType::Empty;
+        }
+        // A value type starts with a byte that is a negative number by itself.
+        match self.peek() {
+            EMPTY_BLOCK_TYPE..CONTINUES => BlockType::Type(self.read()),
+            _ => BlockType::FuncType(self.u32()),
+        }
+    }
+
+    pub fn read<T: FromReader<'a>>(&mut self) -> T {
+        let mut reader = BinaryReader::new(&self.body[self.position..], 0);
+        let item = reader.read().expect(VALIDATED);
+        self.position += reader.current_position();
+        item
+    }
+
+    /// The operator whose first byte has just been read. It must not belong to an enclosing block,
+    /// as `else` and `catch` do.
+    pub fn operator(&mut self) -> Operator<'a> {
+        let start = self.position - 1;
+        let mut reader = OperatorsReader::new(BinaryReader::new(&self.body[start..], 0));
+        let operator = reader.read().expect(VALIDATED);
+        self.position = start + reader.original_position() as usize;
+        operator
+    }
+}
+
+/// The number that `bytes` start with, and its length. One of up to eight bytes takes no branch
+/// that depends on the length.
+fn long_leb128(bytes: &[u8]) -> (u64, u32) {
+    if let Some(&chunk) = bytes.first_chunk() {
+        let word = u64::from_le_bytes(chunk);
+        let last_bytes = !word & 0x8080_8080_8080_8080;
+        if last_bytes != 0 {
+            let bytes = word & (last_bytes ^ (last_bytes - 1));
+            let pairs = bytes & 0x007f_007f_007f_007f | (bytes & 0x7f00_7f00_7f00_7f00) >> 1;
+            let quads = pairs & 0x0000_3fff_0000_3fff | (pairs & 0x3fff_0000_3fff_0000) >> 2;
+            let value = quads & 0x0fff_ffff | (quads >> 32) << 28;
+            return (value, last_bytes.trailing_zeros() / 8 + 1);
+        }
+    }
+    let length = 1 + bytes.iter().take_while(|&&byte| byte >= CONTINUES).count();
+    let add = |value: u64, byte: &u8| value << 7 | u64::from(byte & !CONTINUES);
+    (bytes[..length].iter().rev().fold(0, add), length as u32)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_of_every_length_read_as_wasmparser_reads_them() {
+        for length in 1..=10 {
+            for (filler, last) in [(0x80, 0), (0xff, 0x7f), (0xa5, 0), (0xda, 0x7f), (0x81, 0x3f)] {
+                for trailing in [0, 9] {
+                    let mut bytes = vec![filler; length - 1];
+                    bytes.push(if length == 10 && last != 0 { 0x7f } else { last });
+                    bytes.extend(std::iter::repeat_n(0xff, trailing));
+                    let mut reader = Reader::new(&bytes, 0);
+                    let expected = BinaryReader::new(&bytes, 0).read_var_i64().unwrap();
+                    assert_eq!((reader.i64(), reader.position), (expected, length), "{bytes:x?}");
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,44 @@
+//! Every constant that trades one cost for another, with its reason.
+
+/// Only this many operands at the bottom of the stack may still be in a local's slot, because a
+/// write to a local searches them all. Real expressions are rarely deeper.
+pub const BORROWING_OPERANDS: usize = 16;
+
+/// Before operands in registers are searched or listed, all but this many are spilled. That bounds
+/// the search, however deep the stack is.
+pub const SEARCHED_OPERANDS: usize = 64;
+
+/// A label receives its last values in registers and the others in slots. Toolchains rarely send
+/// more than one.
+pub const MERGED_IN_REGISTERS: usize = 2;
+
+/// The registers of each file that a loop's locals leave for its temporaries.
+pub const LOOP_TEMPORARIES: u32 = 3;
+
+/// The most registers of each file that a loop with calls keeps locals in. Each one is reloaded on
+/// the way back from every call, whether the next round reads it or not.
+pub const CALLING_LOOP_REGISTERS: u32 = 6;
+
+/// How many of a loop's accesses are counted to find its busiest locals. The bound keeps nested
+/// loops linear.
+pub const SAMPLED_ACCESSES: usize = 512;
+
+/// An access counts four times as much for each loop around it, up to this depth.
+pub const WEIGHED_LOOP_DEPTH: u32 = 4;
+
+/// How many of a local's next accesses are followed to show that a block does not write it.
+pub const FOLLOWED_ACCESSES: usize = 8;
+
+/// More slots than this are cleared by a loop, not by a store each.
+pub const UNROLLED_CLEARS: usize = 16;
+
+/// A branch out of a loop keeps its moves out of line, unless there are more than this. That bounds
+/// what waits for the end of the function.
+pub const DEFERRED_MOVES: usize = 24;
+
+/// The bytes of WebAssembly that a move counts as, in the distance that a branch jumps over.
+pub const MOVE_DISTANCE: u32 = 4;
+
+/// Slow asserts look at about this many operands for each operator. A deeper stack is checked less
+/// often, so that they too take linear time.
+pub const ASSERTED_OPERANDS: usize = 256;

@@ -1,0 +1,275 @@
+//! Reads and writes locals.
+
+use super::allocate::Owner;
+use super::{Local, Reason, Values};
+use crate::compiler::cache_state::VarState;
+use crate::compiler::frame::Slot;
+use crate::compiler::hints::{LocalSet, NextAccess, Tracked};
+use crate::compiler::parallel_move::{self, Place};
+use crate::compiler::{Address, LiftoffRegister, MacroAssembler, tuning};
+use crate::vm::ValueKind;
+
+/// What lies ahead for the value that an access leaves in a tracked local.
+#[derive(Clone, Copy)]
+pub struct Future {
+    pub next: NextAccess,
+    pub is_live: bool,
+    pub is_wanted: bool,
+}
+
+impl Values {
+    #[inline(always)]
+    pub fn local(&self, index: u32) -> &Local {
+        &self.locals[index as usize]
+    }
+
+    #[inline(always)]
+    pub fn index_of(&self, local: Tracked) -> u32 {
+        self.preferences[local.index()].local.into()
+    }
+
+    #[inline(always)]
+    pub fn next_access(&self, local: Tracked) -> NextAccess {
+        self.preferences[local.index()].next
+    }
+
+    #[inline(always)]
+    pub fn home(&self, local: Tracked) -> Option<LiftoffRegister> {
+        self.preferences[local.index()].home
+    }
+
+    pub fn set_home(&mut self, local: Tracked, register: LiftoffRegister) {
+        self.preferences[local.index()].home = Some(register);
+    }
+
+    #[inline(always)]
+    pub fn local_slot(&mut self, index: u32) -> Slot {
+        let local = &mut self.locals[index as usize];
+        if local.slot == Slot::NONE {
+            local.slot = self.frame.take(local.kind.size());
+        }
+        local.slot
+    }
+
+    #[inline(always)]
+    pub fn local_address(&mut self, index: u32) -> (Address, ValueKind) {
+        let slot = self.local_slot(index);
+        (self.frame.address(slot), self.local(index).kind)
+    }
+
+    /// An operand that stands for what a local's slot holds.
+    #[inline(always)]
+    pub(super) fn borrow(&mut self, index: u32) -> VarState {
+        let slot = self.local_slot(index);
+        VarState::Borrowed { kind: self.local(index).kind, local: index as u16, slot }
+    }
+
+    /// The local that an operand is borrowed from, if that is wanted again.
+    #[inline(always)]
+    pub(super) fn worth_caching(&self, value: VarState) -> Option<Tracked> {
+        let VarState::Borrowed { local, .. } = value else { return None };
+        self.local(local.into()).tracked.filter(|&local| self.wanted.contains(local))
+    }
+
+    /// Notes that a register holds what a local's slot does.
+    #[inline(always)]
+    pub fn cache(&mut self, local: Tracked, register: LiftoffRegister) {
+        self.state.locals.insert(local, register);
+        if !self.pinned.locals.contains(local) {
+            self.set_home(local, register);
+        }
+    }
+
+    /// Notes that a cached local is now in another register.
+    pub fn move_cached(&mut self, local: Tracked, register: LiftoffRegister) {
+        let dirty = self.state.locals.dirty;
+        self.state.locals.remove(local);
+        self.cache(local, register);
+        self.state.locals.dirty = dirty;
+    }
+
+    /// Brings a local into a register if that is free. Returns whether it is there now.
+    pub fn try_to_cache_in(
+        &mut self,
+        masm: &mut impl MacroAssembler,
+        local: Tracked,
+        register: LiftoffRegister,
+    ) -> bool {
+        let current = self.state.locals.get(local);
+        if (*self.state.held() | self.state.locals.units | self.locked).overlaps(register) {
+            return current == Some(register);
+        }
+        let index = self.index_of(local);
+        match current {
+            Some(current) => {
+                parallel_move::load(masm, register, current.into(), self.local(index).kind);
+                self.move_cached(local, register);
+            }
+            None => {
+                let (slot, kind) = self.local_address(index);
+                masm.load(register, slot, kind);
+                self.fills += 1;
+                self.cache(local, register);
+            }
+        }
+        true
+    }
+
+    #[inline(always)]
+    fn foresee(&mut self, local: Tracked, future: Future) {
+        self.preferences[local.index()].next = future.next;
+        self.wanted.remove(local);
+        self.wanted |= LocalSet::of(local).only_if(future.is_wanted);
+    }
+
+    /// Pushes a local's value. A cached local shares its register, and gives it up if it is not
+    /// needed there again; any other is loaded only when the operand is used.
+    #[inline(always)]
+    pub fn get_local(
+        &mut self,
+        masm: &mut impl MacroAssembler,
+        index: u32,
+        future: impl FnOnce(Tracked) -> Future,
+    ) {
+        let Local { kind, tracked, .. } = *self.local(index);
+        if let Some(local) = tracked {
+            let future = future(local);
+            self.foresee(local, future);
+            if let Some(register) = self.state.locals.get(local) {
+                let needs_storing = future.is_live & self.state.locals.dirty.contains(local);
+                if !(future.is_wanted | needs_storing) {
+                    self.state.locals.remove(local);
+                }
+                return self.push(kind, register);
+            }
+        }
+        let borrowed = self.borrow(index);
+        self.state.push(borrowed);
+        if self.state.height() > tuning::BORROWING_OPERANDS {
+            self.load_top(masm);
+        }
+    }
+
+    #[inline(never)]
+    fn load_top(&mut self, masm: &mut impl MacroAssembler) {
+        let kind = self.state.top().kind();
+        let register = self.pop(masm);
+        self.push(kind, register);
+    }
+
+    /// Writes the top operand to a local, and leaves it on the stack if `tee`.
+    #[inline(always)]
+    pub fn set_local(
+        &mut self,
+        masm: &mut impl MacroAssembler,
+        index: u32,
+        tee: bool,
+        future: impl FnOnce(Tracked) -> Future,
+    ) {
+        if self.state.height() > 1 {
+            self.return_borrowed(masm, index);
+        }
+        let value = self.state.pop();
+        let (from, kind) = (self.place_of(value), value.kind());
+        let Some(local) = self.local(index).tracked else {
+            return self.set_slot(masm, index, value, from, tee);
+        };
+        let future = future(local);
+        self.foresee(local, future);
+        if self.state.locals.cached.contains(local) {
+            self.state.locals.remove(local);
+        }
+        if !future.is_wanted {
+            if future.is_live {
+                self.set_slot(masm, index, value, from, tee);
+            } else if tee {
+                self.push_again(value, from);
+            }
+            return;
+        }
+        let register = match from {
+            Place::Register(register) if !self.state.locals.units.overlaps(register) => register,
+            _ => self.copy_for(masm, local, from, kind),
+        };
+        self.cache(local, register);
+        self.state.locals.dirty.insert(local);
+        if tee {
+            self.push(kind, register);
+        }
+    }
+
+    /// Puts a value in a register of a local's own.
+    #[inline(never)]
+    fn copy_for(
+        &mut self,
+        masm: &mut impl MacroAssembler,
+        local: Tracked,
+        from: Place,
+        kind: ValueKind,
+    ) -> LiftoffRegister {
+        let class = match from {
+            Place::Register(register) => self.lock(register).class(),
+            _ => masm.registers().class_of(kind),
+        };
+        let register = self.take_unlocked(masm, class, Owner::Local(local));
+        self.fills += u32::from(matches!(from, Place::Memory(..)));
+        parallel_move::load(masm, register, from, kind);
+        register
+    }
+
+    /// Writes a local that will not be read before a call would store it anyway.
+    #[inline(never)]
+    fn set_slot(
+        &mut self,
+        masm: &mut impl MacroAssembler,
+        index: u32,
+        value: VarState,
+        from: Place,
+        tee: bool,
+    ) {
+        let (address, kind) = self.local_address(index);
+        parallel_move::store(masm, address, from, kind);
+        self.spills += 1;
+        self.log_spill("local", index as usize, Reason::NotWanted);
+        if tee {
+            self.push_again(value, from);
+        }
+    }
+
+    fn push_again(&mut self, value: VarState, place: Place) {
+        match place {
+            Place::Register(register) => self.push(value.kind(), register),
+            _ => self.state.push(value),
+        }
+    }
+
+    /// Gives the operands below the top that borrow a local's slot a place of their own.
+    #[inline(always)]
+    fn return_borrowed(&mut self, masm: &mut impl MacroAssembler, index: u32) {
+        for height in 0..(self.state.height() - 1).min(tuning::BORROWING_OPERANDS) {
+            let value = self.state.stack()[height];
+            if matches!(value, VarState::Borrowed { local, .. } if u32::from(local) == index) {
+                self.stop_borrowing(masm, height);
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn stop_borrowing(&mut self, masm: &mut impl MacroAssembler, height: usize) {
+        let value = self.state.stack()[height];
+        let (from, kind) = (self.place_of(value), value.kind());
+        let class = masm.registers().class_of(kind);
+        let register = match from {
+            Place::Register(register) => register,
+            _ => match self.choose(masm, class, self.free(class), Owner::Operand) {
+                Some(register) => {
+                    self.fills += 1;
+                    parallel_move::load(masm, register, from, kind);
+                    register
+                }
+                None => return self.move_to_own_slot(masm, height, Reason::LocalWritten),
+            },
+        };
+        self.state.replace(height, VarState::Register { kind, register });
+    }
+}

@@ -1,0 +1,152 @@
+//! Keeps the operands and locals where the [`CacheState`] says they are, emitting the loads, stores
+//! and moves that this takes.
+//!
+//! An operator pops its sources, takes a register for its result, emits its code and pushes the
+//! result. Every register that it pops or takes is *locked* until the next operator, so that no
+//! load or temporary lands in it.
+
+mod allocate;
+mod locals;
+mod operands;
+mod spill;
+mod stack_map;
+
+pub use allocate::ResultHint;
+pub use locals::Future;
+pub use spill::Reason;
+
+use super::cache_state::CacheState;
+use super::frame::{Frame, Slot};
+use super::hints::{Hints, LocalSet, NextAccess, TRACKED, Tracked};
+use super::parallel_move::ParallelMove;
+use super::traps::Traps;
+use super::{LiftoffRegister, MacroAssembler, RegList};
+use crate::vm::{CodeSettings, ValueKind};
+
+#[derive(Clone, Copy)]
+pub struct Local {
+    pub kind: ValueKind,
+    pub tracked: Option<Tracked>,
+    slot: Slot,
+}
+
+/// What steers the choice of a register for a tracked local.
+#[derive(Clone, Copy)]
+struct Preference {
+    /// The local's index in the function.
+    local: u16,
+    /// The register that it was last in. Going back there makes the paths into a label agree.
+    home: Option<LiftoffRegister>,
+    next: NextAccess,
+}
+
+/// The locals that the innermost loop expects in registers at its head. Their homes stay fixed, and
+/// other values keep out of them if they can.
+#[derive(Clone, Copy, Default)]
+pub struct Pinned {
+    pub locals: LocalSet,
+    pub units: RegList,
+}
+
+pub struct Values {
+    pub state: CacheState,
+    pub frame: Frame,
+    pub moves: ParallelMove,
+    pub traps: Traps,
+    pub stack_maps: stack_map::StackMaps,
+    pub pinned: Pinned,
+    /// The locals that may be read again before the next call.
+    pub wanted: LocalSet,
+    pub pool: RegList,
+    pub spills: u32,
+    pub fills: u32,
+    /// A line for each spill, if they are being traced.
+    pub log: Option<Vec<String>>,
+    locals: Vec<Local>,
+    preferences: [Preference; TRACKED],
+    locked: RegList,
+    /// Under register stress, the state of the random choices.
+    random: Option<u64>,
+}
+
+impl Default for Values {
+    fn default() -> Self {
+        Self {
+            state: CacheState::default(),
+            frame: Frame::default(),
+            moves: ParallelMove::default(),
+            traps: Traps::default(),
+            stack_maps: stack_map::StackMaps::default(),
+            pinned: Pinned::default(),
+            wanted: LocalSet::EMPTY,
+            pool: RegList::EMPTY,
+            spills: 0,
+            fills: 0,
+            log: None,
+            locals: Vec::new(),
+            preferences: [Preference { local: 0, home: None, next: NextAccess::NEVER }; TRACKED],
+            locked: RegList::EMPTY,
+            random: None,
+        }
+    }
+}
+
+impl Values {
+    /// Starts a function, with no operands and every local in its slot.
+    pub fn reset<M: MacroAssembler>(
+        &mut self,
+        masm: &M,
+        hints: &Hints,
+        settings: &CodeSettings,
+        function: u32,
+    ) {
+        self.state.reset();
+        self.frame.reset(M::SLOT_BASE);
+        self.stack_maps.reset();
+        self.pinned = Pinned::default();
+        (self.spills, self.fills) = (0, 0);
+
+        let model = masm.registers();
+        self.random = settings.stress_registers.map(|seed| seed ^ u64::from(function) << 32);
+        self.pool = if self.random.is_some() { model.minimal } else { model.allocatable };
+        if settings.fuel {
+            self.pool.remove(M::FUEL.into());
+        }
+
+        self.locals.clear();
+        for (index, hint) in hints.locals.iter().enumerate() {
+            self.locals.push(Local { kind: hint.kind, tracked: hint.tracked, slot: Slot::NONE });
+            if let Some(tracked) = hint.tracked {
+                self.preferences[tracked.index()] =
+                    Preference { local: index as u16, home: None, next: hints.first_access(index) };
+            }
+        }
+    }
+
+    /// Ends an operator.
+    #[inline(always)]
+    pub fn unlock_all(&mut self) {
+        self.locked = RegList::EMPTY;
+    }
+
+    /// Emits the moves that have been added to `moves`.
+    #[inline(always)]
+    pub fn emit_moves(&mut self, masm: &mut impl MacroAssembler) {
+        if !self.moves.is_empty() {
+            self.emit_some_moves(masm);
+        }
+    }
+
+    fn emit_some_moves<M: MacroAssembler>(&mut self, masm: &mut M) {
+        self.count_moves();
+        self.moves.resolve(M::scratch_like, |step| step.emit(masm));
+    }
+
+    /// Adds the memory traffic of `moves` to the statistics.
+    #[inline]
+    pub fn count_moves(&mut self) {
+        let (stores, loads) = self.moves.memory_traffic();
+        self.spills += stores;
+        self.fills += loads;
+    }
+}

@@ -1,0 +1,180 @@
+//! Pushes and pops operands.
+
+use super::Values;
+use super::allocate::Owner;
+use crate::compiler::cache_state::VarState;
+use crate::compiler::parallel_move::{self, Place};
+use crate::compiler::{Address, Gpr, LiftoffRegister, MacroAssembler, Operand, RegClass};
+use crate::vm::ValueKind;
+
+impl Values {
+    #[inline(always)]
+    pub fn push(&mut self, kind: ValueKind, register: impl Into<LiftoffRegister>) {
+        self.state.push(VarState::Register { kind, register: register.into() });
+    }
+
+    #[inline(always)]
+    pub fn push_constant(&mut self, kind: ValueKind, bits: i32) {
+        self.state.push(VarState::Constant { kind, bits });
+    }
+
+    /// Pushes an operand that has been, or is about to be, put in the slot that this returns.
+    pub fn push_spilled(&mut self, kind: ValueKind) -> Address {
+        let slot = self.frame.operand_slot(self.state.height(), kind);
+        self.state.push(VarState::Spilled { kind, slot });
+        self.frame.address(slot)
+    }
+
+    /// The best place to read an operand from.
+    #[inline(always)]
+    pub fn place_of(&self, value: VarState) -> Place {
+        match value {
+            VarState::Constant { bits, .. } => Place::Constant(bits),
+            VarState::Register { register, .. } => Place::Register(register),
+            VarState::Spilled { slot, .. } => self.frame.address(slot).into(),
+            VarState::Borrowed { local, slot, .. } => {
+                let cached =
+                    self.local(local.into()).tracked.and_then(|l| self.state.locals.get(l));
+                cached.map_or(self.frame.address(slot).into(), Place::Register)
+            }
+        }
+    }
+
+    /// Pops an operand to be read where it is, before any register is taken.
+    #[inline(always)]
+    pub fn pop_place(&mut self) -> (Place, ValueKind) {
+        let value = self.state.pop();
+        (self.place_of(value), value.kind())
+    }
+
+    /// The top operand's bits, if it is a constant.
+    #[inline(always)]
+    pub fn peek_constant(&self) -> Option<i32> {
+        if let VarState::Constant { bits, .. } = *self.state.top() { Some(bits) } else { None }
+    }
+
+    #[inline(always)]
+    pub fn pop_constant(&mut self) -> Option<i32> {
+        self.peek_constant().inspect(|_| _ = self.state.pop())
+    }
+
+    /// Pops an operand into a register of the class that it is in, or else of its kind's.
+    #[inline(always)]
+    pub fn pop(&mut self, masm: &mut impl MacroAssembler) -> LiftoffRegister {
+        match self.state.pop() {
+            VarState::Register { register, .. } => self.lock(register),
+            value => self.fill(masm, value, masm.registers().class_of(value.kind())),
+        }
+    }
+
+    #[inline(always)]
+    pub fn pop_gp(&mut self, masm: &mut impl MacroAssembler) -> Gpr {
+        let register = match self.state.pop() {
+            VarState::Register { register, .. } => register.gp(),
+            value => return self.fill_gp(masm, value),
+        };
+        self.lock(register.into());
+        register
+    }
+
+    /// Pops an operand into a register of this class, moving it from another class if need be.
+    pub fn pop_to(&mut self, masm: &mut impl MacroAssembler, class: RegClass) -> LiftoffRegister {
+        let value = self.state.pop();
+        let register = match value {
+            VarState::Register { register, .. } => self.lock(register),
+            _ => self.fill(masm, value, class),
+        };
+        if register.is(class) {
+            return register;
+        }
+        let converted = self.take_unlocked(masm, class, Owner::Operand);
+        parallel_move::load(masm, converted, register.into(), value.kind());
+        converted
+    }
+
+    /// Pops an integer in whichever form an instruction reads most cheaply.
+    #[inline(always)]
+    pub fn pop_operand<M: MacroAssembler>(&mut self, masm: &mut M) -> Operand {
+        match self.state.pop() {
+            VarState::Constant { bits, .. } => Operand::Immediate(bits),
+            VarState::Register { register, .. } => {
+                Operand::Register(self.lock(register.gp().into()).gp())
+            }
+            value => match self.place_of(value) {
+                Place::Memory(base, offset)
+                    if M::HAS_MEMORY_OPERANDS && self.worth_caching(value).is_none() =>
+                {
+                    Operand::Memory(base, offset)
+                }
+                _ => Operand::Register(self.fill_gp(masm, value)),
+            },
+        }
+    }
+
+    /// The register of an operand that [`pop_operand`](Self::pop_operand) gave.
+    #[inline(always)]
+    pub fn in_register(
+        &mut self,
+        masm: &mut impl MacroAssembler,
+        operand: Operand,
+        kind: ValueKind,
+    ) -> Gpr {
+        match operand {
+            Operand::Register(register) => register,
+            Operand::Immediate(bits) => self.load_gp(masm, Place::Constant(bits), kind),
+            Operand::Memory(base, offset) => self.load_gp(masm, Place::Memory(base, offset), kind),
+        }
+    }
+
+    #[inline(never)]
+    fn load_gp(&mut self, masm: &mut impl MacroAssembler, from: Place, kind: ValueKind) -> Gpr {
+        let register = self.take_unlocked(masm, RegClass::Gp, Owner::Operand).gp();
+        self.fills += u32::from(matches!(from, Place::Memory(..)));
+        parallel_move::load(masm, register.into(), from, kind);
+        register
+    }
+
+    /// Keeps a register from being taken for the rest of the operator.
+    #[inline(always)]
+    pub fn lock(&mut self, register: LiftoffRegister) -> LiftoffRegister {
+        self.locked.insert(register);
+        register
+    }
+
+    #[inline(never)]
+    fn fill_gp(&mut self, masm: &mut impl MacroAssembler, value: VarState) -> Gpr {
+        self.fill_inline(masm, value, RegClass::Gp).gp()
+    }
+
+    #[inline(never)]
+    fn fill(
+        &mut self,
+        masm: &mut impl MacroAssembler,
+        value: VarState,
+        class: RegClass,
+    ) -> LiftoffRegister {
+        self.fill_inline(masm, value, class)
+    }
+
+    /// Loads a popped operand that was in no register. A local that is wanted again stays cached.
+    #[inline(always)]
+    fn fill_inline(
+        &mut self,
+        masm: &mut impl MacroAssembler,
+        value: VarState,
+        class: RegClass,
+    ) -> LiftoffRegister {
+        let from = self.place_of(value);
+        if let Place::Register(register) = from {
+            return self.lock(register);
+        }
+        let local = self.worth_caching(value);
+        let register = self.take_unlocked(masm, class, local.map_or(Owner::Operand, Owner::Local));
+        self.fills += u32::from(matches!(from, Place::Memory(..)));
+        parallel_move::load(masm, register, from, value.kind());
+        if let Some(local) = local {
+            self.cache(local, register);
+        }
+        register
+    }
+}

@@ -1,0 +1,179 @@
+//! Conditions, and what depends on them: branches, `select` and jump tables.
+
+use super::Assembler;
+use super::encoding::{Opcode, Rm};
+use super::float::scalar;
+use super::integer::{ADD, CMP};
+use super::labels::Cc;
+use super::registers::{FP_SCRATCH, SCRATCH};
+use crate::compiler::*;
+
+use Width::{W32, W64};
+
+/// The no-op of each length that Intel's manual recommends.
+pub const NOPS: [u64; 9] = [
+    0,
+    0x90,
+    0x9066,
+    0x001f0f,
+    0x00401f0f,
+    0x0000441f0f,
+    0x0000441f0f66,
+    0x00000000801f0f,
+    0x0000000000841f0f,
+];
+
+const TEST: Opcode = Opcode::primary(0x85);
+pub const JUMP_INDIRECT: (Opcode, u8) = (Opcode::primary(0xff), 4);
+
+#[inline(always)]
+fn condition_code(compare: IntCompare) -> Cc {
+    match compare {
+        IntCompare::Eq => Cc::EQUAL,
+        IntCompare::Ne => Cc::NOT_EQUAL,
+        IntCompare::LtS => Cc::LESS,
+        IntCompare::GeS => Cc::GREATER_OR_EQUAL,
+        IntCompare::GtS => Cc::GREATER,
+        IntCompare::LeS => Cc::LESS_OR_EQUAL,
+        IntCompare::LtU => Cc::BELOW,
+        IntCompare::GeU => Cc::ABOVE_OR_EQUAL,
+        IntCompare::GtU => Cc::ABOVE,
+        IntCompare::LeU => Cc::BELOW_OR_EQUAL,
+    }
+}
+
+impl Assembler<'_> {
+    #[inline(always)]
+    pub(super) fn test(&mut self, width: Width, value: Gpr) {
+        self.emit(TEST.width(width), value.0, value);
+    }
+
+    /// Sets the flags, and returns the code that stands for the condition.
+    fn evaluate(&mut self, condition: Condition) -> Cc {
+        match condition {
+            Condition::Int { compare, width, lhs, rhs } => {
+                match (lhs, rhs) {
+                    // `test` sets the flags as a comparison with zero does.
+                    (Operand::Register(lhs), Operand::Immediate(0)) => self.test(width, lhs),
+                    (Operand::Register(lhs), _) => self.alu(CMP, width, lhs, rhs),
+                    (Operand::Memory(base, offset), _) => {
+                        self.compare_memory(width, Address::new(base, offset), rhs);
+                    }
+                    (Operand::Immediate(_), _) => unreachable!("the left side is no immediate"),
+                }
+                condition_code(compare)
+            }
+            Condition::Mask { is_zero, width, lhs, rhs } => {
+                self.test_mask(width, lhs, rhs);
+                Cc::NOT_EQUAL.negated_if(is_zero)
+            }
+            Condition::Float { compare, holds, width, lhs, rhs } => {
+                self.evaluate_floats(compare, width, lhs, rhs).negated_if(!holds)
+            }
+        }
+    }
+
+    fn compare_memory(&mut self, width: Width, lhs: Address, rhs: Operand) {
+        match rhs {
+            Operand::Register(rhs) => self.op(Opcode::primary(0x39).width(width), rhs.0, lhs),
+            Operand::Immediate(rhs) => self.alu_immediate(CMP, width, lhs.into(), rhs),
+            Operand::Memory(..) => unreachable!("at most one side is in memory"),
+        }
+    }
+
+    fn test_mask(&mut self, width: Width, value: Gpr, mask: Operand) {
+        match mask {
+            Operand::Register(mask) => self.op(TEST.width(width), mask.0, value),
+            Operand::Memory(base, offset) => {
+                self.op(TEST.width(width), value.0, Address::new(base, offset))
+            }
+            Operand::Immediate(mask) => {
+                let (size, bytes) = if mask as u32 <= 0xff {
+                    (Size::B1, Size::B1)
+                } else {
+                    (width.size(), Size::B4)
+                };
+                self.op(Opcode::primary(0xf7).size(size), 0, value);
+                self.immediate(mask, bytes);
+            }
+        }
+    }
+
+    /// An unordered comparison sets the carry flag, so "above" is false for a NaN. No one code means
+    /// "equal and ordered", but the all-ones result of `cmpeq` is itself a NaN.
+    fn evaluate_floats(&mut self, compare: FloatCompare, width: Width, lhs: Fpr, rhs: Fpr) -> Cc {
+        if compare == FloatCompare::Eq {
+            self.vector(scalar(0xc2, width), FP_SCRATCH, lhs, rhs);
+            self.vector_immediate(0);
+            self.ucomis(width, FP_SCRATCH, FP_SCRATCH.into());
+            return Cc::PARITY;
+        }
+        self.ucomis(width, rhs, lhs.into());
+        if compare == FloatCompare::Lt { Cc::ABOVE } else { Cc::ABOVE_OR_EQUAL }
+    }
+
+    #[inline(always)]
+    pub(super) fn branch(&mut self, condition: Condition, to: Destination) {
+        let cc = self.evaluate(condition);
+        self.jump_if(cc, to);
+    }
+
+    pub(super) fn set_if(&mut self, dst: Gpr, condition: Condition) {
+        let cc = self.evaluate(condition);
+        self.op(Opcode::escaped(0x90 | cc.0).bytewise(), 0, dst);
+        self.extend(dst, dst.into(), Size::B1, Sign::Unsigned, W32);
+    }
+
+    pub(super) fn cmov(&mut self, cc: Cc, width: Width, dst: Gpr, src: impl Into<Rm>) {
+        self.op(Opcode::escaped(0x40 | cc.0).width(width), dst.0, src.into());
+    }
+
+    pub(super) fn select(
+        &mut self,
+        dst: LiftoffRegister,
+        condition: Condition,
+        [if_true, if_false]: [LiftoffRegister; 2],
+    ) {
+        let cc = self.evaluate(condition);
+        let (cc, first, second) = if dst == if_true {
+            (cc.negated(), if_true, if_false)
+        } else {
+            (cc, if_false, if_true)
+        };
+        self.move_register(dst, first);
+        if dst.is(RegClass::Gp) {
+            self.cmov(cc, W64, dst.gp(), second.gp());
+        } else {
+            let done = self.skip_if(cc.negated());
+            self.move_register(dst, second);
+            self.bind(done);
+        }
+    }
+
+    /// The table follows the jump, and holds each target's distance from the table.
+    pub(super) fn jump_table(&mut self, index: Gpr, temp: Gpr, targets: &[Label]) {
+        let table = self.new_label();
+        self.lea(W64, SCRATCH, Rm::Label(table));
+        let entry = Address::new(SCRATCH, 0).indexed(index, W32, Size::B4);
+        self.extend(temp, entry.into(), Size::B4, Sign::Signed, W64);
+        self.alu(ADD, W64, temp, Operand::Register(SCRATCH));
+        self.op(JUMP_INDIRECT.0, JUMP_INDIRECT.1, temp);
+        // The `int3` keeps the processor from decoding the table as it runs ahead.
+        self.byte(0xcc);
+        self.align_data(4);
+        self.bind(table);
+        let start = self.offset();
+        for &target in targets {
+            self.immediate(0, Size::B4);
+            self.refer_from(start, target);
+        }
+        self.buffers.data.push(start..self.offset());
+    }
+
+    pub(super) fn align_loop(&mut self) {
+        let padding = self.code.offset().next_multiple_of(CODE_ALIGNMENT) - self.code.offset();
+        for length in [padding.min(8), padding.saturating_sub(8)] {
+            self.code.emit(NOPS[length], length);
+        }
+    }
+}

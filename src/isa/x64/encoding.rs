@@ -1,0 +1,331 @@
+//! Encodes instructions: prefixes, opcode, ModRM, SIB and displacement.
+//!
+//! Each part is put together in a word and stored whole. Where an opcode is a constant, inlining
+//! leaves only the arithmetic on the operands.
+
+use super::Assembler;
+use super::registers::{FP_SCRATCH, RBP, RSP};
+use crate::compiler::{Address, Fpr, Gpr, Label, Size, Width};
+
+/// The operand that the r/m field of ModRM names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rm {
+    /// Of whichever file the instruction expects.
+    Register(u8),
+    Memory(Address),
+    /// Addressed relative to the instruction.
+    Label(Label),
+}
+
+impl From<Gpr> for Rm {
+    #[inline(always)]
+    fn from(register: Gpr) -> Self {
+        Self::Register(register.0)
+    }
+}
+
+impl From<Fpr> for Rm {
+    #[inline(always)]
+    fn from(register: Fpr) -> Self {
+        Self::Register(register.0)
+    }
+}
+
+impl From<Address> for Rm {
+    #[inline(always)]
+    fn from(address: Address) -> Self {
+        Self::Memory(address)
+    }
+}
+
+/// A prefix that is part of the opcode. The discriminant is its code in VEX.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Prefix {
+    None,
+    P66,
+    PF3,
+    PF2,
+}
+
+/// The escape bytes before the opcode. The discriminant is their code in VEX.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Map {
+    Primary,
+    M0F,
+    M0F38,
+    M0F3A,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Opcode {
+    prefix: Prefix,
+    map: Map,
+    byte: u8,
+    /// REX.W or VEX.W.
+    is_wide: bool,
+    /// Registers 4 to 7 then need a REX prefix, or they would be `ah` to `bh`.
+    has_byte_registers: bool,
+    is_commutative: bool,
+}
+
+impl Opcode {
+    #[inline(always)]
+    pub const fn new(prefix: Prefix, map: Map, byte: u8) -> Self {
+        Self { prefix, map, byte, is_wide: false, has_byte_registers: false, is_commutative: false }
+    }
+
+    #[inline(always)]
+    pub const fn primary(byte: u8) -> Self {
+        Self::new(Prefix::None, Map::Primary, byte)
+    }
+
+    #[inline(always)]
+    pub const fn escaped(byte: u8) -> Self {
+        Self::new(Prefix::None, Map::M0F, byte)
+    }
+
+    #[inline(always)]
+    pub const fn width(self, width: Width) -> Self {
+        Self { is_wide: matches!(width, Width::W64), ..self }
+    }
+
+    #[inline(always)]
+    pub const fn wide(self) -> Self {
+        self.width(Width::W64)
+    }
+
+    #[inline(always)]
+    pub const fn bytewise(self) -> Self {
+        Self { has_byte_registers: true, ..self }
+    }
+
+    pub const fn commutative(self) -> Self {
+        Self { is_commutative: true, ..self }
+    }
+
+    /// For an instruction whose form on bytes is the opcode before.
+    #[inline(always)]
+    pub const fn size(self, size: Size) -> Self {
+        match size {
+            Size::B1 => Self { byte: self.byte - 1, ..self }.bytewise(),
+            Size::B2 => Self { prefix: Prefix::P66, ..self },
+            Size::B4 => self,
+            Size::B8 => self.wide(),
+        }
+    }
+}
+
+/// Up to eight bytes, lowest first.
+#[derive(Clone, Copy)]
+struct Bytes {
+    word: u64,
+    length: usize,
+}
+
+impl Bytes {
+    #[inline(always)]
+    fn new(word: impl Into<u64>, length: usize) -> Self {
+        Self { word: word.into(), length }
+    }
+
+    #[inline(always)]
+    fn then(self, next: Self) -> Self {
+        Self::new(self.word | next.word << (self.length * 8), self.length + next.length)
+    }
+
+    #[inline(always)]
+    fn preceded_if(self, condition: bool, byte: u8) -> Self {
+        let word = if condition { self.word << 8 | u64::from(byte) } else { self.word };
+        Self::new(word, self.length + usize::from(condition))
+    }
+}
+
+const REX: u8 = 0x40;
+const DIRECT: u8 = 0b11 << 6;
+
+/// The fourth bits of the three register fields, as REX has them: R, X and B.
+#[inline(always)]
+fn extensions(reg: u8, rm: Rm) -> u8 {
+    let (index, base) = match rm {
+        Rm::Register(register) => (0, register),
+        Rm::Memory(address) => (address.index.map_or(0, |index| index.register.0), address.base.0),
+        Rm::Label(_) => (0, 0),
+    };
+    (reg & 8) >> 1 | (index & 8) >> 2 | base >> 3
+}
+
+/// ModRM, and the SIB and the displacement that follow it. What is past the length is arbitrary.
+#[inline(always)]
+fn operand_bytes(reg: u8, rm: Rm) -> Bytes {
+    let reg = (reg & 7) << 3;
+    let Address { base, index, offset } = match rm {
+        Rm::Register(register) => return Bytes::new(DIRECT | reg | register & 7, 1),
+        Rm::Label(_) => return Bytes::new(reg | RBP.0, 5),
+        Rm::Memory(address) => address,
+    };
+    // As a base, rbp's number without a displacement means none, and rsp's means that a SIB follows.
+    let base = base.0 & 7;
+    let mode = u8::from(offset != 0 || base == RBP.0) + u8::from(offset != offset as i8 as i32);
+    let modrm = mode << 6 | reg;
+    let with_sib = |sib: u8| Bytes::new(u16::from_le_bytes([modrm | RSP.0, sib | base]), 2);
+    let head = match index {
+        Some(index) => with_sib((index.scale as u8) << 6 | (index.register.0 & 7) << 3),
+        None if base == RSP.0 => with_sib(RSP.0 << 3),
+        None => Bytes::new(modrm | base, 1),
+    };
+    head.then(Bytes::new(offset as u32, usize::from(mode * mode)))
+}
+
+impl Assembler<'_> {
+    #[inline(always)]
+    pub(super) fn byte(&mut self, byte: u8) {
+        self.code.emit(byte.into(), 1);
+    }
+
+    #[inline(always)]
+    pub(super) fn immediate(&mut self, value: i32, size: Size) {
+        self.code.emit(i64::from(value) as u64, size.bytes() as usize);
+    }
+
+    /// Emits what comes before ModRM, which is `longest` bytes at most, and then the operands.
+    #[inline(always)]
+    fn emit_with_operands(&mut self, head: Bytes, longest: usize, reg: u8, rm: Rm) {
+        let operands = operand_bytes(reg, rm);
+        if longest <= 2 || matches!(rm, Rm::Register(_)) {
+            let whole = head.then(operands);
+            self.code.emit(whole.word, whole.length);
+        } else {
+            self.code.emit(head.word, head.length);
+            self.code.emit(operands.word, operands.length);
+        }
+        if let Rm::Label(label) = rm {
+            self.refer_to(label);
+        }
+    }
+
+    /// An instruction without VEX. `reg` is a register's number, or more bits of the opcode.
+    #[inline(always)]
+    pub(super) fn emit(&mut self, op: Opcode, reg: u8, rm: impl Into<Rm>) {
+        let rm = rm.into();
+        let escape = match op.map {
+            Map::Primary => Bytes::new(0u8, 0),
+            Map::M0F => Bytes::new(0x0fu8, 1),
+            Map::M0F38 => Bytes::new(0x380fu16, 2),
+            Map::M0F3A => Bytes::new(0x3a0fu16, 2),
+        };
+        let rex = u8::from(op.is_wide) << 3 | extensions(reg, rm);
+        let is_new_byte = op.has_byte_registers && (reg >= 4 || matches!(rm, Rm::Register(4..)));
+        let has_prefix = op.prefix != Prefix::None;
+        let head = (escape.then(Bytes::new(op.byte, 1)))
+            .preceded_if(rex != 0 || is_new_byte, REX | rex)
+            .preceded_if(has_prefix, [0, 0x66, 0xf3, 0xf2][op.prefix as usize]);
+        self.emit_with_operands(head, usize::from(has_prefix) + escape.length + 2, reg, rm);
+    }
+
+    /// [`emit`](Self::emit), for where speed matters less than size.
+    #[inline(never)]
+    pub(super) fn op(&mut self, op: Opcode, reg: u8, rm: impl Into<Rm>) {
+        self.emit(op, reg, rm);
+    }
+
+    /// An instruction that has its register in the low bits of its opcode.
+    #[inline(always)]
+    pub(super) fn emit_in_opcode(&mut self, byte: u8, width: Width, register: Gpr) {
+        let rex = u8::from(width == Width::W64) << 3 | register.0 >> 3;
+        let bytes = Bytes::new(byte | register.0 & 7, 1).preceded_if(rex != 0, REX | rex);
+        self.code.emit(bytes.word, bytes.length);
+    }
+
+    /// An instruction with VEX, on 128 bits. `vvvv` is zero if there is no such operand.
+    pub(super) fn vex(&mut self, op: Opcode, reg: u8, vvvv: u8, rm: Rm) {
+        let inverted = !extensions(reg, rm) << 5;
+        let last = (!vvvv & 0xf) << 3 | op.prefix as u8;
+        let prefix = if op.map == Map::M0F && !op.is_wide && inverted & 0x60 == 0x60 {
+            Bytes::new(u16::from_le_bytes([0xc5, inverted & 0x80 | last]), 2)
+        } else {
+            let bytes = [0xc4, inverted | op.map as u8, u8::from(op.is_wide) << 7 | last, 0];
+            Bytes::new(u32::from_le_bytes(bytes), 3)
+        };
+        self.emit_with_operands(prefix.then(Bytes::new(op.byte, 1)), 4, reg, rm);
+    }
+
+    /// An SSE instruction with two operands, in its AVX form if there is one.
+    pub(super) fn vector_unary(&mut self, op: Opcode, reg: u8, rm: impl Into<Rm>) {
+        if self.is_v3() { self.vex(op, reg, 0, rm.into()) } else { self.op(op, reg, rm.into()) }
+    }
+
+    /// `dst = lhs op rhs`, where `rhs` is not a general-purpose register. Without AVX it may go
+    /// through `FP_SCRATCH`, if `dst` is `rhs` and the operator does not commute.
+    pub(super) fn vector(&mut self, op: Opcode, dst: Fpr, lhs: Fpr, rhs: impl Into<Rm>) {
+        let mut rhs = rhs.into();
+        if !self.is_v3() && rhs == dst.into() && dst != lhs {
+            if op.is_commutative {
+                return self.op(op, dst.0, Rm::from(lhs));
+            }
+            assert!(lhs != FP_SCRATCH && dst != FP_SCRATCH, "the scratch register is taken");
+            self.move_float(FP_SCRATCH, dst);
+            rhs = FP_SCRATCH.into();
+        }
+        self.vector_mixed(op, dst, lhs, rhs);
+    }
+
+    /// `dst = lhs op rhs`, where `rhs` is anything but `dst`: a general-purpose register, say.
+    pub(super) fn vector_mixed(&mut self, op: Opcode, dst: Fpr, lhs: Fpr, rhs: Rm) {
+        if self.is_v3() {
+            return self.vex(op, dst.0, lhs.0, rhs);
+        }
+        self.move_float(dst, lhs);
+        self.op(op, dst.0, rhs);
+    }
+
+    /// The immediate byte of the vector instruction that has just been emitted.
+    pub(super) fn vector_immediate(&mut self, byte: u8) {
+        self.extend_referring_instruction();
+        self.byte(byte);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::registers::*;
+    use super::super::{Buffers, Level};
+    use super::*;
+    use crate::compiler::{CodeBuffer, CodeSpace};
+
+    fn bytes(level: Level, emit: impl FnOnce(&mut Assembler<'_>)) -> Vec<u8> {
+        let mut space = [0; 64];
+        let code = CodeBuffer::new(CodeSpace { bytes: &mut space, address: 0 });
+        let mut assembler = Assembler::new(code, level, Default::default(), Buffers::default());
+        emit(&mut assembler);
+        let size = assembler.code.offset();
+        space[..size].to_vec()
+    }
+
+    #[test]
+    #[rustfmt::skip]
+    fn special_registers_and_displacements() {
+        let load = |from: Address| bytes(Level::V3, |a| a.emit(Opcode::primary(0x8b), RAX.0, from));
+        assert_eq!(load(Address::new(RCX, 0)), [0x8b, 0x01]);
+        assert_eq!(load(Address::new(RSP, 0)), [0x8b, 0x04, 0x24]);
+        assert_eq!(load(Address::new(RBP, 0)), [0x8b, 0x45, 0x00]);
+        assert_eq!(load(Address::new(R12, 127)), [0x41, 0x8b, 0x44, 0x24, 0x7f]);
+        assert_eq!(load(Address::new(R13, 0)), [0x41, 0x8b, 0x45, 0x00]);
+        assert_eq!(load(Address::new(RBP, -128)), [0x8b, 0x45, 0x80]);
+        assert_eq!(load(Address::new(RBP, 128)), [0x8b, 0x85, 0x80, 0, 0, 0]);
+        assert_eq!(load(Address::new(R15, -129).indexed(R12, Width::W32, Size::B8)), [0x43, 0x8b, 0x84, 0xe7, 0x7f, 0xff, 0xff, 0xff]);
+    }
+
+    #[test]
+    #[rustfmt::skip]
+    fn prefixes() {
+        let store = |size, src: Gpr| bytes(Level::V3, |a| a.emit(Opcode::primary(0x89).size(size), src.0, Address::new(RAX, 0)));
+        assert_eq!(store(Size::B1, RBX), [0x88, 0x18]);
+        assert_eq!(store(Size::B1, RSI), [0x40, 0x88, 0x30]);
+        assert_eq!(store(Size::B2, R8), [0x66, 0x44, 0x89, 0x00]);
+        assert_eq!(store(Size::B8, RCX), [0x48, 0x89, 0x08]);
+        let subsd = |level, dst, lhs, rhs| bytes(level, |a| a.vector(Opcode::new(Prefix::PF2, Map::M0F, 0x5c), Fpr(dst), Fpr(lhs), Fpr(rhs)));
+        assert_eq!(subsd(Level::V3, 8, 1, 2), [0xc5, 0x73, 0x5c, 0xc2]);
+        assert_eq!(subsd(Level::V3, 0, 1, 10), [0xc4, 0xc1, 0x73, 0x5c, 0xc2]);
+        assert_eq!(subsd(Level::V2, 0, 1, 2), [0x0f, 0x28, 0xc1, 0xf2, 0x0f, 0x5c, 0xc2]);
+    }
+}

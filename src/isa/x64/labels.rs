@@ -1,0 +1,157 @@
+//! Labels, and the jumps and displacements that refer to them.
+//!
+//! References are only listed as they are emitted, and all are filled in at the end.
+
+use super::Assembler;
+use crate::compiler::{Destination, Distance, Label};
+
+const UNBOUND: u32 = u32::MAX;
+
+/// A forward jump over at most this much WebAssembly tries the two-byte form. Code for so little
+/// hardly ever passes 127 bytes, and when it does the function is compiled again.
+const SHORT_DISTANCE: Distance = Distance(24);
+
+/// A condition code. The lowest bit negates it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Cc(pub u8);
+
+impl Cc {
+    pub const OVERFLOW: Self = Self(0x0);
+    pub const BELOW: Self = Self(0x2);
+    pub const ABOVE_OR_EQUAL: Self = Self(0x3);
+    pub const EQUAL: Self = Self(0x4);
+    pub const NOT_EQUAL: Self = Self(0x5);
+    pub const BELOW_OR_EQUAL: Self = Self(0x6);
+    pub const ABOVE: Self = Self(0x7);
+    pub const SIGN: Self = Self(0x8);
+    pub const PARITY: Self = Self(0xa);
+    pub const LESS: Self = Self(0xc);
+    pub const GREATER_OR_EQUAL: Self = Self(0xd);
+    pub const LESS_OR_EQUAL: Self = Self(0xe);
+    pub const GREATER: Self = Self(0xf);
+
+    #[inline(always)]
+    pub const fn negated(self) -> Self {
+        self.negated_if(true)
+    }
+
+    #[inline(always)]
+    pub const fn negated_if(self, condition: bool) -> Self {
+        Self(self.0 ^ condition as u8)
+    }
+}
+
+/// A field that receives the distance from `origin` to a label.
+struct Reference {
+    field: u32,
+    origin: u32,
+    label: Label,
+}
+
+#[derive(Default)]
+pub struct Labels {
+    offsets: Vec<u32>,
+    long: Vec<Reference>,
+    short: Vec<Reference>,
+}
+
+impl Labels {
+    pub fn clear(&mut self) {
+        self.offsets.clear();
+        self.long.clear();
+        self.short.clear();
+    }
+}
+
+impl Assembler<'_> {
+    #[inline(always)]
+    pub(super) fn new_label(&mut self) -> Label {
+        let offsets = &mut self.buffers.labels.offsets;
+        offsets.push(UNBOUND);
+        Label(offsets.len() as u32 - 1)
+    }
+
+    #[inline(always)]
+    pub(super) fn bind(&mut self, label: Label) {
+        self.buffers.labels.offsets[label.0 as usize] = self.offset();
+    }
+
+    #[inline(always)]
+    pub(super) fn label_offset(&self, label: Label) -> u32 {
+        self.buffers.labels.offsets[label.0 as usize]
+    }
+
+    /// Makes the last four bytes the distance to a label from the end of the instruction.
+    #[inline(always)]
+    pub(super) fn refer_to(&mut self, label: Label) {
+        self.refer_from(self.offset(), label);
+    }
+
+    #[inline(always)]
+    pub(super) fn refer_from(&mut self, origin: u32, label: Label) {
+        self.buffers.labels.long.push(Reference { field: self.offset() - 4, origin, label });
+    }
+
+    /// If the instruction so far ends in a reference, notes that one more byte follows.
+    pub(super) fn extend_referring_instruction(&mut self) {
+        let end = self.offset();
+        if let Some(last) = self.buffers.labels.long.last_mut().filter(|last| last.origin == end) {
+            last.origin += 1;
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn jump(&mut self, to: Destination) {
+        self.emit_jump(0xeb, (0xe9, 1), to);
+    }
+
+    #[inline(always)]
+    pub(super) fn jump_if(&mut self, cc: Cc, to: Destination) {
+        self.emit_jump(0x70 | cc.0, (u16::from_le_bytes([0x0f, 0x80 | cc.0]), 2), to);
+    }
+
+    /// A jump over a few instructions, to a label that the caller binds.
+    pub(super) fn skip_if(&mut self, cc: Cc) -> Label {
+        let label = self.new_label();
+        self.jump_if(cc, label.near());
+        label
+    }
+
+    fn emit_jump(&mut self, short: u8, (long, length): (u16, usize), to: Destination) {
+        let is_short = match self.label_offset(to.label) {
+            UNBOUND => to.distance <= SHORT_DISTANCE && !self.long_branches,
+            target => self.offset().wrapping_sub(target) + 2 <= 128,
+        };
+        if is_short {
+            self.code.emit(short.into(), 2);
+            let origin = self.offset();
+            self.buffers.labels.short.push(Reference {
+                field: origin - 1,
+                origin,
+                label: to.label,
+            });
+        } else {
+            self.code.emit(long.into(), length + 4);
+            self.refer_to(to.label);
+        }
+    }
+
+    /// Returns false if a short jump does not reach.
+    pub(super) fn resolve_labels(&mut self) -> bool {
+        let Labels { offsets, long, short } = &self.buffers.labels;
+        let distance = |reference: &Reference| {
+            let target = offsets[reference.label.0 as usize];
+            debug_assert_ne!(target, UNBOUND);
+            target.wrapping_sub(reference.origin) as i32
+        };
+        let mut all_reach = true;
+        for reference in short {
+            all_reach &= i8::try_from(distance(reference)).is_ok();
+            self.code.patch(reference.field as usize, [distance(reference) as u8]);
+        }
+        for reference in long {
+            self.code.patch(reference.field as usize, distance(reference).to_le_bytes());
+        }
+        all_reach
+    }
+}

@@ -1,0 +1,95 @@
+//! The [`MacroAssembler`] trait, whose methods are written in the file of their family.
+
+use std::ops::Range;
+
+use super::{Assembler, registers};
+use crate::compiler::*;
+use crate::isa::forward::forward;
+use crate::vm::{Builtin, TrapCode, ValueKind};
+
+impl MacroAssembler for Assembler<'_> {
+    const CONTEXT: Gpr = registers::CONTEXT;
+    const MEMORY_BASE: Gpr = registers::MEMORY_BASE;
+    const FUEL: Gpr = registers::FUEL;
+    const CALLEE: Gpr = registers::CALLEE;
+    const CALL_OPERAND: Gpr = registers::CALL_OPERAND;
+    const SLOT_BASE: SlotBase = SlotBase::FramePointer(registers::RBP);
+    const I32_EXTENSION: Sign = Sign::Unsigned;
+    const HAS_MEMORY_OPERANDS: bool = true;
+
+    #[inline(always)]
+    fn registers(&self) -> &'static RegisterModel {
+        &registers::MODEL
+    }
+
+    fn register_name(register: LiftoffRegister) -> String {
+        registers::register_name(register)
+    }
+
+    fn scratch_like(register: LiftoffRegister) -> LiftoffRegister {
+        if register.is(RegClass::Gp) {
+            registers::SCRATCH.into()
+        } else {
+            registers::FP_SCRATCH.into()
+        }
+    }
+
+    #[inline(always)]
+    fn code(&self) -> &CodeBuffer<'_> {
+        &self.code
+    }
+
+    fn data_ranges(&self) -> &[Range<u32>] {
+        &self.buffers.data
+    }
+
+    fn label_offset(&self, label: Label) -> u32 {
+        Assembler::label_offset(self, label)
+    }
+
+    forward! {
+        fn enter_frame(check_stack: bool, end: Distance);
+        fn check_stack(overflow: Destination);
+        fn reset_stack_pointer();
+        fn return_to_caller();
+        fn finish(slot_bytes: u32) -> bool;
+        fn new_label() -> Label;
+        fn bind(label: Label);
+        fn align_loop();
+        fn jump(to: Destination);
+        fn branch(condition: Condition, to: Destination);
+        fn jump_table(index: Gpr, temp: Gpr, targets: &[Label]);
+        fn trap(code: TrapCode);
+        fn call(callee: Callee) -> u32;
+        fn tail_call(callee: Callee) -> u32;
+        fn call_builtin(builtin: Builtin);
+        fn resolve_indirect(table: u32, type_index: u32);
+        fn move_register(dst: LiftoffRegister, src: LiftoffRegister);
+        fn load_constant(dst: LiftoffRegister, bits: i64, kind: ValueKind);
+        fn load(dst: LiftoffRegister, from: Address, kind: ValueKind);
+        fn store(to: Address, src: LiftoffRegister, kind: ValueKind);
+        fn copy(to: Address, from: Address, kind: ValueKind);
+        fn load_narrow(dst: Gpr, from: Address, size: Size, sign: Sign, width: Width);
+        fn store_int(to: Address, src: Operand, size: Size);
+        fn int_binary(op: IntBinary, width: Width, dst: Gpr, lhs: Gpr, rhs: Operand);
+        fn add_scaled(width: Width, dst: Gpr, base: Gpr, index: Gpr, scale: Size);
+        fn shift(op: Shift, width: Width, dst: Gpr, value: Gpr, count: Operand) + allocator;
+        fn divide(op: (Division, Sign), width: Width, dst: Gpr, operands: [Gpr; 2]) + allocator;
+        fn int_unary(op: IntUnary, width: Width, dst: Gpr, src: Gpr) - allocator;
+        fn multiply_high(sign: Sign, dst: Gpr, operands: [Gpr; 2]) + allocator;
+        fn wide_binary(op: WideBinary, dst: [Gpr; 2], lhs: [Gpr; 2], rhs: [Gpr; 2]);
+        fn set_if(dst: Gpr, condition: Condition);
+        fn select(dst: LiftoffRegister, condition: Condition, choices: [LiftoffRegister; 2]) - allocator;
+        fn float_binary(op: FloatBinary, width: Width, dst: Fpr, lhs: Fpr, rhs: Fpr);
+        fn float_unary(op: FloatUnary, width: Width, dst: Fpr, src: Fpr);
+        fn float_to_bits(width: Width, dst: Gpr, src: Fpr);
+        fn float_from_bits(width: Width, dst: Fpr, src: Gpr);
+        fn int_to_float(conversion: Conversion, dst: Fpr, src: Gpr) - allocator;
+        fn float_to_int(conversion: Conversion, out_of_range: OutOfRange, dst: Gpr, src: Fpr) + allocator;
+        fn atomic_load(access: AtomicAccess, dst: Gpr);
+        fn atomic_store(access: AtomicAccess, src: Gpr);
+        fn atomic_update(op: AtomicUpdate, access: AtomicAccess, dst: Gpr, operand: Gpr) + allocator;
+        fn atomic_compare_exchange(access: AtomicAccess, dst: Gpr, expected: Gpr, replacement: Gpr) + allocator;
+        fn fence();
+    }
+}
