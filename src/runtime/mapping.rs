@@ -1,18 +1,22 @@
 //! The pages behind a linear memory. They read as zero until they are written.
 
 use std::io;
+use std::ops::Range;
 
 use memmap2::{MmapMut, MmapRaw, RemapOptions};
 use region::Protection;
 
 /// From this size on, a memory asks for transparent huge pages. In a smaller one, clearing 2 MiB
 /// for a single touched byte costs more than the page faults that it saves.
-const HUGE_PAGES_FROM: usize = 4 << 20;
+const HUGE_PAGES_FROM: usize = 2 * HUGE_PAGE;
+const HUGE_PAGE: usize = 2 << 20;
 
 pub struct Mapping {
     pages: Pages,
     /// How many bytes can be read and written: whole pages of the system.
     accessible: usize,
+    /// Whether a guest can be running on it while it grows.
+    is_shared: bool,
 }
 
 enum Pages {
@@ -27,15 +31,19 @@ unsafe impl Send for Mapping {}
 
 impl Mapping {
     /// A mapping that never moves, and can grow to `bytes`.
-    pub fn reserved(bytes: usize) -> io::Result<Self> {
+    pub fn reserved(bytes: usize, is_shared: bool) -> io::Result<Self> {
         let pages = region::alloc(bytes.max(1), Protection::NONE).map_err(system_error)?;
-        Ok(Self { pages: Pages::Reserved(pages), accessible: 0 })
+        Ok(Self { pages: Pages::Reserved(pages), accessible: 0, is_shared })
     }
 
     /// A mapping that may move when it grows.
     pub fn movable() -> io::Result<Self> {
         let accessible = region::page::size();
-        Ok(Self { pages: Pages::Movable(MmapMut::map_anon(accessible)?.into()), accessible })
+        Ok(Self {
+            pages: Pages::Movable(MmapMut::map_anon(accessible)?.into()),
+            accessible,
+            is_shared: false,
+        })
     }
 
     pub fn base(&self) -> usize {
@@ -59,10 +67,20 @@ impl Mapping {
                 if new > pages.len() {
                     return Err(io::ErrorKind::OutOfMemory.into());
                 }
-                let added = pages.as_ptr::<u8>().wrapping_add(old);
-                // SAFETY: the range lies in the reservation, and nothing could use it before.
-                unsafe { region::protect(added, new - old, Protection::READ_WRITE) }
-                    .map_err(system_error)?;
+                let reservation = pages.as_range();
+                let added = reservation.start + old..reservation.start + new;
+                let last = added.end / HUGE_PAGE * HUGE_PAGE..added.end.next_multiple_of(HUGE_PAGE);
+                let prefault = !self.is_shared
+                    && old >= HUGE_PAGES_FROM
+                    && added.contains(&last.start)
+                    && last.end <= reservation.end;
+                // SAFETY: both ranges lie in the reservation, past the bytes in use.
+                unsafe {
+                    if prefault {
+                        prefault_huge_page(last)?;
+                    }
+                    protect(added, Protection::READ_WRITE)?;
+                }
                 self.accessible = new;
                 pages.len()
             }
@@ -82,6 +100,29 @@ impl Mapping {
         }
         Ok(())
     }
+}
+
+/// Backs an inaccessible block with a huge page. The kernel gives one only to a block that is all
+/// accessible when it is first touched, and a guest's allocator grows its memory in smaller steps
+/// than that. Left alone, it would pay for 512 page faults in place of one.
+///
+/// # Safety
+/// The block must be unused, and no guest may be able to reach it meanwhile.
+unsafe fn prefault_huge_page(block: Range<usize>) -> io::Result<()> {
+    // SAFETY: the caller vouches for the block, which stays all zeros.
+    unsafe {
+        protect(block.clone(), Protection::READ_WRITE)?;
+        (block.start as *mut u8).write_volatile(0);
+        protect(block, Protection::NONE)
+    }
+}
+
+/// # Safety
+/// `range` must be whole pages of a mapping, which nothing uses.
+unsafe fn protect(range: Range<usize>, protection: Protection) -> io::Result<()> {
+    // SAFETY: the caller vouches for the range.
+    unsafe { region::protect(range.start as *const u8, range.len(), protection) }
+        .map_err(system_error)
 }
 
 fn system_error(error: region::Error) -> io::Error {

@@ -48,7 +48,7 @@ impl LinearMemory {
             None
         };
         let mapping = reservation
-            .map_or_else(Mapping::movable, Mapping::reserved)
+            .map_or_else(Mapping::movable, |bytes| Mapping::reserved(bytes, ty.is_shared()))
             .map_err(|error| Failure::OutOfMemory(reservation.unwrap_or(1) as u64, error))?;
         let pages = ty.minimum();
         let memory = Self {

@@ -109,6 +109,26 @@ fn accesses_trap_exactly_past_the_end() {
     check_accesses(&engine, INDEX_TYPES[1], "65537", GIB4 + PAGE);
 }
 
+#[test]
+fn the_end_of_a_memory_follows_each_step_of_its_growth() {
+    let wat = r#"(module (memory 0) (func (export "grow") (drop (memory.grow (i32.const 1))))
+        (func (export "load") (param i32) (result i32) (i32.load8_u (local.get 0))))"#;
+    for engine in both_bounds_modes() {
+        let mut guest = Guest::with_engine(&engine, wat);
+        // Far enough for the memory to take up huge pages.
+        for end in (0..200).map(|pages| pages * PAGE as u32) {
+            check(
+                guest.call::<u32, u32>("load", end).map(drop),
+                false,
+                Trap::MemoryOutOfBounds,
+                end,
+            );
+            guest.run("grow", ()).unwrap();
+            assert_eq!(guest.call::<u32, u32>("load", end).unwrap(), 0);
+        }
+    }
+}
+
 /// Runs `fill`, `copy` and `init` with all combinations of extreme operands.
 fn check_bulk(guest: &mut Guest, index: Index, size: u64, segment: u64, trap: Trap) {
     let values = index.extremes(size);
