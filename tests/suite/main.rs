@@ -10,9 +10,9 @@ mod embedding;
 mod fuzzing;
 #[cfg(feature = "shell")]
 mod goldens;
-mod imports;
 #[cfg(feature = "wat")]
 mod heap;
+mod imports;
 #[cfg(feature = "wat")]
 mod loading;
 #[cfg(feature = "wat")]

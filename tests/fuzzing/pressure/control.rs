@@ -7,12 +7,22 @@ const MAX_COST: usize = 20_000;
 /// Loops stop nesting when their body would run this often.
 const MAX_REPEATS: usize = 40;
 
+/// More operands than the compiler searches.
+const DEEP_STACK: usize = 70;
+
 #[derive(Clone)]
 pub struct Label {
     name: usize,
     types: Vec<Type>,
     /// For a loop that does not count at its head: the condition that a branch to it must test.
     guard: Option<String>,
+}
+
+impl Label {
+    /// The function's own label, which the text format can name only by its depth.
+    pub fn of_function(types: Vec<Type>) -> Self {
+        Self { name: 0, types, guard: None }
+    }
 }
 
 impl Generator<'_, '_> {
@@ -27,7 +37,10 @@ impl Generator<'_, '_> {
             }
             14..17 => this.expand("EFFECT"),
             17..19 => {
-                let types = this.any_types();
+                let mut types = this.any_types();
+                if this.choices.one_in(40) {
+                    types.resize_with(DEEP_STACK, || this.any_type());
+                }
                 this.values(&types);
                 this.statements();
                 this.consume(&types);
@@ -160,9 +173,11 @@ impl Generator<'_, '_> {
         let params = self.push_params(&[]);
         self.body.repeats *= limit;
 
-        emit!(self, "(block $exit{counter} {} (loop", signature(&params, &[]));
+        // The results come from inside the loop, unless it is left at its head.
+        let inner = signature(&params, if counts_at_head { &[] } else { results });
+        emit!(self, "(block $exit{counter} {inner} (loop");
         let guard = (!counts_at_head).then(|| goes_on.clone());
-        self.labelled(params.clone(), guard, &signature(&params, &[]), |this| {
+        self.labelled(params.clone(), guard, &inner, |this| {
             let name = this.body.names_used;
             if counts_at_head {
                 emit!(this, "(br_if $exit{counter} (i32.eqz {goes_on}))");
@@ -175,12 +190,14 @@ impl Generator<'_, '_> {
                 emit!(this, "(br $label{name})");
             } else {
                 emit!(this, "(br_if $label{name} {goes_on})");
-                this.consume(&params);
+                this.arm(&params, results);
             }
         });
         self.text += "))";
         self.body.repeats /= limit;
-        self.values(results);
+        if counts_at_head {
+            self.values(results);
+        }
     }
 
     /// Nested blocks around a `br_table`, as compilers emit for a `switch` or an interpreter.
@@ -209,12 +226,30 @@ impl Generator<'_, '_> {
         (reach != 0).then(|| labels[self.choices.below(reach)].clone())
     }
 
+    fn target(&self, label: &Label) -> String {
+        if label.name != 0 {
+            return format!("$label{}", label.name);
+        }
+        let mut open = Vec::new();
+        for (at, parenthesis) in self.text.match_indices(['(', ')']) {
+            match parenthesis {
+                "(" => open.push(&self.text[at + 1..]),
+                _ => drop(open.pop()),
+            }
+        }
+        // The block around a legacy `try` counts twice.
+        let openers = ["block", "loop", "if", "try_table", "block $try"];
+        let labels = |list: &str| openers.iter().filter(|opener| list.starts_with(*opener)).count();
+        open.into_iter().map(labels).sum::<usize>().to_string()
+    }
+
     fn branch_if(&mut self, label: &Label) {
         self.expand("CONDITION");
         if let Some(guard) = &label.guard {
             emit!(self, "(i32.and {guard})");
         }
-        emit!(self, "(br_if $label{})", label.name);
+        let target = self.target(label);
+        emit!(self, "(br_if {target})");
     }
 
     /// May branch with the value of type `ty` that is on the stack, and leaves it there.
@@ -231,7 +266,8 @@ impl Generator<'_, '_> {
         emit!(self, "(i32.and (i32.const {})) (br_table", self.choices.pick(&[3, 7, -1]));
         for _ in 0..targets {
             let label = self.any_label(|label| label.guard.is_none() && label.types == types);
-            emit!(self, " $label{}", label.expect("the caller knows of one").name);
+            let target = self.target(&label.expect("the caller knows of one"));
+            emit!(self, " {target}");
         }
         self.text += ")";
     }
@@ -253,12 +289,13 @@ impl Generator<'_, '_> {
             13.. if self.has("extended") => self.throw(),
             _ => {
                 self.values(&label.types);
-                emit!(self, "(br $label{})", label.name);
+                let target = self.target(&label);
+                emit!(self, "(br {target})");
             }
         }
     }
 
-    fn affordable_callee(&mut self, accept_results: impl Fn(&[Type]) -> bool) -> Option<usize> {
+    pub fn affordable_callee(&mut self, accept_results: impl Fn(&[Type]) -> bool) -> Option<usize> {
         let index = self.choices.below(self.functions.len().max(1));
         let callee = self.functions.get(index)?;
         let cost = self.body.function.cost + callee.cost * self.body.repeats;
@@ -310,7 +347,9 @@ impl Generator<'_, '_> {
             signature(&[], &payload)
         );
         let mut header = format!("{} ({clause} $tag{tag} $caught{name})", signature(&[], results));
-        if let Some(label) = self.any_label(|label| label.guard.is_none() && label.types.is_empty())
+        let is_catchable =
+            |label: &Label| label.name != 0 && label.guard.is_none() && label.types.is_empty();
+        if let Some(label) = self.any_label(is_catchable)
             && !self.choices.one_in(4)
         {
             header += &format!("(catch_all $label{})", label.name);
@@ -327,7 +366,7 @@ impl Generator<'_, '_> {
 
     fn legacy_try(&mut self, results: &[Type]) {
         let signature = signature(&[], results);
-        emit!(self, "(block {signature} try");
+        emit!(self, "(block $try {signature} try");
         self.labelled(results.to_vec(), None, &signature, |this| {
             let name = this.body.names_used;
             this.protected(results);

@@ -24,7 +24,11 @@ impl Generator<'_, '_> {
                 this.expression(ty);
                 this.expression(ty);
                 this.expand("CONDITION");
-                emit!(this, "(select {})", type_list("result", &[ty]));
+                if matches!(ty, Type::Func | Type::Node | Type::Any) || this.choices.one_in(8) {
+                    emit!(this, "(select {})", type_list("result", &[ty]));
+                } else {
+                    this.text += "(select)";
+                }
             }
             // The value waits on the stack, often as a local that is then written.
             24..27 => {
@@ -34,6 +38,12 @@ impl Generator<'_, '_> {
             27 => {
                 this.expression(ty);
                 this.branch_if_carrying(ty);
+            }
+            28 if let Some(callee) =
+                this.affordable_callee(|results| results.first() == Some(&ty)) =>
+            {
+                let results = this.call(callee, "call");
+                this.consume(&results[1..]);
             }
             _ => this.structure(&[ty]),
         });
@@ -97,6 +107,7 @@ impl Generator<'_, '_> {
             Type::F32x4 => format!("v128.const f32x4{}", singles(floats(4))),
             Type::F64x2 => format!("v128.const f64x2{}", doubles(floats(2))),
             Type::I32 => format!("i32.const {}", choices.integer() as i32),
+            Type::Pointer => format!("i32.const {}", choices.below(256)),
             Type::I64 => format!("i64.const {}", choices.integer()),
             Type::V128 if choices.one_in(6) => {
                 format!("v128.const i32x4 {0} {0} {0} {0}", choices.pick(&[0, -1, 1, 0x0101_0101]))

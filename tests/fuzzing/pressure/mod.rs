@@ -19,10 +19,12 @@ mod grammar;
 
 use super::choices::Choices;
 
-/// The types of values. A vector of floats has a type of its own because it may hold any NaN.
+/// The types of values. A pointer is an i32 that is safe to use as an address. A vector of floats
+/// has a type of its own because it may hold any NaN.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Type {
     I32,
+    Pointer,
     I64,
     F32,
     F64,
@@ -35,8 +37,9 @@ enum Type {
 }
 
 /// Each type with its name in the grammar and in the text format, and the feature that it needs.
-const TYPES: [(Type, &str, &str, Option<&str>); 10] = [
+const TYPES: [(Type, &str, &str, Option<&str>); 11] = [
     (Type::I32, "I32", "i32", None),
+    (Type::Pointer, "POINTER", "i32", None),
     (Type::I64, "I64", "i64", None),
     (Type::F32, "F32", "f32", None),
     (Type::F64, "F64", "f64", None),
@@ -224,7 +227,7 @@ impl Generator<'_, '_> {
         self.text += &type_list("param", &function.params);
         self.text += &type_list("result", &function.results);
         self.text += &type_list("local", &locals[function.params.len()..]);
-        self.text += "(local $f32 f32) (local $f64 f64)";
+        self.text += "(local $pointer i32) (local $f32 f32) (local $f64 f64)";
         if self.has("simd") {
             self.text += "(local $v128 v128)";
         }
@@ -237,7 +240,7 @@ impl Generator<'_, '_> {
 
     fn busy_body(&mut self) {
         let params = self.body.locals.len();
-        for _ in 0..self.choices.pick(&[3, 6, 10, 16, 24, 40, 70]) {
+        for _ in 0..self.choices.pick(&[3, 6, 10, 16, 24, 40, 100]) {
             let ty = self.any_type();
             self.body.locals.push(ty);
         }
@@ -251,6 +254,7 @@ impl Generator<'_, '_> {
 
         self.body.budget = self.choices.pick(&[20, 60, 120, 250]);
         let results = self.body.function.results.clone();
+        self.body.labels.push(control::Label::of_function(results.clone()));
         // A block around the work, so that a branch out of it still shows the locals.
         self.text += "(block";
         self.labelled(Vec::new(), None, "", |this| {
