@@ -44,5 +44,6 @@ pub use job::*;
 pub use masm::{Allocator, MacroAssembler, SlotBase};
 pub use operand::*;
 pub use operation::*;
+pub use parallel_move::ParallelMove;
 pub use reg_list::RegList;
 pub use register::{Fpr, Gpr, LiftoffRegister, RegClass, Vr};

@@ -61,6 +61,10 @@ impl Size {
         1 << self as u32
     }
 
+    pub const fn halved(self) -> Self {
+        Self::from_log2(self as u32 - 1)
+    }
+
     pub const fn from_log2(log2: u32) -> Self {
         [Self::B1, Self::B2, Self::B4, Self::B8][log2 as usize]
     }

@@ -42,3 +42,9 @@ pub const MOVE_DISTANCE: u32 = 4;
 /// Slow asserts look at about this many operands for each operator. A deeper stack is checked less
 /// often, so that they too take linear time.
 pub const ASSERTED_OPERANDS: usize = 256;
+
+/// How far to look for the operator that reads a vector, where that decides its register class.
+pub const OPERATORS_TO_CONSUMER: usize = 24;
+
+/// How far to look into a loop for the classes of its vector locals. Both bounds keep time linear.
+pub const OPERATORS_INTO_LOOP: usize = 256;

@@ -19,6 +19,8 @@ mod loading;
 mod script;
 #[cfg(all(feature = "wat", feature = "wasi"))]
 mod signatures;
+#[cfg(all(feature = "wat", feature = "wasi"))]
+mod simd;
 #[cfg(feature = "wat")]
 mod spec;
 #[cfg(all(feature = "wat", feature = "wasi"))]

@@ -264,6 +264,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
             BR_ON_NON_NULL => self.branch_on_non_null(),
 
             ATOMIC_PREFIX => self.atomic(),
+            SIMD_PREFIX => self.simd(),
             _ => self.prefixed(opcode),
         }
     }
@@ -274,12 +275,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         match prefix {
             GC_PREFIX => self.gc(&operator),
             MISC_PREFIX => self.miscellaneous(&operator),
-            SIMD_PREFIX => self.simd(&operator),
             _ => unreachable!("validation does not admit {operator:?}"),
         }
-    }
-
-    fn simd(&mut self, operator: &wasmparser::Operator<'_>) {
-        todo!("{operator:?}")
     }
 }

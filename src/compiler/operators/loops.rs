@@ -20,9 +20,10 @@ type Units = [u32; FILES];
 impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     pub fn loop_(&mut self) {
         let ty = self.reader.block_type();
-        self.open_block(BlockKind::Loop, ty);
         self.blocks.loops_seen += 1;
         let hint = &self.hints.loops[self.blocks.loops_seen as usize];
+        self.classify_loop_locals(hint.used);
+        self.open_block(BlockKind::Loop, ty);
         let block = self.blocks.at_depth(0);
 
         self.blocks.merge(block).locals = self.choose_loop_locals(hint);

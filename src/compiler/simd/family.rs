@@ -4,8 +4,7 @@
 //! and a [`Width`] that of the float lanes. A `Relaxed` operation may be lowered as the exact one
 //! of the same name, or as anything else that the specification lists for it.
 
-use wasmparser::MemArg;
-
+use crate::compiler::reader::MemoryOperand;
 use crate::compiler::{FloatUnary, IntCompare, Shift, Sign, Size, Width};
 use crate::vm::ValueKind;
 
@@ -13,10 +12,10 @@ use crate::vm::ValueKind;
 #[derive(Clone, Copy, Debug)]
 pub enum SimdOp {
     Constant(u128),
-    Load(VectorLoad, MemArg),
-    Store(MemArg),
-    LoadLane(Size, u8, MemArg),
-    StoreLane(Size, u8, MemArg),
+    Load(VectorLoad, MemoryOperand),
+    Store(MemoryOperand),
+    LoadLane(Size, u8, MemoryOperand),
+    StoreLane(Size, u8, MemoryOperand),
     Splat(Shape),
     /// The sign matters only for lanes of one or two bytes.
     ExtractLane(Shape, u8, Sign),
@@ -28,6 +27,38 @@ pub enum SimdOp {
     /// Never a rotation.
     Shift(Shift, Size),
     Reduce(Reduction),
+}
+
+impl SimdOp {
+    /// How many vectors the operator pops, and whether it pushes one.
+    pub const fn vector_arity(&self) -> (usize, bool) {
+        match self {
+            Self::Constant(_) | Self::Load(..) | Self::Splat(_) => (0, true),
+            Self::Store(_) | Self::StoreLane(..) | Self::ExtractLane(..) | Self::Reduce(_) => {
+                (1, false)
+            }
+            Self::LoadLane(..) | Self::ReplaceLane(..) | Self::Unary(_) | Self::Shift(..) => {
+                (1, true)
+            }
+            Self::Shuffle(_) | Self::Binary(_) => (2, true),
+            Self::Ternary(_) => (3, true),
+        }
+    }
+
+    /// The width of the result's lanes, if the specification leaves the bits of a NaN there open.
+    pub const fn arbitrary_nans(&self) -> Option<Width> {
+        use FloatLaneBinary::{PseudoMax, PseudoMin};
+        match *self {
+            Self::Unary(VectorUnary::Float(FloatUnary::Abs | FloatUnary::Neg, _))
+            | Self::Binary(VectorBinary::Float(PseudoMin | PseudoMax, _)) => None,
+            Self::Unary(VectorUnary::Float(_, width))
+            | Self::Binary(VectorBinary::Float(_, width))
+            | Self::Ternary(VectorTernary::MulAdd(width) | VectorTernary::NegMulAdd(width)) => {
+                Some(width)
+            }
+            _ => None,
+        }
+    }
 }
 
 /// What a vector's lanes are.

@@ -1,8 +1,7 @@
 //! What the compiler asks of a back end for SIMD.
 //!
 //! The rules of [`MacroAssembler`] hold here too: above all, a destination may overlap any source,
-//! even by one half of a pair. Every address is in guest memory, with no alignment, unless it is
-//! that of a [`VectorOperand`].
+//! even by one half of a pair. No address need be aligned.
 
 use super::family::*;
 use crate::compiler::{
@@ -15,14 +14,14 @@ use crate::compiler::{
 pub enum VectorOperand {
     Register(LiftoffRegister),
     Constant(u128),
-    /// A frame slot.
+    /// A frame slot, or guest memory.
     Memory(Address),
 }
 
 /// A back end's lowering of each family of [`SimdOp`].
 pub trait SimdAssembler: MacroAssembler {
     /// The class that the operator's vector sources must be in. With `None` any class that can hold
-    /// a v128 will do, and all of them arrive in the same one.
+    /// a v128 will do, and all of them arrive in the same one. A binary operator must name one.
     fn source_class(&self, _op: &SimdOp) -> Option<RegClass> {
         Some(self.registers().v128)
     }

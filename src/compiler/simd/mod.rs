@@ -1,8 +1,11 @@
 //! SIMD operators: a few families, the table that sorts the operators into them, and the trait by
 //! which a back end lowers each family.
 
+mod classes;
+mod decode;
 mod family;
 mod masm;
+mod operators;
 mod table;
 
 pub use family::*;

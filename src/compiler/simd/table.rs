@@ -11,8 +11,7 @@ use crate::compiler::{FloatUnary, IntCompare, Rounding, Shift};
 
 impl SimdOp {
     /// The operator's family, or `None` if it is not a SIMD operator.
-    #[inline]
-    pub fn of(operator: &Op<'_>) -> Option<Self> {
+    pub(super) fn of(operator: &Op<'_>) -> Option<Self> {
         let int = |op, size| Self::Binary(VectorBinary::Int(op, size));
         let int_unary = |op, size| Self::Unary(VectorUnary::Int(op, size));
         let int_compare = |op, size| Self::Binary(VectorBinary::IntCompare(op, size));
@@ -23,28 +22,40 @@ impl SimdOp {
         let relaxed_truncate = |from, sign| Self::Unary(VectorUnary::RelaxedFloatToInt(from, sign));
 
         Some(match *operator {
-            Op::V128Load { memarg } => Self::Load(VectorLoad::Whole, memarg),
-            Op::V128Load8x8S { memarg } => Self::Load(VectorLoad::Extend(B2, Signed), memarg),
-            Op::V128Load8x8U { memarg } => Self::Load(VectorLoad::Extend(B2, Unsigned), memarg),
-            Op::V128Load16x4S { memarg } => Self::Load(VectorLoad::Extend(B4, Signed), memarg),
-            Op::V128Load16x4U { memarg } => Self::Load(VectorLoad::Extend(B4, Unsigned), memarg),
-            Op::V128Load32x2S { memarg } => Self::Load(VectorLoad::Extend(B8, Signed), memarg),
-            Op::V128Load32x2U { memarg } => Self::Load(VectorLoad::Extend(B8, Unsigned), memarg),
-            Op::V128Load8Splat { memarg } => Self::Load(VectorLoad::Splat(B1), memarg),
-            Op::V128Load16Splat { memarg } => Self::Load(VectorLoad::Splat(B2), memarg),
-            Op::V128Load32Splat { memarg } => Self::Load(VectorLoad::Splat(B4), memarg),
-            Op::V128Load64Splat { memarg } => Self::Load(VectorLoad::Splat(B8), memarg),
-            Op::V128Load32Zero { memarg } => Self::Load(VectorLoad::Zero(B4), memarg),
-            Op::V128Load64Zero { memarg } => Self::Load(VectorLoad::Zero(B8), memarg),
-            Op::V128Store { memarg } => Self::Store(memarg),
-            Op::V128Load8Lane { memarg, lane } => Self::LoadLane(B1, lane, memarg),
-            Op::V128Load16Lane { memarg, lane } => Self::LoadLane(B2, lane, memarg),
-            Op::V128Load32Lane { memarg, lane } => Self::LoadLane(B4, lane, memarg),
-            Op::V128Load64Lane { memarg, lane } => Self::LoadLane(B8, lane, memarg),
-            Op::V128Store8Lane { memarg, lane } => Self::StoreLane(B1, lane, memarg),
-            Op::V128Store16Lane { memarg, lane } => Self::StoreLane(B2, lane, memarg),
-            Op::V128Store32Lane { memarg, lane } => Self::StoreLane(B4, lane, memarg),
-            Op::V128Store64Lane { memarg, lane } => Self::StoreLane(B8, lane, memarg),
+            Op::V128Load { memarg } => Self::Load(VectorLoad::Whole, memarg.into()),
+            Op::V128Load8x8S { memarg } => {
+                Self::Load(VectorLoad::Extend(B2, Signed), memarg.into())
+            }
+            Op::V128Load8x8U { memarg } => {
+                Self::Load(VectorLoad::Extend(B2, Unsigned), memarg.into())
+            }
+            Op::V128Load16x4S { memarg } => {
+                Self::Load(VectorLoad::Extend(B4, Signed), memarg.into())
+            }
+            Op::V128Load16x4U { memarg } => {
+                Self::Load(VectorLoad::Extend(B4, Unsigned), memarg.into())
+            }
+            Op::V128Load32x2S { memarg } => {
+                Self::Load(VectorLoad::Extend(B8, Signed), memarg.into())
+            }
+            Op::V128Load32x2U { memarg } => {
+                Self::Load(VectorLoad::Extend(B8, Unsigned), memarg.into())
+            }
+            Op::V128Load8Splat { memarg } => Self::Load(VectorLoad::Splat(B1), memarg.into()),
+            Op::V128Load16Splat { memarg } => Self::Load(VectorLoad::Splat(B2), memarg.into()),
+            Op::V128Load32Splat { memarg } => Self::Load(VectorLoad::Splat(B4), memarg.into()),
+            Op::V128Load64Splat { memarg } => Self::Load(VectorLoad::Splat(B8), memarg.into()),
+            Op::V128Load32Zero { memarg } => Self::Load(VectorLoad::Zero(B4), memarg.into()),
+            Op::V128Load64Zero { memarg } => Self::Load(VectorLoad::Zero(B8), memarg.into()),
+            Op::V128Store { memarg } => Self::Store(memarg.into()),
+            Op::V128Load8Lane { memarg, lane } => Self::LoadLane(B1, lane, memarg.into()),
+            Op::V128Load16Lane { memarg, lane } => Self::LoadLane(B2, lane, memarg.into()),
+            Op::V128Load32Lane { memarg, lane } => Self::LoadLane(B4, lane, memarg.into()),
+            Op::V128Load64Lane { memarg, lane } => Self::LoadLane(B8, lane, memarg.into()),
+            Op::V128Store8Lane { memarg, lane } => Self::StoreLane(B1, lane, memarg.into()),
+            Op::V128Store16Lane { memarg, lane } => Self::StoreLane(B2, lane, memarg.into()),
+            Op::V128Store32Lane { memarg, lane } => Self::StoreLane(B4, lane, memarg.into()),
+            Op::V128Store64Lane { memarg, lane } => Self::StoreLane(B8, lane, memarg.into()),
 
             Op::V128Const { value } => Self::Constant(value.into()),
             Op::I8x16Shuffle { lanes } => Self::Shuffle(lanes),

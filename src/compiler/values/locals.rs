@@ -6,7 +6,7 @@ use crate::compiler::cache_state::VarState;
 use crate::compiler::frame::Slot;
 use crate::compiler::hints::{LocalSet, NextAccess, Tracked};
 use crate::compiler::parallel_move::{self, Place};
-use crate::compiler::{Address, LiftoffRegister, MacroAssembler, tuning};
+use crate::compiler::{Address, LiftoffRegister, MacroAssembler, RegClass, tuning};
 use crate::vm::ValueKind;
 
 /// What lies ahead for the value that an access leaves in a tracked local.
@@ -86,6 +86,30 @@ impl Values {
         self.state.locals.remove(local);
         self.cache(local, register);
         self.state.locals.dirty = dirty;
+    }
+
+    /// Moves a v128 local to a register of this class, or has its next load go to one.
+    pub fn change_class(
+        &mut self,
+        masm: &mut impl MacroAssembler,
+        local: Tracked,
+        class: RegClass,
+    ) {
+        match self.state.locals.get(local) {
+            Some(from) if !from.is(class) => {
+                let to = self.take_unlocked(masm, class, Owner::Local(local));
+                parallel_move::load(masm, to, from.into(), ValueKind::V128);
+                // Making room for one class evicts nothing of another.
+                self.move_cached(local, to);
+                self.unlock_all();
+            }
+            None if !self.home(local).is_some_and(|home| home.is(class)) => {
+                let home =
+                    self.choose(masm, class, self.pool.mask(class.file()), Owner::Local(local));
+                self.preferences[local.index()].home = home;
+            }
+            _ => {}
+        }
     }
 
     /// Brings a local into a register if that is free. Returns whether it is there now.

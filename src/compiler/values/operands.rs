@@ -58,6 +58,13 @@ impl Values {
         self.peek_constant().inspect(|_| _ = self.state.pop())
     }
 
+    /// The slot that has the top operand, unless it is in a register or is worth loading into one.
+    pub fn peek_slot(&self) -> Option<Address> {
+        let value = *self.state.top();
+        let Place::Memory(base, offset) = self.place_of(value) else { return None };
+        self.worth_caching(value).is_none().then_some(Address::new(base, offset))
+    }
+
     /// Pops an operand into a register of the class that it is in, or else of its kind's.
     #[inline(always)]
     pub fn pop(&mut self, masm: &mut impl MacroAssembler) -> LiftoffRegister {

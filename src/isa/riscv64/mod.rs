@@ -55,6 +55,7 @@ pub struct Assembler<'a> {
     frame: frame::Frame,
     pool: Vec<constants::PoolEntry>,
     data: Vec<Range<u32>>,
+    helpers: Vec<pairs::Helper>,
     address: KnownAddress,
     /// The integer registers written since `address` was computed.
     written: u32,
@@ -81,6 +82,7 @@ impl<'a> Assembler<'a> {
             frame,
             pool,
             data,
+            helpers: Vec::new(),
             address: KnownAddress::NONE,
             written: !0,
             vector: rvv::VectorState::default(),
@@ -130,6 +132,7 @@ impl<'a> Assembler<'a> {
 
     fn finish(&mut self, slot_bytes: u32) -> bool {
         let frame_fits = self.finish_frame(slot_bytes);
+        self.write_helpers();
         self.write_pool();
         if self.resolve_labels() && frame_fits {
             return true;

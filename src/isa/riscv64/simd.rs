@@ -1,15 +1,29 @@
-//! Hands each family of SIMD operators to the vector extension.
+//! Hands each family of SIMD operators to the vector extension, or else to register pairs.
 
-use super::Assembler;
+use super::pairs::{self, Arithmetic};
+use super::{Assembler, Features};
 use crate::compiler::simd::*;
-use crate::compiler::{Address, Allocator, Gpr, LiftoffRegister, Operand, Shift, Sign, Size};
+use crate::compiler::{
+    Address, Allocator, Gpr, LiftoffRegister, Operand, RegClass, Shift, Sign, Size,
+};
 
 impl SimdAssembler for Assembler<'_> {
+    fn source_class(&self, op: &SimdOp) -> Option<RegClass> {
+        if self.has(Features::V) { Some(RegClass::Vec) } else { pairs::source_class(op) }
+    }
+
+    fn result_class(&self, op: &SimdOp) -> Option<RegClass> {
+        if self.has(Features::V) { Some(RegClass::Vec) } else { pairs::result_class(op) }
+    }
+
     fn takes_operand(&self, op: VectorBinary, rhs: VectorOperand) -> bool {
-        Self::rvv_takes_operand(op, rhs)
+        self.has(Features::V) && Self::rvv_takes_operand(op, rhs)
     }
 
     fn simd_constant(&mut self, dst: LiftoffRegister, bits: u128) {
+        if !self.has(Features::V) {
+            return self.pair_constant(dst, bits);
+        }
         self.rvv_constant(dst.vec(), bits);
     }
 
@@ -18,12 +32,18 @@ impl SimdAssembler for Assembler<'_> {
         op: VectorLoad,
         dst: LiftoffRegister,
         from: Address,
-        _: &mut impl Allocator<Self>,
+        allocator: &mut impl Allocator<Self>,
     ) {
+        if !self.has(Features::V) {
+            return self.pair_load(op, dst, from, allocator);
+        }
         self.rvv_load(op, dst.vec(), from);
     }
 
     fn simd_store(&mut self, to: Address, src: LiftoffRegister) {
+        if !self.has(Features::V) {
+            return self.pair_store(to, src);
+        }
         self.rvv_store(to, src.vec());
     }
 
@@ -35,14 +55,23 @@ impl SimdAssembler for Assembler<'_> {
         from: Address,
         _: &mut impl Allocator<Self>,
     ) {
+        if !self.has(Features::V) {
+            return self.pair_load_lane(lane, dst, src, from);
+        }
         self.rvv_load_lane(lane, dst.vec(), src.vec(), from);
     }
 
     fn simd_store_lane(&mut self, lane: (Size, u8), to: Address, src: LiftoffRegister) {
+        if !self.has(Features::V) {
+            return self.pair_store_lane(lane, to, src);
+        }
         self.rvv_store_lane(lane, to, src.vec());
     }
 
     fn simd_splat(&mut self, shape: Shape, dst: LiftoffRegister, scalar: LiftoffRegister) {
+        if !self.has(Features::V) {
+            return self.pair_splat(shape, dst, scalar);
+        }
         self.rvv_splat(shape.size(), dst.vec(), scalar);
     }
 
@@ -53,6 +82,9 @@ impl SimdAssembler for Assembler<'_> {
         dst: LiftoffRegister,
         src: LiftoffRegister,
     ) {
+        if !self.has(Features::V) {
+            return self.pair_extract_lane((shape, lane), sign, dst, src);
+        }
         self.rvv_extract_lane((shape.size(), lane), sign, dst, src.vec());
     }
 
@@ -64,6 +96,9 @@ impl SimdAssembler for Assembler<'_> {
         scalar: LiftoffRegister,
         _: &mut impl Allocator<Self>,
     ) {
+        if !self.has(Features::V) {
+            return self.pair_replace_lane((shape, lane), dst, src, scalar);
+        }
         self.rvv_replace_lane((shape.size(), lane), dst.vec(), src.vec(), scalar);
     }
 
@@ -74,6 +109,9 @@ impl SimdAssembler for Assembler<'_> {
         sources: [LiftoffRegister; 2],
         _: &mut impl Allocator<Self>,
     ) {
+        if !self.has(Features::V) {
+            return self.pair_shuffle(lanes, dst, sources);
+        }
         self.rvv_shuffle(lanes, dst.vec(), sources.map(LiftoffRegister::vec));
     }
 
@@ -82,8 +120,11 @@ impl SimdAssembler for Assembler<'_> {
         op: VectorUnary,
         dst: LiftoffRegister,
         src: LiftoffRegister,
-        _: &mut impl Allocator<Self>,
+        allocator: &mut impl Allocator<Self>,
     ) {
+        if !self.has(Features::V) {
+            return self.pair_arithmetic(Arithmetic::Unary(op), dst, &[src], allocator);
+        }
         self.rvv_unary(op, dst.vec(), src.vec());
     }
 
@@ -93,8 +134,13 @@ impl SimdAssembler for Assembler<'_> {
         dst: LiftoffRegister,
         lhs: LiftoffRegister,
         rhs: VectorOperand,
-        _: &mut impl Allocator<Self>,
+        allocator: &mut impl Allocator<Self>,
     ) {
+        if let VectorOperand::Register(rhs) = rhs
+            && rhs.is_pair()
+        {
+            return self.pair_arithmetic(Arithmetic::Binary(op), dst, &[lhs, rhs], allocator);
+        }
         self.rvv_binary(op, dst.vec(), lhs.vec(), rhs);
     }
 
@@ -103,8 +149,11 @@ impl SimdAssembler for Assembler<'_> {
         op: VectorTernary,
         dst: LiftoffRegister,
         sources: [LiftoffRegister; 3],
-        _: &mut impl Allocator<Self>,
+        allocator: &mut impl Allocator<Self>,
     ) {
+        if !self.has(Features::V) {
+            return self.pair_arithmetic(Arithmetic::Ternary(op), dst, &sources, allocator);
+        }
         self.rvv_ternary(op, dst.vec(), sources.map(LiftoffRegister::vec));
     }
 
@@ -116,6 +165,9 @@ impl SimdAssembler for Assembler<'_> {
         count: Operand,
         _: &mut impl Allocator<Self>,
     ) {
+        if !self.has(Features::V) {
+            return self.pair_shift(op, dst, src, count);
+        }
         self.rvv_shift(op, dst.vec(), src.vec(), count);
     }
 
@@ -126,6 +178,9 @@ impl SimdAssembler for Assembler<'_> {
         src: LiftoffRegister,
         _: &mut impl Allocator<Self>,
     ) {
+        if !self.has(Features::V) {
+            return self.pair_reduce(op, dst, src);
+        }
         self.rvv_reduce(op, dst, src.vec());
     }
 }

@@ -120,6 +120,10 @@ impl Assembler<'_> {
 
     pub(super) fn set_if(&mut self, dst: Gpr, condition: Condition) {
         let cc = self.evaluate(condition);
+        self.set_flag(cc, dst);
+    }
+
+    pub(super) fn set_flag(&mut self, cc: Cc, dst: Gpr) {
         self.op(Opcode::escaped(0x90 | cc.0).bytewise(), 0, dst);
         self.extend(dst, dst.into(), Size::B1, Sign::Unsigned, W32);
     }

@@ -1,0 +1,264 @@
+//! What the specification's SIMD suite leaves out: operands that are constants, are in memory or
+//! share a register, the shuffles that have lowerings of their own, and canonical NaNs.
+
+use std::array;
+use std::fmt::Write;
+
+use updraft::script::{Outcome, Runner};
+use updraft::{Engine, Linker, Store};
+
+use crate::fuzzing::choices::seeded_bytes;
+use crate::fuzzing::mode::Mode;
+
+/// With and without register stress, on the newest and on the oldest CPU.
+const MODES: [Mode; 4] = [Mode(0), Mode(1), Mode(2), Mode(3)];
+
+/// No lane is a NaN of either width, so no result depends on the order of operands.
+const A: u128 = 0x4080_8000_7fff_0000_c1c2_0304_3f10_ff01;
+const B: u128 = 0xc00f_8000_1001_0000_4142_fe80_bf05_0b0e;
+const C: u128 = 0x3ff0_00ff_40f0_1234_c2aa_5500_4180_7f02;
+const CONSTANTS: [u128; 8] = [
+    B,
+    0,
+    0x0303_0303_0303_0303_0303_0303_0303_0303,
+    0x0010_0010_0010_0010_0010_0010_0010_0010,
+    0x0000_000f_0000_000f_0000_000f_0000_000f,
+    0x3f80_0000_3f80_0000_3f80_0000_3f80_0000,
+    0xc000_0000_0000_0000_c000_0000_0000_0000,
+    0x0000_0000_0000_0001_0000_0000_0000_0001,
+];
+
+/// The names of the operators without immediates that `wasmparser` describes as `kind`.
+fn operators(kind: &str) -> Vec<String> {
+    macro_rules! list {
+        ($(@$proposal:ident $op:ident $({ $($field:tt)* })? => $visit:ident ($($arity:tt)*))*) => {
+            [$((stringify!($visit), stringify!($($arity)*), stringify!($($($field)*)?))),*]
+        };
+    }
+    let all = wasmparser::for_each_visit_simd_operator!(list);
+    let chosen =
+        all.iter().filter(|(_, arity, fields)| arity.starts_with(kind) && fields.is_empty());
+    let names: Vec<_> =
+        chosen.map(|(visit, ..)| visit["visit_".len()..].replacen('_', ".", 1)).collect();
+    assert!(!names.is_empty());
+    names
+}
+
+fn constant(bits: u128) -> String {
+    format!("(v128.const i64x2 {} {})", bits as u64, (bits >> 64) as u64)
+}
+
+fn run(store: Store<()>, script: &str) {
+    let linker = Linker::new(store.engine());
+    let outcome = Runner::new(store, linker).run("simd", script, |line, outcome| match outcome {
+        Outcome::Passed | Outcome::Returned(_) => Ok(()),
+        failure => Err(format!("{failure:?} from {}", script.lines().nth(line - 1).unwrap())),
+    });
+    assert_eq!(outcome, Ok(()));
+}
+
+/// Checks that both expressions of each pair give the same vector. They may use the locals `$a`,
+/// `$b` and `$c`. Memory has `B` at address 1, and `$opaque` and `$count` return their argument.
+fn assert_same(pairs: &[(String, String)]) {
+    let (mut functions, mut assertions) = (String::new(), String::new());
+    let arguments = [A, B, C].map(constant).join(" ");
+    for (index, (left, right)) in pairs.iter().enumerate() {
+        let signature = "(param $a v128) (param $b v128) (param $c v128)";
+        let call =
+            |side| format!("(call ${side}{index} (local.get $a) (local.get $b) (local.get $c))");
+        writeln!(
+            functions,
+            r#"(func $left{index} {signature} (result v128) {left})
+               (func $right{index} {signature} (result v128) {right})
+               (func (export "{index}") {signature} (result v128) (v128.xor {} {}))"#,
+            call("left"),
+            call("right"),
+        )
+        .unwrap();
+        let zero = constant(0);
+        writeln!(assertions, r#"(assert_return (invoke "{index}" {arguments}) {zero}) ;; {left}"#)
+            .unwrap();
+    }
+    let data: String = B.to_le_bytes().map(|byte| format!("\\{byte:02x}")).concat();
+    let script = format!(
+        r#"(module (memory 1) (data (i32.const 1) "{data}")
+             (func $opaque (param v128) (result v128) (local.get 0))
+             (func $count (param i32) (result i32) (local.get 0))
+             {functions})
+           {assertions}"#
+    );
+    MODES.into_iter().for_each(|mode| run(mode.store(()), &script));
+}
+
+/// The operator on values that the compiler knows nothing about.
+fn plain(op: &str, operands: &[u128]) -> String {
+    let operands: String =
+        operands.iter().map(|&bits| format!("(call $opaque {})", constant(bits))).collect();
+    format!("({op} {operands})")
+}
+
+/// The operator on each choice of locals, with its result in each local while the others live on.
+fn on_locals(op: &str, choices: &[&[usize]]) -> Vec<(String, String)> {
+    let (names, values) = (["$a", "$b", "$c"], [A, B, C]);
+    let mut pairs = Vec::new();
+    for (&choice, result) in
+        choices.iter().flat_map(|choice| (0..3).map(move |result| (choice, result)))
+    {
+        let operands: String =
+            choice.iter().map(|&i| format!("(local.get {})", names[i])).collect();
+        let mix = "(v128.xor (local.get $a) (v128.xor (local.get $b) (local.get $c)))";
+        // In a loop, a local keeps its register.
+        let left = format!(
+            "(loop (local.set {} ({op} {operands})) (br_if 0 (i32.load (i32.const 32)))) {mix}",
+            names[result]
+        );
+        let others = constant(A ^ B ^ C ^ values[result]);
+        let expected = plain(op, &choice.iter().map(|&i| values[i]).collect::<Vec<_>>());
+        pairs.push((left, format!("(v128.xor {expected} {others})")));
+    }
+    pairs
+}
+
+#[test]
+fn a_result_may_share_a_register_with_any_operand() {
+    let families: [(&str, &[&[usize]]); 3] = [
+        ("unary v128", &[&[0]]),
+        ("binary v128", &[&[0, 1], &[0, 0]]),
+        ("ternary v128", &[&[0, 1, 2], &[0, 0, 2], &[0, 1, 0], &[0, 1, 1]]),
+    ];
+    for (kind, choices) in families {
+        assert_same(
+            &operators(kind).iter().flat_map(|op| on_locals(op, choices)).collect::<Vec<_>>(),
+        );
+    }
+}
+
+#[test]
+fn constants_and_memory_give_what_registers_give() {
+    let mut pairs = Vec::new();
+    for op in operators("binary v128") {
+        for bits in CONSTANTS {
+            pairs.push((
+                format!("({op} (local.get $a) {})", constant(bits)),
+                plain(&op, &[A, bits]),
+            ));
+        }
+        let loaded = format!("({op} (local.get $a) (v128.load (i32.const 1)))");
+        let spilled =
+            format!("(drop (call $count (i32.const 0))) ({op} (local.get $a) (local.get $b))");
+        pairs.extend([loaded, spilled].map(|form| (form, plain(&op, &[A, B]))));
+    }
+    for op in operators("shift v128") {
+        for count in [0, 1, 7, 8, 15, 31, 32, 63, 67, -1] {
+            let shift = |count| format!("({op} (local.get $a) {count})");
+            pairs.push((
+                shift(format!("(i32.const {count})")),
+                shift(format!("(call $count (i32.const {count}))")),
+            ));
+        }
+    }
+    for (splat, expected) in [
+        (
+            "(i8x16.splat (i32.const 0x1fe))",
+            "i8x16 -2 -2 -2 -2 -2 -2 -2 -2 -2 -2 -2 -2 -2 -2 -2 -2",
+        ),
+        ("(i16x8.splat (i32.const -2))", "i16x8 -2 -2 -2 -2 -2 -2 -2 -2"),
+        ("(i64x2.splat (i64.const -2))", "i64x2 -2 -2"),
+        ("(f32x4.splat (f32.const -2))", "f32x4 -2 -2 -2 -2"),
+        ("(f64x2.splat (f64.const 0))", "f64x2 0 0"),
+    ] {
+        pairs.push((splat.to_owned(), format!("(v128.const {expected})")));
+    }
+    assert_same(&pairs);
+}
+
+/// Every pattern that a back end looks for, and random ones of each lane size.
+fn shuffle_patterns() -> Vec<[usize; 16]> {
+    let mut patterns: Vec<[usize; 16]> =
+        (0..32).map(|first| array::from_fn(|i| (first + i) % 32)).collect();
+    for size in [1, 2, 4, 8] {
+        let count = 16 / size;
+        let mut add = |lane: &dyn Fn(usize) -> usize| {
+            let bytes = array::from_fn(|i| lane(i / size) * size + i % size);
+            patterns.extend([bytes, bytes.map(|byte| byte ^ 16), bytes.map(|byte| byte % 16)]);
+        };
+        for half in 0..2 {
+            add(&|i| i % 2 * count + half * count / 2 + i / 2);
+            add(&|i| 2 * i + half);
+            add(&|i| if i * 2 / count == half { i ^ (count / 2 - 1) } else { i });
+        }
+        for seed in 0..8 {
+            let random = seeded_bytes(seed, 16);
+            let random = |i: usize| usize::from(random[i]);
+            add(&|i| random(i) % (2 * count));
+            add(&|_| random(0) % (2 * count));
+            add(&|i| i + random(i) % 2 * count);
+            add(&|i| i * 2 / count * count + random(i) % count);
+            add(&|i| if i == random(0) % count { count + random(1) % count } else { i });
+        }
+    }
+    patterns.sort_unstable();
+    patterns.dedup();
+    patterns
+}
+
+#[test]
+fn shuffles_pick_the_lanes_that_they_name() {
+    let [first, second] =
+        [0x40, 0x50].map(|base| u128::from_le_bytes(array::from_fn(|i| base + i as u8)));
+    let mut pairs = Vec::new();
+    for lanes in shuffle_patterns() {
+        let op = format!("i8x16.shuffle {}", lanes.map(|lane| lane.to_string()).join(" "));
+        let expected = constant(u128::from_le_bytes(lanes.map(|lane| 0x40 + lane as u8)));
+        pairs.push((plain(&op, &[first, second]), expected));
+        pairs.extend(on_locals(&op, &[&[0, 1]]).into_iter().take(2));
+    }
+    assert_same(&pairs);
+}
+
+#[test]
+fn arithmetic_gives_only_the_canonical_nan_when_asked_to() {
+    let shapes = [
+        ("f32x4", "i32x4 0xffa00001 0x7fc00123 0 0", "i32x4 0x7fc00000 0x7fc00000 0 0"),
+        ("f64x2", "i64x2 0xfff4000000000001 0", "i64x2 0x7ff8000000000000 0"),
+    ];
+    let mut script = String::new();
+    let mut case = |op: String, arity: usize, input: &str, expected: &str| {
+        let operands = "(local.get 0)".repeat(arity);
+        writeln!(
+            script,
+            r#"(module (func (export "f") (param v128) (result v128) ({op} {operands})))"#
+        )
+        .unwrap();
+        writeln!(
+            script,
+            r#"(assert_return (invoke "f" (v128.const {input})) (v128.const {expected})) ;; {op}"#
+        )
+        .unwrap();
+    };
+    for (shape, input, canonical) in shapes {
+        for (op, arity) in [
+            ("sqrt", 1),
+            ("floor", 1),
+            ("add", 2),
+            ("mul", 2),
+            ("min", 2),
+            ("relaxed_max", 2),
+            ("relaxed_madd", 3),
+        ] {
+            case(format!("{shape}.{op}"), arity, input, canonical);
+        }
+        case(format!("{shape}.pmin"), 2, input, input);
+    }
+    case("f32x4.demote_f64x2_zero".to_owned(), 1, shapes[1].1, "i32x4 0x7fc00000 0 0 0");
+    case(
+        "f64x2.promote_low_f32x4".to_owned(),
+        1,
+        shapes[0].1,
+        "i64x2 0x7ff8000000000000 0x7ff8000000000000",
+    );
+    for mode in MODES {
+        let engine = Engine::new(mode.config().canonicalize_nans(true)).unwrap();
+        run(Store::new(&engine, ()), &script);
+    }
+}
