@@ -121,7 +121,7 @@ pub fn trace(
     let subject = Subject::new(generator, module, function, true)?;
     let mut text = format!("{}\n", subject.heading);
     for entry in &subject.recompiled.listing.entries {
-        if entry.role != CodeRole::OutOfLine || !entry.trace.is_empty() {
+        if entry.role == CodeRole::Operator || !entry.trace.is_empty() {
             _ = writeln!(text, "{:#8x}  {}", entry.wasm_offset, subject.describe(entry));
         }
         for line in &entry.trace {
