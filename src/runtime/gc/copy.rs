@@ -53,10 +53,9 @@ impl<'a> Copier<'a> {
             // SAFETY: the new space has room for the object, both spaces have slack, and the next
             // copy overwrites the excess. The original is not read again but for its header.
             unsafe {
-                // A copy of a constant size is two or four instructions, not a call.
-                if size <= SLACK_BYTES {
-                    ptr::copy_nonoverlapping(from, to, SLACK_BYTES);
-                } else {
+                // Most objects are small, and a copy of a constant size needs no call.
+                ptr::copy_nonoverlapping(from, to, SLACK_BYTES);
+                if size > SLACK_BYTES {
                     ptr::copy_nonoverlapping(from, to, size);
                 }
                 from.cast::<u64>().write((to as u64).rotate_left(32) | FORWARDED);
