@@ -7,7 +7,9 @@ use std::ptr::{self, NonNull};
 use std::sync::Arc;
 
 use super::{CompiledModule, GlobalId, Item};
-use crate::vm::{Context, ElementItems, Entity, Extent, FuncRef, RawValue, ValueKind};
+use crate::vm::{
+    Context, ContextLayout, ElementItems, Entity, Extent, FuncRef, RawValue, ValueKind,
+};
 
 /// Function references are made this many at a time, when one of them is first needed.
 const FUNC_REF_GROUP: usize = 16;
@@ -75,9 +77,15 @@ impl Instance {
 
     #[inline]
     pub fn memory_extent(&self, memory: u32) -> &Extent {
-        assert!((memory as usize) < self.memories.len());
+        // `memory.copy` is hot, and would otherwise wait for the module's layout to load.
+        let offset = if memory == 0 {
+            ContextLayout::FIRST_MEMORY
+        } else {
+            assert!((memory as usize) < self.memories.len());
+            self.module.info.layout.memory(memory)
+        };
         // SAFETY: the layout has an extent for each memory, and any bits are a valid one.
-        unsafe { &*self.slot(self.module.info.layout.memory(memory)) }
+        unsafe { &*self.slot(offset) }
     }
 
     pub(super) fn table_extent(&self, table: u32) -> &Extent {

@@ -90,7 +90,7 @@ const WORD: u32 = size_of::<usize>() as u32;
 
 impl ContextLayout {
     /// Present, and zero, even when the module has no memory.
-    const FIRST_MEMORY: u32 = size_of::<Context>() as u32;
+    pub const FIRST_MEMORY: u32 = size_of::<Context>() as u32;
     const FIRST_TABLE: u32 = Self::FIRST_MEMORY + EXTENT;
     /// The base of memory 0, at the same offset in every context.
     pub const MEMORY_BASE: u32 = Self::FIRST_MEMORY + offset_of!(Extent, base) as u32;
