@@ -69,6 +69,7 @@ impl Mapping {
                 }
                 let reservation = pages.as_range();
                 let added = reservation.start + old..reservation.start + new;
+                // The huge page in which the memory now ends.
                 let last = added.end / HUGE_PAGE * HUGE_PAGE..added.end.next_multiple_of(HUGE_PAGE);
                 let prefault = !self.is_shared
                     && old >= HUGE_PAGES_FROM

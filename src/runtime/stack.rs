@@ -5,8 +5,9 @@ use std::mem::MaybeUninit;
 
 use crate::vm::UNCHECKED_STACK_BYTES;
 
-/// What is left below the limit for a builtin, a host function or the lazy compiler.
-const HOST_RESERVE: usize = 128 << 10;
+/// What is left below the limit for a builtin, a host function or the lazy compiler. Built
+/// without optimization, the compiler alone comes close to 128 KiB.
+const HOST_RESERVE: usize = if cfg!(debug_assertions) { 256 << 10 } else { 128 << 10 };
 
 /// Limits are multiples of this, so that calls from nearby depths share one.
 const LIMIT_GRAIN: usize = 4 << 10;

@@ -9,6 +9,9 @@ use super::{Guest, PAGE, both_bounds_modes, trap_of};
 
 const THREADS: u32 = 4;
 
+/// A little more than the runtime keeps in reserve in a debug build.
+const SMALL_STACK: usize = 384 << 10;
+
 fn guest_with(engine: &Engine, wat: &str, shared: &SharedMemory) -> Guest {
     let mut store = Store::new(engine, ());
     let memory = Memory::from_shared(&mut store, shared).unwrap();
@@ -128,8 +131,8 @@ fn many_threads_trap_at_once_in_one_lazy_module() {
 #[test]
 fn a_store_moves_between_threads_with_stacks_of_any_size() {
     let mut guest = Guest::new(TRAPS);
-    for kib in [256, 8192, 300, 1024] {
-        on_stack(kib << 10, || raise_each_trap(&mut guest));
+    for bytes in [SMALL_STACK, 8 << 20, SMALL_STACK + 4096, 1 << 20] {
+        on_stack(bytes, || raise_each_trap(&mut guest));
     }
     // The C library may hand out a larger stack that it has kept, so the guest may or may not start.
     let outcome = on_stack(64 << 10, || guest.run("recurse", ()));
@@ -139,17 +142,21 @@ fn a_store_moves_between_threads_with_stacks_of_any_size() {
 #[test]
 fn the_deepest_frame_can_still_compile_fault_and_call_the_host() {
     let wat = r#"(module (import "" "" (func $host)) (memory 0)
-        (func $never_called_before (drop (i32.load (i32.const 0))))
+        (func $never_called_before (local $v v128)
+            (try_table (catch_all 0) (loop
+                (local.set $v (f64x2.min (local.get $v) (v128.load (i32.const 0))))
+                (call $dive (i32.trunc_f64_u (f64x2.extract_lane 1 (local.get $v))) (i32.const 0))
+                (br_table 0 1 (i8x16.bitmask (local.get $v))))))
         (func $dive (export "dive") (param $depth i32) (param $act i32)
             (if (local.get $depth)
                 (then (call $dive (i32.sub (local.get $depth) (i32.const 1)) (local.get $act)))
                 (else (if (local.get $act) (then (call $host) (call $never_called_before)))))))"#;
     let mut store = Store::new(&Engine::default(), ());
     let host = Func::wrap(&mut store, || {
-        std::hint::black_box(&mut [0u8; 48 << 10]);
+        std::hint::black_box(&mut [0u8; 100 << 10]);
     });
     let mut guest = Guest::with_imports(store, wat, &[host.into()]);
-    on_stack(256 << 10, || {
+    on_stack(SMALL_STACK, || {
         let (mut fits, mut overflows) = (0, 1 << 20);
         while overflows - fits > 1 {
             let depth = (fits + overflows) / 2;
@@ -165,5 +172,5 @@ fn a_frame_larger_than_the_stack_does_not_step_over_its_guard() {
     let uses: String = (0..40_000).map(|i| format!("(drop (local.get {i}))")).collect();
     let wat = format!(r#"(module (func $f (export "run") (local {locals}) (call $f) {uses}))"#);
     let mut guest = Guest::new(&wat);
-    assert_eq!(trap_of(on_stack(256 << 10, || guest.run("run", ()))), Trap::StackOverflow);
+    assert_eq!(trap_of(on_stack(SMALL_STACK, || guest.run("run", ()))), Trap::StackOverflow);
 }
