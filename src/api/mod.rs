@@ -46,3 +46,9 @@ pub use crate::runtime::{
     MemoryType, ModuleError, ModuleErrorKind, Mutability, RefType, StorageType, StoreLimits,
     StructType, TableType, TagType, Trap, ValType,
 };
+
+/// Runs the programs in the manual as tests.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/embedding.md")]
+#[doc = include_str!("../../docs/security.md")]
+mod manual {}

@@ -16,8 +16,9 @@ pub type HostCallback =
 /// A host function that belongs to no store yet.
 #[derive(Clone)]
 pub struct HostFunction {
-    pub ty: FuncType,
-    pub callback: Arc<HostCallback>,
+    pub(crate) ty: FuncType,
+    /// Trusts its pointers, so it must not be `pub`: a host can get at this type through a bound.
+    pub(crate) callback: Arc<HostCallback>,
 }
 
 #[repr(C)]

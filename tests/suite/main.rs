@@ -4,6 +4,7 @@
 mod cli;
 #[cfg(all(feature = "wat", feature = "wasi"))]
 mod differential;
+#[cfg(feature = "wat")]
 mod embedding;
 #[cfg(all(feature = "wat", feature = "wasi"))]
 #[path = "../fuzzing/mod.rs"]

@@ -69,6 +69,13 @@ fn address_space() -> u64 {
     mappings().iter().map(|(size, _)| size).sum()
 }
 
+/// The bytes that the allocator has handed out.
+fn allocated() -> usize {
+    // SAFETY: `mallinfo2` takes no pointers.
+    let info = unsafe { libc::mallinfo2() };
+    info.uordblks + info.hblkhd
+}
+
 fn inaccessible(bytes: usize) -> Option<usize> {
     let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
     // SAFETY: a new anonymous mapping at no fixed address disturbs nothing.
@@ -215,10 +222,25 @@ fn dropping_everything_returns_its_memory() {
                 let run = move || guest(&engine(&config), |_| ()).run("host", ()).unwrap();
                 thread::spawn(run).join().unwrap();
             }
-            // SAFETY: `mallinfo2` takes no pointers.
-            (address_space(), unsafe { libc::mallinfo2() }.uordblks)
+            (address_space(), allocated())
         };
         let (before, after) = (cycles(10), cycles(200));
         assert!(after.0 <= before.0 && after.1 < before.1 + 200 * 16, "{before:?} {after:?}");
+    });
+}
+
+#[test]
+fn an_instance_makes_no_references_for_functions_that_it_never_uses() {
+    const COUNT: usize = 20_000;
+    passes_in_child(|| {
+        let elements: String = (0..COUNT).map(|function| format!("{function} ")).collect();
+        let wat = format!("(module {} (table funcref (elem {elements})))", "(func)".repeat(COUNT));
+        let mut store = Store::new(&engine(Config::new().compile_threads(1)), ());
+        let module = Module::new(store.engine(), wat).unwrap();
+        Instance::new(&mut store, &module, &[]).unwrap();
+        let before = allocated();
+        Instance::new(&mut store, &module, &[]).unwrap();
+        // An element takes 8 bytes, untouched. A reference would take 24 more.
+        assert!(allocated() - before < COUNT * 12, "{}", allocated() - before);
     });
 }
