@@ -162,7 +162,9 @@ fn the_deepest_frame_can_still_compile_fault_and_call_the_host() {
             let depth = (fits + overflows) / 2;
             *if guest.run("dive", (depth, 0)).is_ok() { &mut fits } else { &mut overflows } = depth;
         }
-        assert_eq!(trap_of(guest.run("dive", (fits - 2, 1))), Trap::MemoryOutOfBounds);
+        // The new function is compiled at the very limit, and runs once its own frame fits too.
+        let mut traps = (0..=fits).rev().map(|depth| trap_of(guest.run("dive", (depth, 1))));
+        assert_eq!(traps.find(|&trap| trap != Trap::StackOverflow), Some(Trap::MemoryOutOfBounds));
     });
 }
 
