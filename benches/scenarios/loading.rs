@@ -5,10 +5,10 @@ use std::{fs, thread};
 
 use updraft::{Config, Engine, Module, ModuleStream, diagnostics};
 
-use super::{MEGABYTE, Outcome, process_bytes, report};
+use super::{Failure, MEGABYTE, Outcome, process_bytes, report};
 
 pub fn threads(file: &str) -> Outcome {
-    let compile = |threads: usize| -> Result<_, Box<dyn std::error::Error>> {
+    let compile = |threads: usize| -> Result<_, Failure> {
         let engine = Engine::new(Config::new().lazy_compilation(false).compile_threads(threads))?;
         let binary = fs::read(file)?;
         let (binary_bytes, start) = (binary.len() as f64, Instant::now());
@@ -18,11 +18,18 @@ pub fn threads(file: &str) -> Outcome {
     };
     let (_, needed) = compile(2)?;
     let peak = process_bytes("VmHWM")?;
-    let (mut one, mut two) = (f64::MAX, f64::MAX);
+    let (mut one, mut two, mut pair) = (f64::MAX, f64::MAX, f64::MAX);
     for _ in 0..5 {
         one = one.min(compile(1)?.0);
         two = two.min(compile(2)?.0);
+        let (own, other) = thread::scope(|scope| {
+            let other = scope.spawn(|| compile(1));
+            (compile(1), other.join().expect("compiling does not panic"))
+        });
+        pair = pair.min(own?.0.midpoint(other?.0));
     }
+    // Two cores may share their execution units, and then no program gains a factor of two.
+    println!("two separate compilations at once gain {:.2}x on this machine", 2.0 * one / pair);
 
     let speed =
         format!("best of 5: {one:.3} s on one thread, {two:.3} s on two, {:.2}x", one / two);

@@ -6,12 +6,13 @@ mod endurance;
 mod loading;
 mod trees;
 
-use std::error::Error;
 use std::process::{Command, ExitCode};
 use std::{env, fs};
 
+type Failure = Box<dyn std::error::Error + Send + Sync>;
+
 /// Whether the targets were met.
-type Outcome = Result<bool, Box<dyn Error>>;
+type Outcome = Result<bool, Failure>;
 
 const USAGE: &str = "usage: cargo bench --bench scenarios -- [SCENARIO]
   threads FILE   eager compilation on one thread and on two, and its peak memory
@@ -23,7 +24,7 @@ With no scenario, it runs those that need no file.";
 
 const MEGABYTE: f64 = 1e6;
 
-fn main() -> Result<ExitCode, Box<dyn Error>> {
+fn main() -> Result<ExitCode, Failure> {
     let arguments: Vec<String> = env::args().skip(1).filter(|word| word != "--bench").collect();
     let met = match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["threads", file] => loading::threads(file)?,
@@ -53,7 +54,7 @@ fn report(figure: String, target: &str, met: bool) -> bool {
 
 /// A size that the kernel reports for this process, in bytes: `VmRSS`, or `VmHWM` for its peak.
 /// Neither is ever less than the proportional set size, of which the kernel keeps no peak.
-fn process_bytes(field: &str) -> Result<f64, Box<dyn Error>> {
+fn process_bytes(field: &str) -> Result<f64, Failure> {
     let status = fs::read_to_string("/proc/self/status")?;
     let line = status.lines().find_map(|line| line.strip_prefix(field)?.strip_prefix(':'));
     let kibibytes: f64 = line.ok_or("no such field")?.trim_end_matches("kB").trim().parse()?;

@@ -7,7 +7,7 @@ use std::fmt::Write;
 
 use super::Generator;
 use super::listing::{FunctionName, Subject};
-use crate::compiler::Disassembled;
+use crate::compiler::{CodeRole, Disassembled};
 use crate::isa::Target;
 use crate::runtime::{CompiledModule, ModuleError};
 
@@ -56,7 +56,7 @@ pub fn disassembly(
         };
         _ = writeln!(text, "{offset:8x}  {instruction}");
     }
-    for entry in entries {
+    for entry in entries.filter(|entry| entry.role == CodeRole::Operator) {
         _ = writeln!(text, "  ;; {}", subject.describe(entry));
     }
     Ok(text)

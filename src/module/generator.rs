@@ -170,12 +170,8 @@ pub(super) fn compile_at<T>(
     job: &Job<'_>,
     finish: impl FnOnce(&Output, &mut [u8], PlacedFunction) -> T,
 ) -> Result<T, ModuleError> {
-    let mut wanted = tuning::expected_code_bytes(job.body.as_bytes().len());
+    cursor.reserve(tuning::expected_code_bytes(job.body.as_bytes().len()));
     let error = loop {
-        if !cursor.reserve(wanted) {
-            let limit = cursor.memory().range().len();
-            break CompileError::Limit { what: "the module's machine code", limit };
-        }
         let address = cursor.address();
         match backend.compile(job, CodeSpace { bytes: cursor.room(), address }, None) {
             Ok(output) => {
@@ -185,7 +181,13 @@ pub(super) fn compile_at<T>(
                 cursor.advance(output.size, CODE_ALIGNMENT);
                 return Ok(result);
             }
-            Err(CompileError::OutOfRoom) => wanted = 2 * cursor.room().len(),
+            Err(CompileError::OutOfRoom) => {
+                let more = 2 * cursor.room().len() + 1;
+                if !cursor.reserve(more) {
+                    let limit = cursor.memory().range().len();
+                    break CompileError::Limit { what: "the module's machine code", limit };
+                }
+            }
             Err(error) => break error,
         }
     };

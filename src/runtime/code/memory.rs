@@ -49,6 +49,7 @@ impl CodeMemory {
 
     /// Memory that takes more code while other threads run what it already holds.
     pub fn appendable(cells: usize, capacity: usize) -> io::Result<Self> {
+        let capacity = capacity.min(file_size_limit()?);
         let mut memory = Self::reserve(cells, capacity, region::page::size())?;
         // SAFETY: the name is a C string, and the descriptor, once checked, is ours alone.
         let file = unsafe {
@@ -160,7 +161,8 @@ impl CodeCursor {
         self.free.start = (self.free.start + size).next_multiple_of(alignment).min(self.free.end);
     }
 
-    /// Makes the room at least `bytes` long, unless the memory is full.
+    /// Makes the room `bytes` long, or as long as the memory allows. Returns false if it is shorter
+    /// than that and could not grow at all.
     #[inline]
     pub fn reserve(&mut self, bytes: usize) -> bool {
         self.free.len() >= bytes || self.claim(bytes)
@@ -168,14 +170,30 @@ impl CodeCursor {
 
     #[cold]
     fn claim(&mut self, bytes: usize) -> bool {
-        let length = bytes.next_multiple_of(self.step);
-        let fits = |claimed| Some(claimed + length).filter(|&end| end <= self.memory.capacity);
-        let Ok(start) = self.memory.claimed.fetch_update(Relaxed, Relaxed, fits) else {
-            return false;
+        let mut room = 0..0;
+        let extend = |claimed: usize| {
+            // When no other cursor came between, the old chunk's rest is not lost.
+            let start = if claimed == self.free.end { self.free.start } else { claimed };
+            let end = claimed + (start + bytes - claimed).next_multiple_of(self.step);
+            room = start..end.min(self.memory.capacity);
+            (room.len() > self.free.len()).then_some(room.end)
         };
-        // When no other cursor came between, the old chunk's rest is not lost.
-        self.free = if start == self.free.end { self.free.start } else { start }..start + length;
-        true
+        let has_grown = self.memory.claimed.fetch_update(Relaxed, Relaxed, extend).is_ok();
+        if has_grown {
+            self.free = room;
+        }
+        has_grown
+    }
+}
+
+/// The process may not make a longer file, even in memory: the kernel would send it `SIGXFSZ`.
+fn file_size_limit() -> io::Result<usize> {
+    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: the call writes one `rlimit`.
+    match unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &raw mut limit) } {
+        0 if limit.rlim_cur as usize >= region::page::size() => Ok(limit.rlim_cur as usize),
+        0 => Err(io::Error::other("the process's limit on file size is too low")),
+        _ => Err(io::Error::last_os_error()),
     }
 }
 
@@ -235,5 +253,16 @@ mod tests {
         assert!(first.reserve(2 << 16));
         assert_eq!(first.address(), second.address() + (1 << 16));
         assert!(!second.reserve(2 << 16));
+    }
+
+    #[test]
+    fn a_lone_cursor_can_use_the_whole_memory() {
+        let memory = CodeMemory::sealable(0, 5 << 16, false).unwrap();
+        let mut cursor = CodeCursor::new(memory.into(), 1 << 16);
+        assert!(cursor.reserve(1));
+        cursor.advance(10, 16);
+        assert!(cursor.reserve(3 << 16) && cursor.reserve(6 << 16));
+        assert_eq!(cursor.room().len(), (5 << 16) - 16);
+        assert!(!cursor.reserve(6 << 16));
     }
 }

@@ -213,6 +213,24 @@ fn a_capped_address_space_gives_errors_and_explicit_checks_still_work() {
 }
 
 #[test]
+fn a_limit_on_file_size_bounds_lazy_code_and_raises_no_signal() {
+    passes_in_child(|| {
+        limit(libc::RLIMIT_FSIZE, 1 << 16);
+        let calls = "call 0 ".repeat(20_000);
+        let wat = format!(r#"(module (func (export "small")) (func (export "large") {calls}))"#);
+        let mut lazy = Guest::new(&wat);
+        let message = lazy.run("large", ()).unwrap_err().to_string();
+        assert!(message.contains("machine code is over the limit of 65536 bytes"), "{message}");
+        lazy.run("small", ()).unwrap();
+        let eager = engine(Config::new().lazy_compilation(false));
+        Guest::with_engine(&eager, &wat).run("large", ()).unwrap();
+
+        limit(libc::RLIMIT_FSIZE, 0);
+        assert_fails!(Engine::new(&Config::new()), ErrorKind::Config(_));
+    });
+}
+
+#[test]
 fn dropping_everything_returns_its_memory() {
     passes_in_child(|| {
         let cycles = |count| {

@@ -118,6 +118,12 @@ const HOARDER: &str = r#"(module
     (loop
       (global.set $list (struct.new $list (global.get $list)))
       (br_if 0 (local.tee $count (i32.sub (local.get $count) (i32.const 1))))))
+  (func (export "take_all") (result i32) (local $length i32)
+    (loop
+      (global.set $list (struct.get $list 0 (br_on_null 1 (local.get $length) (global.get $list))))
+      (local.set $length (i32.add (i32.const 1)))
+      (br 0))
+    (unreachable))
   (func (export "forget") (global.set $list (ref.null none)))
   (func (export "array") (param i32) (result i32) (array.len (array.new_default $vectors (local.get 0))))
   (func (export "grow") (param i32) (result i32) (memory.grow (local.get 0))))"#;
@@ -153,5 +159,7 @@ fn an_array_larger_than_any_heap_is_a_trap() {
 fn a_long_list_is_collected_without_recursion() {
     let mut store = store(Config::new().verify_heap(true));
     let instance = instantiate(&mut store, HOARDER, &[]);
-    assert!(call::<_, ()>(&mut store, instance, "hoard", 150_000).is_ok());
+    call::<_, ()>(&mut store, instance, "hoard", 150_000).unwrap();
+    store.gc();
+    assert_eq!(call::<_, i32>(&mut store, instance, "take_all", ()).unwrap(), 150_000);
 }
