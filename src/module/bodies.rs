@@ -27,6 +27,7 @@ pub struct Bodies {
     done: usize,
     /// Where the code goes, if it is compiled now.
     memory: Option<Arc<CodeMemory>>,
+    code_limit: usize,
     chunk_bytes: usize,
     workers: Vec<Worker>,
 }
@@ -59,14 +60,16 @@ impl Bodies {
         section_bytes: usize,
         count: usize,
     ) -> Result<Self, ModuleError> {
+        let code_limit = tuning::code_limit(section_bytes);
         let memory = (timing == Timing::Eager).then(|| {
-            let capacity = tuning::code_capacity(section_bytes, count);
+            let capacity = tuning::eager_capacity(code_limit);
             CodeMemory::sealable(count, capacity, section_bytes >= tuning::HUGE_PAGES_FROM_BYTES)
         });
         Ok(Self {
             resources: None,
             done: 0,
             memory: memory.transpose().map_err(ModuleError::no_code_memory)?.map(Arc::new),
+            code_limit,
             chunk_bytes: tuning::chunk_bytes(section_bytes, generator.threads_for(section_bytes)),
             workers: Vec::new(),
         })
@@ -87,7 +90,7 @@ impl Bodies {
         while self.workers.len() < threads {
             let cursor =
                 self.memory.clone().map(|memory| CodeCursor::new(memory, self.chunk_bytes));
-            let emitter = cursor.map(|cursor| Emitter::new(generator, cursor));
+            let emitter = cursor.map(|cursor| Emitter::new(generator, cursor, self.code_limit));
             self.workers.push(Worker { allocations: Default::default(), emitter });
         }
         let next = AtomicUsize::new(mem::replace(&mut self.done, spans.len()));

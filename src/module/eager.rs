@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use wasmparser::{FuncValidator, ValidatorResources};
 
-use super::generator::compile_at;
+use super::generator::{compile_at, limit_error, too_much_code};
 use super::{Generator, Statistics};
 use crate::compiler::{DirectCall, Job};
 use crate::isa::Backend;
@@ -17,6 +17,7 @@ pub struct Emitter {
     backend: Backend,
     cursor: CodeCursor,
     memory: Arc<CodeMemory>,
+    code_limit: usize,
     index: CodeIndex,
     /// Calls of functions that had no code yet, by offset from the start of the module's code.
     unlinked: Vec<DirectCall>,
@@ -26,11 +27,12 @@ pub struct Emitter {
 }
 
 impl Emitter {
-    pub fn new(generator: &Generator, cursor: CodeCursor) -> Self {
+    pub fn new(generator: &Generator, cursor: CodeCursor, code_limit: usize) -> Self {
         Self {
             backend: generator.take_backend(),
             memory: cursor.memory().clone(),
             cursor,
+            code_limit,
             index: CodeIndex::default(),
             unlinked: Vec::new(),
             statistics: Statistics::default(),
@@ -71,7 +73,7 @@ impl Emitter {
                 self.index.push(placed, &output.frames);
                 self.statistics += generator.measure(job, output, clock);
             });
-        self.limit = compiled.err();
+        self.limit = compiled.err().map(|error| limit_error(error, job, self.code_limit));
         Ok(())
     }
 }
@@ -84,7 +86,12 @@ pub fn link(
     info: &ModuleInfo,
 ) -> Result<MachineCode, ModuleError> {
     let (mut index, mut unlinked, mut limits) = (CodeIndex::default(), Vec::new(), Vec::new());
+    let mut code_bytes = 0;
     for emitter in emitters {
+        code_bytes += emitter.statistics.machine_code_bytes as usize;
+        if code_bytes > emitter.code_limit {
+            limits.push(too_much_code(emitter.code_limit));
+        }
         generator.return_backend(emitter.backend);
         generator.count(emitter.statistics);
         index.append(emitter.index);

@@ -163,16 +163,17 @@ impl Generator {
 
 /// Compiles the function that `backend` scanned last at the cursor, in ever more room until it
 /// fits. `finish` receives the output, the code and where it will run; the cursor then moves on.
+/// Here [`CompileError::OutOfRoom`] means that the whole code memory is full.
 #[inline]
 pub(super) fn compile_at<T>(
     cursor: &mut CodeCursor,
     backend: &mut Backend,
     job: &Job<'_>,
     finish: impl FnOnce(&Output, &mut [u8], PlacedFunction) -> T,
-) -> Result<T, ModuleError> {
+) -> Result<T, CompileError> {
     cursor.reserve(tuning::expected_code_bytes(job.body.as_bytes().len()));
-    let error = loop {
-        let address = cursor.address();
+    loop {
+        let (address, room) = (cursor.address(), cursor.room().len());
         match backend.compile(job, CodeSpace { bytes: cursor.room(), address }, None) {
             Ok(output) => {
                 let start = (address - cursor.memory().range().start) as u32;
@@ -181,22 +182,27 @@ pub(super) fn compile_at<T>(
                 cursor.advance(output.size, CODE_ALIGNMENT);
                 return Ok(result);
             }
-            Err(CompileError::OutOfRoom) => {
-                let more = 2 * cursor.room().len() + 1;
-                if !cursor.reserve(more) {
-                    let limit = cursor.memory().range().len();
-                    break CompileError::Limit { what: "the module's machine code", limit };
-                }
-            }
-            Err(error) => break error,
+            Err(CompileError::OutOfRoom) if cursor.reserve(2 * room + 1) => {}
+            Err(error) => return Err(error),
         }
-    };
-    Err(limit_error(error, job))
+    }
 }
 
-pub(super) fn limit_error(error: CompileError, job: &Job<'_>) -> ModuleError {
-    let error = ModuleError::new(ModuleErrorKind::Limit, error);
-    error.in_function(job.function).at(job.body.range().start)
+/// The error for a function that was not compiled, in a module whose code may be `code_limit` long.
+pub(super) fn limit_error(error: CompileError, job: &Job<'_>, code_limit: usize) -> ModuleError {
+    match error {
+        CompileError::OutOfRoom => too_much_code(code_limit),
+        _ => {
+            let error = ModuleError::new(ModuleErrorKind::Limit, error);
+            error.in_function(job.function).at(job.body.range().start)
+        }
+    }
+}
+
+/// It names no function, since which one is the last to fit depends on the order of compiling.
+pub(super) fn too_much_code(limit: usize) -> ModuleError {
+    let error = CompileError::Limit { what: "the module's machine code", limit };
+    ModuleError::new(ModuleErrorKind::Limit, error)
 }
 
 impl CodeGenerator for Generator {
@@ -237,6 +243,7 @@ impl CodeGenerator for Generator {
                 let address = code.memory.range().start + placed.start as usize;
                 address..address + output.size
             })
+            .map_err(|error| limit_error(error, &job, code.memory.range().len()))
         })?;
         flush_instruction_cache(written.clone()).map_err(ModuleError::no_code_memory)?;
         let cell = (function - module.info.imported_functions) as usize;

@@ -8,7 +8,9 @@ use std::fmt::{self, Write};
 use super::generator::limit_error;
 use super::operator_text::operators_by_offset;
 use super::{Generator, tuning};
-use crate::compiler::{CodeRole, CodeSpace, CompileError, Job, Linkage, Listing, ListingEntry};
+use crate::compiler::{
+    CODE_REACH, CodeRole, CodeSpace, CompileError, Job, Linkage, Listing, ListingEntry,
+};
 use crate::runtime::{CompiledModule, ModuleError, ModuleErrorKind};
 use crate::vm::Printable;
 
@@ -44,8 +46,8 @@ pub fn recompile(
                         calls: output.calls.clone(),
                     });
                 }
-                Err(CompileError::OutOfRoom) if room < crate::compiler::CODE_REACH => room *= 2,
-                Err(error) => return Err(limit_error(error, job)),
+                Err(CompileError::OutOfRoom) if room < CODE_REACH => room *= 2,
+                Err(error) => return Err(limit_error(error, job, CODE_REACH)),
             }
         }
     })

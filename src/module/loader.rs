@@ -170,10 +170,7 @@ impl Loader {
         let functions = self.description.declarations.bodies.len();
         let memory = Arc::new(match functions {
             0 => CodeMemory::sealable(0, 0, false)?,
-            _ => CodeMemory::appendable(
-                functions,
-                tuning::code_capacity(self.code_section_bytes, functions),
-            )?,
+            _ => CodeMemory::appendable(functions, tuning::code_limit(self.code_section_bytes))?,
         });
         for cell in memory.cells() {
             cell.store(self.engine.stubs.compile_lazily, Relaxed);

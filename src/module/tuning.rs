@@ -5,11 +5,19 @@ use crate::compiler::CODE_REACH;
 /// The limit that browsers share. It keeps every offset in a module within 32 bits.
 pub const MAX_MODULE_BYTES: usize = 1 << 30;
 
-/// The most machine code that a module may have. Real programs need about three bytes for each of
-/// theirs. The rest is only address space, and an eager module gives it back.
-pub fn code_capacity(code_section_bytes: usize, functions: usize) -> usize {
-    let cells = functions * size_of::<usize>();
-    ((32 << 20) + 16 * code_section_bytes).min(CODE_REACH - cells - (2 << 20))
+/// A million code cells and the padding up to a huge page must be within reach of the code too.
+const MAX_CODE_BYTES: usize = CODE_REACH - (10 << 20);
+
+/// The most machine code that a module may have. Real programs need one to three bytes for each of
+/// theirs.
+pub fn code_limit(code_section_bytes: usize) -> usize {
+    ((32 << 20) + 8 * code_section_bytes).min(MAX_CODE_BYTES)
+}
+
+/// The address space for an eager module's code, of which it gives the rest back. Threads leave
+/// holes, which must not decide whether the code is within its limit.
+pub fn eager_capacity(code_limit: usize) -> usize {
+    (2 * code_limit).min(MAX_CODE_BYTES)
 }
 
 /// The room that a function is first given. Too little costs a second attempt, and too much leaves
