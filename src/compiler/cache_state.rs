@@ -118,6 +118,13 @@ impl LocalCache {
         (self.cached - keep).for_each(|local| self.remove(local));
     }
 
+    /// Plain assignment would call `memcpy`, which is slower at this size.
+    #[inline(always)]
+    pub fn copy_from(&mut self, other: &Self) {
+        (self.cached, self.dirty, self.units) = (other.cached, other.dirty, other.units);
+        self.registers = other.registers;
+    }
+
     #[inline(always)]
     pub fn clear(&mut self) {
         (self.cached, self.dirty, self.units) = (LocalSet::EMPTY, LocalSet::EMPTY, RegList::EMPTY);
@@ -127,7 +134,7 @@ impl LocalCache {
 pub struct CacheState {
     pub locals: LocalCache,
     stack: Vec<VarState>,
-    /// No operand below this height is in a register. It may exceed the stack's height.
+    /// No operand below this height is in a register.
     watermark: usize,
     /// How many operands each unit holds. The length lets any unit's number index it unchecked.
     use_counts: [u32; 4 * FILE_SIZE],
@@ -166,7 +173,7 @@ impl CacheState {
 
     #[inline(always)]
     pub fn watermark(&self) -> usize {
-        self.watermark.min(self.height())
+        self.watermark
     }
 
     /// Notes that the operand at the watermark is in no register.
@@ -190,8 +197,8 @@ impl CacheState {
 
     #[inline(always)]
     fn hold(&mut self, register: LiftoffRegister) {
-        self.held.insert(register);
         self.use_counts[register.unit()] += 1;
+        self.held.insert(register);
         if register.is_pair() {
             self.use_counts[register.high().unit()] += 1;
         }
@@ -211,11 +218,10 @@ impl CacheState {
 
     #[inline(always)]
     pub fn push(&mut self, value: VarState) {
+        self.stack.push(value);
         if let Some(register) = value.register() {
             self.hold(register);
         }
-        self.watermark = self.watermark();
-        self.stack.push(value);
     }
 
     #[inline(always)]
@@ -225,11 +231,26 @@ impl CacheState {
 
     #[inline(always)]
     pub fn pop(&mut self) -> VarState {
-        let value = self.stack.pop().expect("validation leaves an operand here");
-        if let Some(register) = value.register() {
-            self.release(register);
+        let value = *self.top();
+        match value {
+            VarState::Register { register, .. } => self.pop_register(register),
+            _ => self.pop_other(),
         }
         value
+    }
+
+    /// Pops the top operand, which is in `register`.
+    #[inline(always)]
+    pub fn pop_register(&mut self, register: LiftoffRegister) {
+        self.stack.pop();
+        self.release(register);
+    }
+
+    /// Pops the top operand, which is in no register.
+    #[inline(always)]
+    pub fn pop_other(&mut self) {
+        self.stack.pop();
+        self.watermark = self.watermark.min(self.height());
     }
 
     #[inline(always)]

@@ -3,7 +3,7 @@
 use super::blocks::Blocks;
 use super::deferred::Deferred;
 use super::frame::Slot;
-use super::hints::{Hints, Needs};
+use super::hints::{Hints, Outlook};
 use super::reader::Reader;
 use super::simd::SimdAssembler;
 use super::values::{ResultHint, Values};
@@ -66,9 +66,8 @@ impl Workspace {
 #[derive(Default)]
 pub struct CurrentRun {
     index: usize,
-    pub next_access: u32,
-    pub end_access: u32,
-    pub needs_after: Needs,
+    pub next_access: usize,
+    pub outlook: Outlook,
 }
 
 /// The state of one pass over one body. The modules under `operators` and `simd` add its methods.
@@ -111,9 +110,9 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     fn finish(&mut self) -> Result<bool, CompileError> {
         self.check_limits()?;
         self.emit_deferred();
-        self.list(CodeRole::Prologue, 0);
-        let is_complete = self.masm.finish(self.values.frame.size());
-        if !is_complete {
+        // What the back end adds is the prologue's stack check, and then constants.
+        self.list(CodeRole::OutOfLine, 0);
+        if !self.masm.finish(self.values.frame.size()) {
             return Ok(false);
         }
 
@@ -129,6 +128,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         }
         if let Some(listing) = &mut self.listing {
             listing.data = self.masm.data_ranges().to_vec();
+            listing.entries.pop_if(|last| last.code_offset as usize == output.size);
         }
         Ok(true)
     }
@@ -146,23 +146,27 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         let (runs, position) = (&self.hints.runs, self.reader.position());
         let mut index = self.run.index;
         while runs[index].end < position {
-            self.run.next_access = runs[index].end_access;
+            self.run.next_access = runs[index].end_access as usize;
             index += 1;
         }
         let (run, values) = (&runs[index], &mut *self.values);
         self.run.index = index;
-        self.run.end_access = run.end_access;
-        self.run.needs_after = self.hints.needs_after(index);
+        self.run.outlook.enter(run);
         values.wanted = run.needs.wanted;
         let useful = values.wanted | values.state.locals.dirty | values.pinned.locals;
         values.state.locals.retain(useful & run.needs.live);
         if self.settings.fuel {
-            let cost = Operand::Immediate(-(run.operators as i32));
-            self.masm.int_binary(IntBinary::Add, Width::W64, M::FUEL, M::FUEL, cost);
+            self.charge_fuel(run.operators);
         }
         if self.check_limits().is_err() {
             self.reader.skip_to_end();
         }
+    }
+
+    #[cold]
+    fn charge_fuel(&mut self, operators: u32) {
+        let cost = Operand::Immediate(-(operators as i32));
+        self.masm.int_binary(IntBinary::Add, Width::W64, M::FUEL, M::FUEL, cost);
     }
 
     /// Every loop and every recursion passes one of these.
@@ -219,7 +223,9 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         class: RegClass,
         sources: [Option<LiftoffRegister>; 2],
     ) -> LiftoffRegister {
-        let local = self.reader.peek_written_local().and_then(|i| self.values.local(i).tracked);
+        let is_written = matches!(self.reader.peek(), opcode::LOCAL_SET | opcode::LOCAL_TEE);
+        let local =
+            if is_written { self.hints.accesses[self.run.next_access].tracked() } else { None };
         self.values.take_result(self.masm, class, ResultHint { local, sources })
     }
 

@@ -23,7 +23,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         if !std::mem::replace(&mut target.is_reached, true) {
             let current = &self.values.state.locals;
             let locals = &mut self.blocks.merge(block).locals;
-            *locals = *current;
+            locals.copy_from(current);
             locals.retain((needs.wanted | current.dirty | self.values.pinned.locals) & needs.live);
             if carried == 0 {
                 return;
@@ -38,6 +38,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
 
     /// Decides which registers a label's last values arrive in, taking them from its locals if it
     /// must.
+    #[inline(never)]
     pub fn choose_value_registers(&mut self, block: usize, carried: usize) {
         let (values, merge) = (&mut *self.values, self.blocks.merge(block));
         let first = values.state.height() - carried.min(tuning::MERGED_IN_REGISTERS);
@@ -88,6 +89,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
 
     /// The values that go to slots come first, and no further up than they were, so none of them
     /// overwrites a later one's source.
+    #[inline(never)]
     fn plan_values(&mut self, block: usize, carried: usize) {
         let base = self.blocks.open[block].base as usize;
         let (values, merge) = (&mut *self.values, self.blocks.merge(block));
@@ -111,7 +113,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         let target = self.blocks.open[block];
         let (values, merge) = (&mut *self.values, self.blocks.merge(block));
         self.masm.bind(target.label);
-        values.state.locals = merge.locals;
+        values.state.locals.copy_from(&merge.locals);
         values.state.truncate(target.base as usize);
         let carried = target.carried(self.module);
         let in_slots = carried.len().saturating_sub(tuning::MERGED_IN_REGISTERS);
@@ -125,6 +127,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     }
 
     /// Does before a conditional back edge what harms neither way, so that it can be one branch.
+    #[inline(never)]
     pub fn anticipate_back_edge(&mut self, block: usize) {
         let live = self.hints.needs_at_label(self.blocks.open[block].number).live;
         let (values, label) = (&mut *self.values, &self.blocks.merge(block).locals);

@@ -1,6 +1,6 @@
 //! Turns one function body into calls on a macro-assembler.
 //!
-//! [`Hints::scan`] validates the body and looks ahead. [`Workspace::compile`] then reads it once:
+//! [`Scanner::scan`] validates the body and looks ahead. [`Workspace::compile`] then reads it once:
 //! `operators` and `simd` take each operator's operands from `values`, which keeps them where the
 //! `cache_state` says, and `merge` makes the paths into each label agree.
 
@@ -29,6 +29,7 @@ mod prologue;
 mod reader;
 mod reg_list;
 mod register;
+mod scan;
 pub mod simd;
 mod transfer;
 mod traps;
@@ -47,3 +48,4 @@ pub use operation::*;
 pub use parallel_move::ParallelMove;
 pub use reg_list::RegList;
 pub use register::{Fpr, Gpr, LiftoffRegister, RegClass, Vr};
+pub use scan::Scanner;

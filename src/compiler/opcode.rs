@@ -1,5 +1,8 @@
 //! The first byte of each operator.
 
+/// Not an opcode: the type of a block with no parameters and no results.
+pub const EMPTY_BLOCK_TYPE: u8 = 0x40;
+
 /// Numbers each row's names upward from its first opcode.
 macro_rules! opcodes {
     ($($first:literal: $($name:ident)*;)*) => { $(opcodes!(@row $first; $($name)*);)* };

@@ -160,6 +160,10 @@ impl ParallelMove {
         &mut self,
         scratch_like: impl Fn(LiftoffRegister) -> LiftoffRegister,
     ) -> (LiftoffRegister, LiftoffRegister) {
+        if let [only] = self.units[..] {
+            self.units.clear();
+            return only;
+        }
         let sources = self.units.iter().fold(0u128, |units, (_, src)| units | 1 << src.unit());
         if let Some(ready) = self.units.iter().rposition(|(dst, _)| sources >> dst.unit() & 1 == 0)
         {

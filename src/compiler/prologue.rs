@@ -11,10 +11,11 @@ use crate::vm::ValueKind;
 const ZERO: Operand = Operand::Immediate(0);
 
 impl<M: SimdAssembler> FunctionCompiler<'_, M> {
+    #[inline(never)]
     pub fn prologue(&mut self) {
         // A leaf's small frame fits in the room below the limit.
         self.masm.enter_frame(self.hints.has_calls, self.values.traps.distance());
-        self.run.next_access = self.hints.locals.len() as u32;
+        self.run.next_access = self.hints.local_count;
         self.begin_run();
         self.check_fuel();
         self.open_function();
@@ -32,7 +33,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     #[inline(always)]
     fn needs_initial_value(&self, index: u32) -> bool {
         let local = self.values.local(index);
-        let is_accessed = self.hints.first_access(index as usize) != NextAccess::NEVER;
+        let is_accessed = self.hints.locals()[index as usize].next != NextAccess::NEVER;
         match local.tracked {
             _ if local.kind == ValueKind::HeapRef => is_accessed,
             Some(tracked) => self.hints.runs[0].needs.live.contains(tracked),
@@ -73,7 +74,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     }
 
     fn clear_locals(&mut self, first: u32) {
-        let declared = first..self.hints.locals.len() as u32;
+        let declared = first..self.hints.local_count as u32;
         let count = declared.clone().filter(|&index| self.needs_initial_value(index)).count();
         if count == 0 {
             return;

@@ -3,13 +3,14 @@
 //! The common operators are read here, with no checks to repeat and with the next opcode in view,
 //! which is how operators fuse. The prefixed ones, and all types, are left to `wasmparser`.
 
+use std::num::NonZero;
+
 use wasmparser::{BinaryReader, BlockType, FromReader, Operator, OperatorsReader};
 
-use super::opcode;
+use super::opcode::*;
 
 const VALIDATED: &str = "the body has been validated";
 const CONTINUES: u8 = 0x80;
-const EMPTY_BLOCK_TYPE: u8 = 0x40;
 const NAMES_MEMORY: u32 = 1 << 6;
 
 /// Which memory an operator accesses, and the constant that it adds to the index.
@@ -59,7 +60,7 @@ impl<'a> Reader<'a> {
     /// The next byte, which is left unread.
     #[inline(always)]
     pub fn peek(&self) -> u8 {
-        self.body.get(self.position).copied().unwrap_or(opcode::END)
+        self.body.get(self.position).copied().unwrap_or(END)
     }
 
     /// Reads the next byte if it is `expected`.
@@ -68,13 +69,6 @@ impl<'a> Reader<'a> {
         let found = self.peek() == expected;
         self.position += usize::from(found);
         found
-    }
-
-    /// The local that the next operator writes, if it is a `local.set` or a `local.tee`.
-    #[inline(always)]
-    pub fn peek_written_local(&self) -> Option<u32> {
-        matches!(self.peek(), opcode::LOCAL_SET | opcode::LOCAL_TEE)
-            .then(|| Self { position: self.position + 1, ..*self }.u32())
     }
 
     #[inline(always)]
@@ -91,6 +85,11 @@ impl<'a> Reader<'a> {
     }
 
     #[inline(always)]
+    pub fn skip_number(&mut self) {
+        while self.byte() >= CONTINUES {}
+    }
+
+    #[inline(always)]
     pub fn u32(&mut self) -> u32 {
         self.u64() as u32
     }
@@ -102,21 +101,33 @@ impl<'a> Reader<'a> {
 
     #[inline(always)]
     pub fn i64(&mut self) -> i64 {
-        let (value, bits) = self.leb128();
-        let unused = u64::BITS.saturating_sub(bits);
+        let (value, length) = self.leb128();
+        let unused = u64::BITS.saturating_sub(length * 7);
         (value << unused) as i64 >> unused
     }
 
-    /// A number, and how many bits it was written with.
+    #[inline(always)]
+    pub fn i32(&mut self) -> i32 {
+        match self.body[self.position] {
+            byte @ ..CONTINUES => {
+                self.position += 1;
+                i32::from((byte << 1) as i8 >> 1)
+            }
+            _ => self.i64() as i32,
+        }
+    }
+
+    /// A number, and how many bytes it was written with.
     #[inline(always)]
     fn leb128(&mut self) -> (u64, u32) {
         let first = self.body[self.position];
-        let (value, length) = match first < CONTINUES {
-            true => (first.into(), 1),
-            false => long_leb128(&self.body[self.position..]),
-        };
+        if first < CONTINUES {
+            self.position += 1;
+            return (first.into(), 1);
+        }
+        let (value, length) = long_leb128(self.body, self.position);
         self.position += length as usize;
-        (value, length * 7)
+        (value, length)
     }
 
     #[inline(always)]
@@ -144,6 +155,18 @@ impl<'a> Reader<'a> {
         item
     }
 
+    /// Passes over the next operator, and returns its first byte.
+    pub fn skip_operator(&mut self) -> u8 {
+        let opcode = self.byte();
+        match opcode {
+            END | ELSE | CATCH_ALL | DROP | SELECT | RETURN | I32_EQZ..=I64_EXTEND32_S => {}
+            CATCH | DELEGATE | BR | BR_IF | CALL | LOCAL_GET..=GLOBAL_SET => _ = self.u32(),
+            I32_LOAD..=I64_STORE32 => _ = self.memory_operand(),
+            _ => _ = self.operator(),
+        }
+        opcode
+    }
+
     /// The operator whose first byte has just been read. It must not belong to an enclosing block,
     /// as `else` and `catch` do.
     pub fn operator(&mut self) -> Operator<'a> {
@@ -155,23 +178,30 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// The number that `bytes` start with, and its length. One of up to eight bytes takes no branch
-/// that depends on the length.
-fn long_leb128(bytes: &[u8]) -> (u64, u32) {
-    if let Some(&chunk) = bytes.first_chunk() {
-        let word = u64::from_le_bytes(chunk);
-        let last_bytes = !word & 0x8080_8080_8080_8080;
-        if last_bytes != 0 {
-            let bytes = word & (last_bytes ^ (last_bytes - 1));
-            let pairs = bytes & 0x007f_007f_007f_007f | (bytes & 0x7f00_7f00_7f00_7f00) >> 1;
-            let quads = pairs & 0x0000_3fff_0000_3fff | (pairs & 0x3fff_0000_3fff_0000) >> 2;
-            let value = quads & 0x0fff_ffff | (quads >> 32) << 28;
-            return (value, last_bytes.trailing_zeros() / 8 + 1);
-        }
+/// The number at `position` and its length, unless that is over eight bytes or the end is near. Past
+/// the first byte, it takes no branch that depends on the length.
+#[inline(always)]
+pub fn short_leb128(body: &[u8], position: usize) -> Option<(u64, u32)> {
+    let first = *body.get(position)?;
+    if first < CONTINUES {
+        return Some((first.into(), 1));
     }
-    let length = 1 + bytes.iter().take_while(|&&byte| byte >= CONTINUES).count();
-    let add = |value: u64, byte: &u8| value << 7 | u64::from(byte & !CONTINUES);
-    (bytes[..length].iter().rev().fold(0, add), length as u32)
+    let word = u64::from_le_bytes(*body[position..].first_chunk()?);
+    let last_bytes = NonZero::new(!word & 0x8080_8080_8080_8080)?;
+    let bytes = word & (last_bytes.get() ^ (last_bytes.get() - 1));
+    let pairs = bytes & 0x007f_007f_007f_007f | (bytes & 0x7f00_7f00_7f00_7f00) >> 1;
+    let quads = pairs & 0x0000_3fff_0000_3fff | (pairs & 0x3fff_0000_3fff_0000) >> 2;
+    Some((quads & 0x0fff_ffff | (quads >> 32) << 28, last_bytes.trailing_zeros() / 8 + 1))
+}
+
+#[inline(never)]
+fn long_leb128(body: &[u8], position: usize) -> (u64, u32) {
+    short_leb128(body, position).unwrap_or_else(|| {
+        let bytes = &body[position..];
+        let length = 1 + bytes.iter().take_while(|&&byte| byte >= CONTINUES).count();
+        let add = |value: u64, byte: &u8| value << 7 | u64::from(byte & !CONTINUES);
+        (bytes[..length].iter().rev().fold(0, add), length as u32)
+    })
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::{BitAnd, BitOr, Sub};
 
 use super::register::{FILE_SIZE, FILES};
-use super::{Fpr, Gpr, LiftoffRegister, Vr};
+use super::{Fpr, Gpr, LiftoffRegister, RegClass, Vr};
 
 /// A set of units: one mask for each register file. A pair goes in and out as both of its units.
 // The fourth mask is always zero. It lets a two-bit file number index the array unchecked.
@@ -48,26 +48,36 @@ impl RegList {
         if register.is_pair() { low | 1 << register.high().index() } else { low }
     }
 
-    #[inline]
-    pub fn insert(&mut self, register: LiftoffRegister) {
-        self.0[register.file()] |= Self::bits(register);
+    /// The file and the mask of a register. Most are `Gp`, for which inlining leaves only a shift.
+    #[inline(always)]
+    fn with_units<T>(register: LiftoffRegister, with: impl FnOnce(usize, u32) -> T) -> T {
+        if register.is(RegClass::Gp) {
+            return with(RegClass::Gp.file(), 1 << register.index());
+        }
+        std::hint::cold_path();
+        with(register.file(), Self::bits(register))
     }
 
-    #[inline]
+    #[inline(always)]
+    pub fn insert(&mut self, register: LiftoffRegister) {
+        Self::with_units(register, |file, units| self.0[file] |= units);
+    }
+
+    #[inline(always)]
     pub fn remove(&mut self, register: LiftoffRegister) {
-        self.0[register.file()] &= !Self::bits(register);
+        Self::with_units(register, |file, units| self.0[file] &= !units);
     }
 
     /// Whether any unit of `register` is in the set.
-    #[inline]
+    #[inline(always)]
     pub fn overlaps(&self, register: LiftoffRegister) -> bool {
-        self.0[register.file()] & Self::bits(register) != 0
+        Self::with_units(register, |file, units| self.0[file] & units != 0)
     }
 
     /// Whether every unit of `register` is in the set.
     #[inline]
     pub fn covers(&self, register: LiftoffRegister) -> bool {
-        !self.0[register.file()] & Self::bits(register) == 0
+        Self::with_units(register, |file, units| !self.0[file] & units == 0)
     }
 
     /// The units, each as a register of its own.

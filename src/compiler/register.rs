@@ -97,6 +97,13 @@ impl LiftoffRegister {
         Self::pack(RegClass::FpPair, low.0, low.0 + 1)
     }
 
+    /// The same register, in a form that shows its class to the optimizer.
+    #[inline(always)]
+    pub const fn known_as(self, class: RegClass) -> Self {
+        debug_assert!(self.is(class));
+        if class.is_pair() { self } else { Self::single(class, self.index()) }
+    }
+
     /// The inverse of [`unit`](Self::unit).
     #[inline]
     pub const fn from_unit(unit: usize) -> Self {
@@ -122,7 +129,7 @@ impl LiftoffRegister {
 
     #[inline]
     pub const fn is(self, class: RegClass) -> bool {
-        self.class_bits() == class as u8
+        self.0 as u8 & !(INDEX_MASK as u8) == (class as u8) << CLASS_SHIFT
     }
 
     #[inline]
@@ -144,7 +151,7 @@ impl LiftoffRegister {
     /// The number of the (low) unit among all files.
     #[inline]
     pub const fn unit(self) -> usize {
-        self.file() * FILE_SIZE + self.index() as usize
+        self.0 as usize % ((FILE_MASK as usize + 1) * FILE_SIZE)
     }
 
     /// A pair's low unit, or any other register itself.

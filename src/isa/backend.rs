@@ -5,7 +5,7 @@ use wasmparser::{FuncValidator, ValidatorResources};
 use super::{Target, riscv64, x64};
 use crate::compiler::{
     self, CodeBuffer, CodeSpace, CompileError, Hints, Job, Listing, MacroAssembler, Output,
-    Workspace,
+    Scanner, Workspace,
 };
 use crate::vm::{CodeSettings, Signature, Stubs};
 
@@ -13,6 +13,7 @@ use crate::vm::{CodeSettings, Signature, Stubs};
 pub struct Backend {
     target: Target,
     settings: CodeSettings,
+    scanner: Scanner,
     hints: Hints,
     workspace: Box<Workspace>,
     x64: x64::Buffers,
@@ -41,6 +42,7 @@ impl Backend {
         Self {
             target,
             settings,
+            scanner: Scanner::default(),
             hints: Hints::default(),
             workspace: Box::default(),
             x64: x64::Buffers::default(),
@@ -55,7 +57,7 @@ impl Backend {
         job: &Job<'_>,
         validator: Option<&mut FuncValidator<&ValidatorResources>>,
     ) -> wasmparser::Result<()> {
-        self.hints.scan(job, validator)
+        self.scanner.scan(job, validator, &mut self.hints)
     }
 
     /// Compiles the function that was scanned last.

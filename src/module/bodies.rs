@@ -15,7 +15,7 @@ use wasmparser::{FuncToValidate, FuncValidatorAllocations, ValidatorResources};
 use super::eager::{self, Emitter};
 use super::sections::Description;
 use super::{Generator, Timing, tuning};
-use crate::compiler::{Job, Linkage};
+use crate::compiler::{Job, Linkage, Scanner};
 use crate::runtime::{CodeCursor, CodeMemory, MachineCode, ModuleError};
 use crate::vm::{ModuleInfo, Span};
 
@@ -36,6 +36,8 @@ pub struct Bodies {
 #[repr(align(128))]
 struct Worker {
     allocations: FuncValidatorAllocations,
+    /// Validates the bodies if there is no emitter to do it.
+    scanner: Scanner,
     emitter: Option<Emitter>,
 }
 
@@ -91,7 +93,11 @@ impl Bodies {
             let cursor =
                 self.memory.clone().map(|memory| CodeCursor::new(memory, self.chunk_bytes));
             let emitter = cursor.map(|cursor| Emitter::new(generator, cursor, self.code_limit));
-            self.workers.push(Worker { allocations: Default::default(), emitter });
+            self.workers.push(Worker {
+                allocations: Default::default(),
+                scanner: Scanner::default(),
+                emitter,
+            });
         }
         let next = AtomicUsize::new(mem::replace(&mut self.done, spans.len()));
         let queue = Queue { generator, info: &description.info, resources, binary, spans, next };
@@ -165,12 +171,10 @@ impl Queue<'_> {
             features: self.generator.flags,
         };
         let mut validator = to_validate.into_validator(mem::take(&mut worker.allocations));
+        let job = Job { module: self.info, function, body, linkage: Linkage::Direct };
         let outcome = match &mut worker.emitter {
-            Some(emitter) => {
-                let job = Job { module: self.info, function, body, linkage: Linkage::Direct };
-                emitter.compile(self.generator, &job, &mut validator)
-            }
-            None => validator.validate(&body),
+            Some(emitter) => emitter.compile(self.generator, &job, &mut validator),
+            None => worker.scanner.validate(&job, &mut validator),
         };
         worker.allocations = validator.into_allocations();
         outcome.map_err(|error| (function, error))

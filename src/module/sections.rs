@@ -165,7 +165,11 @@ impl Description {
     }
 
     fn add_global(&mut self, ty: wasmparser::GlobalType, imported: bool) {
-        self.info.globals.push(GlobalInfo { kind: self.info.kind_of(ty.content_type), imported });
+        self.info.globals.push(GlobalInfo {
+            kind: self.info.kind_of(ty.content_type),
+            is_mutable: ty.mutable,
+            imported,
+        });
         self.declarations.globals.push(ty);
     }
 }

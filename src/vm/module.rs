@@ -51,6 +51,7 @@ pub struct MemoryInfo {
 #[derive(Clone, Copy, Debug)]
 pub struct GlobalInfo {
     pub kind: ValueKind,
+    pub is_mutable: bool,
     pub imported: bool,
 }
 

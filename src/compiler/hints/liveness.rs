@@ -8,7 +8,7 @@ use super::{Hints, LocalSet, Needs, Point, Run};
 
 impl Run {
     #[inline(always)]
-    pub(super) fn needs_at_end(&self, next: Needs, branch: Needs) -> Needs {
+    fn needs_at_end(&self, next: Needs, branch: Needs) -> Needs {
         Needs {
             live: next.live.only_if(self.falls_through) | branch.live,
             wanted: (next.wanted.only_if(self.falls_through) | branch.wanted).only_if(!self.calls),
@@ -37,7 +37,7 @@ impl Hints {
             let after = run.needs_at_end(needs, self.needs[run.branch.0 as usize]);
             let before = |after: LocalSet| run.reads | (after - run.writes);
             needs = Needs { live: before(after.live), wanted: before(after.wanted) };
-            run.needs = needs;
+            (run.needs, run.needs_after) = (needs, after);
             self.needs[run.start.0 as usize] = needs;
         }
     }

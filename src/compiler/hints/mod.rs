@@ -8,11 +8,11 @@ mod liveness;
 mod local_set;
 mod ranking;
 mod recorder;
-mod scan;
 
 use std::ops::Range;
 
 pub use local_set::{LocalSet, TRACKED, Tracked};
+pub use recorder::Then;
 
 use super::tuning;
 use crate::vm::ValueKind;
@@ -20,8 +20,8 @@ use crate::vm::ValueKind;
 /// The hints for one function. The next function reuses the buffers.
 #[derive(Default)]
 pub struct Hints {
-    /// The parameters, then the declared locals.
-    pub locals: Vec<LocalHint>,
+    /// Counting the parameters.
+    pub local_count: usize,
     /// The position of the first operator in the body.
     pub first_operator: u32,
     /// The function's own block, then the others in the order that they open.
@@ -37,14 +37,6 @@ pub struct Hints {
     /// Indexed by [`Point`].
     needs: Vec<Needs>,
     recorder: recorder::Recorder,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct LocalHint {
-    pub kind: ValueKind,
-    pub tracked: Option<Tracked>,
-    /// The latest access, while the body is being read.
-    last_access: u32,
 }
 
 /// Which locals the code from some point on needs.
@@ -105,6 +97,8 @@ pub struct LoopHint {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Run {
     pub needs: Needs,
+    /// At its end, wherever control goes from there.
+    pub needs_after: Needs,
     /// The locals that it reads before it writes them.
     reads: LocalSet,
     writes: LocalSet,
@@ -120,14 +114,26 @@ pub struct Run {
     calls: bool,
 }
 
+/// An access to a local, with all that compiling it takes.
 #[derive(Clone, Copy, Debug)]
 pub struct Access {
     pub next: NextAccess,
-    local: u16,
-    writes: bool,
+    pub local: u16,
+    pub kind: ValueKind,
+    /// The local's number among the tracked ones, or more than any has.
+    rank: u8,
+}
+
+impl Access {
+    #[inline(always)]
+    pub fn tracked(&self) -> Option<Tracked> {
+        (usize::from(self.rank) < TRACKED).then(|| Tracked::new(self.rank.into()))
+    }
 }
 
 /// The next access to the same local in the text of the body. A later one compares greater.
+///
+/// From the top: its index, a bit for whether it is in another run, and one for whether it writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct NextAccess(u32);
 
@@ -135,39 +141,58 @@ impl NextAccess {
     pub const NEVER: Self = Self(u32::MAX);
 
     #[inline(always)]
-    const fn new(index: u32, writes: bool) -> Self {
-        Self(index << 1 | writes as u32)
+    const fn new(index: u32, is_in_other_run: bool, writes: bool) -> Self {
+        Self(index << 2 | (is_in_other_run as u32) << 1 | writes as u32)
     }
 
     #[inline(always)]
     pub const fn index(self) -> u32 {
-        self.0 >> 1
+        self.0 >> 2
     }
 
     #[inline(always)]
     pub const fn writes(self) -> bool {
         self.0 & 1 != 0
     }
+
+    /// What is needed after the access that this follows, as far as its own local goes.
+    #[inline(always)]
+    pub const fn needs(self, outlook: &Outlook) -> &Needs {
+        &outlook.0[self.0 as usize % 4]
+    }
+}
+
+/// What is needed after an access in the current run, for each kind of [`NextAccess`]: a read in the
+/// run, a write in it, or either in another. Looking it up takes no branch.
+#[derive(Clone, Copy)]
+pub struct Outlook([Needs; 4]);
+
+impl Default for Outlook {
+    fn default() -> Self {
+        let mut needs = [Needs::default(); 4];
+        needs[0] = Needs { live: LocalSet::ALL, wanted: LocalSet::ALL };
+        Self(needs)
+    }
+}
+
+impl Outlook {
+    #[inline(always)]
+    pub fn enter(&mut self, run: &Run) {
+        self.0[2..].fill(run.needs_after);
+    }
 }
 
 impl Hints {
+    /// The placeholder of each local, the parameters first.
     #[inline(always)]
-    pub fn first_access(&self, local: usize) -> NextAccess {
-        self.accesses[local].next
+    pub fn locals(&self) -> &[Access] {
+        &self.accesses[..self.local_count]
     }
 
     /// What is needed where a branch to the block goes.
     #[inline(always)]
     pub fn needs_at_label(&self, block: u32) -> Needs {
         self.needs[Point::label(block).0 as usize]
-    }
-
-    /// What is needed at the end of a run, wherever control goes from there.
-    #[inline(always)]
-    pub fn needs_after(&self, run: usize) -> Needs {
-        let next = self.runs.get(run + 1).map_or(Needs::default(), |next| next.needs);
-        let run = &self.runs[run];
-        run.needs_at_end(next, self.needs[run.branch.0 as usize])
     }
 
     /// Whether a block may write the local whose next access is `next`.

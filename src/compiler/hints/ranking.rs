@@ -2,15 +2,15 @@
 
 use std::cmp::Reverse;
 
-use super::{Hints, LocalSet, LoopHint, TRACKED, Tracked};
+use super::{Hints, LocalSet, LoopHint, TRACKED};
 use crate::compiler::tuning;
 
 impl Hints {
     /// For a function with too many locals to track them all: picks the busiest, and works out again
     /// what each run reads and writes.
     pub(super) fn track_busiest_locals(&mut self) {
-        let mut ranking: Vec<_> = (0..self.locals.len()).map(|local| (0u64, local)).collect();
-        let mut start = self.locals.len();
+        let mut ranking: Vec<_> = (0..self.local_count).map(|local| (0u64, local)).collect();
+        let mut start = self.local_count;
         for run in &self.runs {
             let depth = self.loops[run.innermost_loop as usize].depth;
             for access in &self.accesses[start..run.end_access as usize] {
@@ -21,19 +21,26 @@ impl Hints {
         }
         ranking.select_nth_unstable_by_key(TRACKED, |&(weight, local)| (Reverse(weight), local));
         for (rank, &(_, local)) in ranking.iter().enumerate() {
-            self.locals[local].tracked = (rank < TRACKED).then(|| Tracked::new(rank));
+            self.accesses[local].rank = rank.min(TRACKED) as u8;
         }
 
-        let mut start = self.locals.len();
+        let (locals, accesses) = self.accesses.split_at_mut(self.local_count);
+        let mut writes_next: Vec<_> = locals.iter().map(|local| local.next.writes()).collect();
+        let mut start = 0;
         for run in &mut self.runs {
+            let end = run.end_access as usize - locals.len();
             (run.reads, run.writes) = (LocalSet::EMPTY, LocalSet::EMPTY);
-            for access in &self.accesses[start..run.end_access as usize] {
-                let tracked = self.locals[usize::from(access.local)].tracked;
-                let local = tracked.map_or(LocalSet::EMPTY, LocalSet::of);
-                run.reads |= local.only_if(!access.writes) - run.writes;
-                run.writes |= local.only_if(access.writes);
+            for access in &mut accesses[start..end] {
+                access.rank = locals[usize::from(access.local)].rank;
+                let writes = std::mem::replace(
+                    &mut writes_next[usize::from(access.local)],
+                    access.next.writes(),
+                );
+                let local = access.tracked().map_or(LocalSet::EMPTY, LocalSet::of);
+                run.reads |= local.only_if(!writes) - run.writes;
+                run.writes |= local.only_if(writes);
             }
-            start = run.end_access as usize;
+            start = end;
         }
     }
 
@@ -42,7 +49,7 @@ impl Hints {
         let accesses = &self.accesses[hint.accesses.start as usize..hint.accesses.end as usize];
         let mut counts = [0; TRACKED];
         for access in accesses.iter().step_by(1 + accesses.len() / tuning::SAMPLED_ACCESSES) {
-            if let Some(local) = self.locals[usize::from(access.local)].tracked {
+            if let Some(local) = access.tracked() {
                 counts[local.index()] += 1;
             }
         }

@@ -10,17 +10,21 @@ use super::*;
 #[derive(Default)]
 pub(super) struct Recorder {
     /// The position of the operator being recorded.
-    pub position: u32,
-    pub open: Vec<OpenBlock>,
+    position: u32,
+    open: Vec<OpenBlock>,
     /// The run so far.
-    pub run: Run,
+    run: Run,
+    /// The first access of the run.
+    run_start: u32,
+    /// The latest access to each local.
+    latest: Vec<u32>,
     /// Where the catch clauses of the open `try_table`s go.
     catches: Vec<Point>,
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct OpenBlock {
-    pub kind: FrameKind,
+struct OpenBlock {
+    kind: FrameKind,
     index: u32,
     /// Where an exception thrown directly inside goes.
     handler: Point,
@@ -30,23 +34,32 @@ pub(super) struct OpenBlock {
 
 /// Whether the operator after the end of a run can follow it.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Then {
+pub enum Then {
     Continue,
     Stop,
 }
 
 impl Hints {
-    pub(super) fn start_recording(&mut self) {
-        self.locals.clear();
+    pub fn start_recording(&mut self, locals: &[ValueKind], first_operator: u32) {
+        (self.local_count, self.first_operator) = (locals.len(), first_operator);
         self.blocks.clear();
         self.blocks.push(BlockHint::default());
         self.loops.clear();
         self.loops.push(LoopHint::default());
         self.runs.clear();
         self.accesses.clear();
+        self.accesses.extend(locals.iter().enumerate().map(|(local, &kind)| Access {
+            next: NextAccess::NEVER,
+            local: local as u16,
+            kind,
+            rank: local as u8,
+        }));
         (self.has_calls, self.has_handlers) = (false, false);
         let recorder = &mut self.recorder;
         recorder.run = Run { start: Point::UNNAMED, ..Run::default() };
+        recorder.run_start = locals.len() as u32;
+        recorder.latest.clear();
+        recorder.latest.extend(0..locals.len() as u32);
         recorder.catches.clear();
         recorder.open.clear();
         let body = OpenBlock { kind: FrameKind::Block, index: 0, handler: Point::RETURN, mark: 0 };
@@ -54,27 +67,28 @@ impl Hints {
     }
 
     #[inline(always)]
-    pub(super) fn add_local(&mut self, kind: ValueKind) {
-        let local = self.locals.len();
-        let tracked = Some(Tracked::new(local));
-        self.locals.push(LocalHint { kind, tracked, last_access: local as u32 });
-        self.accesses.push(Access { next: NextAccess::NEVER, local: local as u16, writes: true });
+    pub fn begin_operator(&mut self, position: u32) {
+        self.recorder.position = position;
+        self.recorder.run.operators += 1;
     }
 
-    pub(super) fn finish_recording(&mut self) {
-        if self.locals.len() > TRACKED {
+    pub fn finish_recording(&mut self) {
+        if self.local_count > TRACKED {
             self.track_busiest_locals();
         }
         self.find_needs();
     }
 
     #[inline(always)]
-    pub(super) fn access(&mut self, local: u32, writes: bool) {
-        let index = self.accesses.len() as u32;
-        let last = std::mem::replace(&mut self.locals[local as usize].last_access, index);
-        self.accesses[last as usize].next = NextAccess::new(index, writes);
-        self.accesses.push(Access { next: NextAccess::NEVER, local: local as u16, writes });
-        let (run, local) = (&mut self.recorder.run, LocalSet::of(Tracked::new(local as usize)));
+    pub fn access(&mut self, local: u32, writes: bool) {
+        let (recorder, index) = (&mut self.recorder, self.accesses.len() as u32);
+        let latest = std::mem::replace(&mut recorder.latest[local as usize], index);
+        let previous = &mut self.accesses[latest as usize];
+        // The previous access has no next one yet, so it serves as it is for this one.
+        let access = *previous;
+        previous.next = NextAccess::new(index, latest < recorder.run_start, writes);
+        self.accesses.push(access);
+        let (run, local) = (&mut recorder.run, LocalSet::of(Tracked::new(local as usize)));
         if writes {
             run.writes |= local;
         } else {
@@ -86,7 +100,6 @@ impl Hints {
     fn end_run_with(&mut self, branch: Point, then: Then, calls: bool) {
         let run = &mut self.recorder.run;
         self.runs.push(Run {
-            needs: Needs::default(),
             end: self.recorder.position,
             end_access: self.accesses.len() as u32,
             branch,
@@ -96,6 +109,7 @@ impl Hints {
         });
         (run.reads, run.writes) = (LocalSet::EMPTY, LocalSet::EMPTY);
         (run.operators, run.start) = (0, Point::UNNAMED);
+        self.recorder.run_start = self.accesses.len() as u32;
     }
 
     #[inline(always)]
@@ -109,35 +123,35 @@ impl Hints {
     }
 
     #[inline(always)]
-    pub(super) fn branch(&mut self, depth: u32, then: Then) {
+    pub fn branch(&mut self, depth: u32, then: Then) {
         self.end_run(Point::label(self.enclosing(depth).index), then);
     }
 
     /// A `return` or a trap.
-    pub(super) fn leave(&mut self) {
+    pub fn leave(&mut self) {
         self.end_run(Point::RETURN, Then::Stop);
     }
 
     /// A call, or a `throw`.
     #[inline(always)]
-    pub(super) fn call(&mut self, then: Then) {
+    pub fn call(&mut self, then: Then) {
         self.has_calls = true;
         self.end_run_with(self.enclosing(0).handler, then, true);
     }
 
-    pub(super) fn tail_call(&mut self) {
+    pub fn tail_call(&mut self) {
         self.has_calls = true;
         self.leave();
     }
 
-    pub(super) fn rethrow(&mut self, depth: u32) {
+    pub fn rethrow(&mut self, depth: u32) {
         let block = self.enclosing(depth).index;
         self.blocks[block as usize].is_rethrown = true;
         self.call(Then::Stop);
     }
 
     #[inline(always)]
-    pub(super) fn open(&mut self, kind: FrameKind) {
+    pub fn open(&mut self, kind: FrameKind) {
         let index = self.blocks.len() as u32;
         let mut block = OpenBlock { kind, index, mark: 0, ..self.enclosing(0) };
         match kind {
@@ -173,12 +187,12 @@ impl Hints {
     }
 
     /// A catch clause of the `try_table` that has just been opened.
-    pub(super) fn catch_clause(&mut self, depth: u32) {
+    pub fn catch_clause(&mut self, depth: u32) {
         self.recorder.catches.push(Point::label(self.enclosing(depth + 1).index));
     }
 
     /// An `else`, a `catch` or a `catch_all`.
-    pub(super) fn alternative(&mut self, kind: FrameKind) {
+    pub fn alternative(&mut self, kind: FrameKind) {
         let (block, outer) = (self.enclosing(0), self.enclosing(1));
         let alternative = Point::alternative(block.index);
         self.end_run(Point::label(block.index), Then::Stop);
@@ -198,7 +212,7 @@ impl Hints {
 
     /// An `end`, or a `delegate` that passes exceptions on to the block at `handler_depth`.
     #[inline(always)]
-    pub(super) fn close(&mut self, handler_depth: u32) {
+    pub fn close(&mut self, handler_depth: u32) {
         let block = self.enclosing(0);
         self.recorder.open.pop();
         let (label, end_access) = (Point::label(block.index), self.accesses.len() as u32);

@@ -45,6 +45,7 @@ const OPERATIONS: [Operation; 9] = [
 ];
 
 impl<M: SimdAssembler> FunctionCompiler<'_, M> {
+    #[inline(never)]
     pub fn atomic(&mut self) {
         match self.reader.u32() {
             NOTIFY => self.wait_or_notify(Builtin::AtomicNotify, 2),

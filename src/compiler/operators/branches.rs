@@ -43,38 +43,49 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         self.masm.return_to_caller();
     }
 
+    #[inline(never)]
     pub fn branch(&mut self, depth: u32) {
         self.jump_to_block(self.blocks.at_depth(depth));
         self.skip_unreachable();
     }
 
+    #[inline(never)]
     pub fn return_(&mut self) {
         self.emit_return();
         self.skip_unreachable();
     }
 
-    #[inline(always)]
+    #[inline(never)]
     pub fn branch_if(&mut self, condition: Condition, depth: u32) {
         self.emit_branch_if(condition, self.blocks.at_depth(depth));
         self.begin_run();
     }
 
+    #[inline(always)]
     pub fn emit_branch_if(&mut self, condition: Condition, block: usize) {
+        if block != FUNCTION {
+            if self.blocks.open[block].kind == BlockKind::Loop {
+                self.anticipate_back_edge(block);
+            }
+            self.plan_edge(block);
+            if self.values.moves.is_empty() {
+                return self.masm.branch(condition, self.destination(block));
+            }
+        }
+        self.branch_with_moves(condition, block);
+    }
+
+    /// A conditional return, or a conditional edge whose moves have been planned.
+    #[inline(never)]
+    fn branch_with_moves(&mut self, condition: Condition, block: usize) {
+        let (target, moves) = (self.destination(block), self.values.moves.len());
+        let leaves_loop = self.blocks.loops.last().is_some_and(|&inner| block < inner);
         if block == FUNCTION {
             let over = self.over_edge(FUNCTION);
             self.masm.branch(condition.negated(), over);
             self.emit_return();
-            return self.masm.bind(over.label);
-        }
-        if self.blocks.open[block].kind == BlockKind::Loop {
-            self.anticipate_back_edge(block);
-        }
-        self.plan_edge(block);
-        let (target, moves) = (self.destination(block), self.values.moves.len());
-        let leaves_loop = || self.blocks.loops.last().is_some_and(|&inner| block < inner);
-        if moves == 0 {
-            self.masm.branch(condition, target);
-        } else if leaves_loop() && moves <= tuning::DEFERRED_MOVES {
+            self.masm.bind(over.label);
+        } else if leaves_loop && moves <= tuning::DEFERRED_MOVES {
             let first = self.deferred.moves.len();
             self.values.count_moves();
             self.values.moves.resolve(M::scratch_like, |step| self.deferred.moves.push(step));
@@ -102,6 +113,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         self.over_moves(carried + locals)
     }
 
+    #[inline(never)]
     pub fn branch_table(&mut self) {
         let index = self.pop_index(Width::W32);
         let temp = self.temp_gp();
@@ -111,8 +123,12 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
             let label = self.read_table_entry();
             self.blocks.table_entries.push(label);
         }
-        let default =
-            Destination { label: self.read_table_entry(), distance: self.values.traps.distance() };
+        let block = self.blocks.at_depth(self.reader.clone().u32());
+        let label = self.read_table_entry();
+        // The table lies in between, and perhaps a stub for each block.
+        let distance =
+            self.destination(block).distance.0 + (count + 1) * tuning::TABLE_ENTRY_DISTANCE;
+        let default = Destination { label, distance: Distance(distance) };
         if count == 0 {
             self.masm.jump(default);
         } else {

@@ -22,7 +22,7 @@ pub enum CallKind {
 }
 
 impl<M: SimdAssembler> FunctionCompiler<'_, M> {
-    #[inline(always)]
+    #[inline(never)]
     pub fn call_direct(&mut self, call: CallKind) {
         let function = self.reader.u32();
         let signature = self.module.function_signature(function);
@@ -45,6 +45,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         self.complete_call(signature, call);
     }
 
+    #[inline(never)]
     pub fn call_indirect(&mut self, call: CallKind) {
         let (type_index, table) = (self.reader.u32(), self.reader.u32());
         let signature = self.module.signature(type_index);
@@ -70,6 +71,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         self.complete_call(signature, call);
     }
 
+    #[inline(never)]
     pub fn call_ref(&mut self, call: CallKind) {
         let signature = self.module.signature(self.reader.u32());
         let (func_ref, _) = self.pop_call_operand();
@@ -83,6 +85,9 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     /// Pops the operand that names the callee. It reaches its register along with the arguments.
     fn pop_call_operand(&mut self) -> (Gpr, ValueKind) {
         let (from, kind) = self.values.pop_place();
+        if let Place::Register(register) = from {
+            self.values.lock(register);
+        }
         self.values.moves.add(Place::Register(M::CALL_OPERAND.into()), from, kind);
         (M::CALL_OPERAND, kind)
     }
@@ -99,8 +104,15 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         let (mut registers, mut transfer) =
             (self.masm.registers().param_registers(), Transfer::default());
         for (index, &kind) in params.iter().enumerate() {
-            let to = transfer.place(self.masm, registers.next(kind), index);
-            values.moves.add(to, values.place_of(values.state.stack()[first + index]), kind);
+            let value = values.state.stack()[first + index];
+            match registers.next(kind) {
+                Some(register) => values.move_soon(self.masm, register, value),
+                None => {
+                    let (to, from) =
+                        (transfer.element(self.masm, index), values.stored_place_of(value));
+                    parallel_move::store(self.masm, to, from, kind);
+                }
+            }
         }
         values.emit_moves(self.masm);
         values.state.truncate(first);

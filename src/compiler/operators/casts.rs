@@ -25,11 +25,13 @@ pub struct Cast {
 const OVER_TEST: Distance = Distance(20);
 
 impl<M: SimdAssembler> FunctionCompiler<'_, M> {
+    #[inline(never)]
     pub fn ref_as_non_null(&mut self) {
         let reference = self.peek_gp();
         self.trap_if(Condition::is_zero(W64, reference), TrapCode::NullReference);
     }
 
+    #[inline(never)]
     pub fn branch_on_null(&mut self) {
         let (block, kind) =
             (self.blocks.at_depth(self.reader.u32()), self.values.state.top().kind());
@@ -39,6 +41,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         self.begin_run();
     }
 
+    #[inline(never)]
     pub fn branch_on_non_null(&mut self) {
         let (block, reference) = (self.blocks.at_depth(self.reader.u32()), self.peek_gp());
         self.emit_branch_if(Condition::is_zero(W64, reference).negated(), block);

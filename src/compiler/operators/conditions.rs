@@ -65,11 +65,13 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         self.pop_against_zero(IntCompare::Ne, Width::W32)
     }
 
+    #[inline(never)]
     pub fn equals_zero(&mut self, width: Width) {
         let condition = self.pop_against_zero(IntCompare::Eq, width);
         self.consume(condition);
     }
 
+    #[inline(never)]
     pub fn int_compare(&mut self, compare: IntCompare, width: Width) {
         let rhs = self.values.pop_operand(self.masm);
         let condition = match self.values.peek_constant() {
@@ -87,6 +89,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         self.consume(condition);
     }
 
+    #[inline(never)]
     pub fn float_compare(&mut self, relation: FloatRelation, width: Width) {
         let (rhs, lhs) = (self.pop_fp(), self.pop_fp());
         let (compare, holds, lhs, rhs) = match relation {
@@ -100,6 +103,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         self.consume(Condition::Float { compare, holds, width, lhs, rhs });
     }
 
+    #[inline(never)]
     pub fn select(&mut self, condition: Condition) {
         let kind = self.values.state.top().kind();
         let if_false = self.values.pop(self.masm);

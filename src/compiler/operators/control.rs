@@ -80,6 +80,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         values.spill_below(self.masm, heights.end, Reason::Block);
     }
 
+    #[inline(never)]
     pub fn if_(&mut self, condition: Condition) {
         let ty = self.reader.block_type();
         let hint = self.hints.blocks[self.blocks.blocks_seen as usize];
@@ -99,6 +100,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         self.begin_run();
     }
 
+    #[inline(never)]
     pub fn else_(&mut self) {
         self.start_second_arm();
         self.begin_run();
@@ -127,7 +129,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         }
     }
 
-    #[inline(always)]
+    #[inline(never)]
     pub fn end(&mut self) {
         match self.blocks.innermost().kind {
             BlockKind::Function => {

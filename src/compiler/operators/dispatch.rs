@@ -106,7 +106,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
             MEMORY_SIZE => self.memory_size(),
             MEMORY_GROW => self.memory_grow(),
 
-            I32_CONST => self.values.push_constant(ValueKind::I32, self.reader.i64() as i32),
+            I32_CONST => self.values.push_constant(ValueKind::I32, self.reader.i32()),
             I64_CONST => {
                 let bits = self.reader.i64();
                 self.constant(ValueKind::I64, bits);
@@ -135,7 +135,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
             I32_POPCNT => self.int_unary(IntUnary::CountOnes, W32),
             I32_EXTEND8_S => self.int_unary(IntUnary::Extend(B1, Signed), W32),
             I32_EXTEND16_S => self.int_unary(IntUnary::Extend(B2, Signed), W32),
-            I32_ADD => self.int_binary_inline(IntBinary::Add, W32),
+            I32_ADD => self.i32_add(),
             I32_SUB => self.int_binary(IntBinary::Sub, W32),
             I32_MUL => self.int_binary(IntBinary::Mul, W32),
             I32_OR => self.int_binary(IntBinary::Or, W32),

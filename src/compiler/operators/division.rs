@@ -11,6 +11,7 @@ use Operand::{Immediate, Register};
 use Width::{W32, W64};
 
 impl<M: SimdAssembler> FunctionCompiler<'_, M> {
+    #[inline(never)]
     pub fn divide(&mut self, op: Division, sign: Sign, width: Width) {
         if let Some(divisor @ 2..) = self.values.peek_constant() {
             self.values.state.pop();

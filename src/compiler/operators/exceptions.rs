@@ -17,6 +17,7 @@ use crate::compiler::*;
 use crate::vm::{Builtin, Context, ContextLayout, StoreContext, ValueKind};
 
 impl<'a, M: SimdAssembler> FunctionCompiler<'a, M> {
+    #[inline(never)]
     pub fn open_try(&mut self, ty: BlockType, clauses: Vec<Catch>) {
         self.open_block(BlockKind::Try, ty);
         self.blocks.innermost().handler = Some(self.blocks.tries.len() as u32);
@@ -35,6 +36,7 @@ impl<'a, M: SimdAssembler> FunctionCompiler<'a, M> {
         Some(*self.blocks.tries[handler as usize].pad.get_or_insert_with(|| self.masm.new_label()))
     }
 
+    #[inline(never)]
     pub fn throw(&mut self) {
         let tag = self.reader.u32();
         self.pop_to_transfer(self.tag_params(tag).len());
@@ -42,12 +44,14 @@ impl<'a, M: SimdAssembler> FunctionCompiler<'a, M> {
         self.skip_unreachable();
     }
 
+    #[inline(never)]
     pub fn throw_ref(&mut self) {
         self.builtin(Builtin::ThrowRef, 1, &[], None);
         self.skip_unreachable();
     }
 
     /// The handler that `rethrow` names keeps its exception under its operands.
+    #[inline(never)]
     pub fn rethrow(&mut self) {
         let handler = self.blocks.open[self.blocks.at_depth(self.reader.u32())];
         self.values.state.push(self.values.state.stack()[handler.base as usize]);
@@ -102,6 +106,7 @@ impl<'a, M: SimdAssembler> FunctionCompiler<'a, M> {
         self.pass_on(self.blocks.at_depth(delegate.unwrap_or(0) + 1));
     }
 
+    #[inline(never)]
     pub fn delegate(&mut self) {
         let depth = self.reader.u32();
         self.close_try(Some(depth));
@@ -109,6 +114,7 @@ impl<'a, M: SimdAssembler> FunctionCompiler<'a, M> {
     }
 
     /// A legacy `catch`, or without a tag a `catch_all`.
+    #[inline(never)]
     pub fn catch(&mut self, tag: Option<u32>) {
         let is_reached = match self.blocks.innermost().kind {
             BlockKind::Catch(next) => {

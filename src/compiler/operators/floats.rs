@@ -5,6 +5,7 @@ use crate::compiler::simd::SimdAssembler;
 use crate::compiler::*;
 
 impl<M: SimdAssembler> FunctionCompiler<'_, M> {
+    #[inline(never)]
     pub fn float_binary(&mut self, op: FloatBinary, width: Width) {
         let (rhs, lhs) = (self.pop_fp(), self.pop_fp());
         let dst = self.result_of(width.float(), Some(lhs.into())).fp();
@@ -12,6 +13,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         self.push_float(width, dst, op != FloatBinary::CopySign);
     }
 
+    #[inline(never)]
     pub fn float_unary(&mut self, op: FloatUnary, width: Width) {
         let src = self.pop_fp();
         let dst = self.result_of(width.float(), Some(src.into())).fp();
@@ -34,6 +36,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         self.values.push(width.float(), result);
     }
 
+    #[inline(never)]
     pub fn float_to_int(&mut self, int: Width, float: Width, sign: Sign, out_of_range: OutOfRange) {
         let src = self.pop_fp();
         let dst = self.result_gp(None);
@@ -47,6 +50,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         self.values.push(int.int(), dst);
     }
 
+    #[inline(never)]
     pub fn int_to_float(&mut self, float: Width, int: Width, sign: Sign) {
         let src = self.pop_gp();
         let dst = self.result_of(float.float(), None).fp();
@@ -54,6 +58,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         self.values.push(float.float(), dst);
     }
 
+    #[inline(never)]
     pub fn float_to_bits(&mut self, width: Width) {
         let src = self.pop_fp();
         let dst = self.result_gp(None);
@@ -61,6 +66,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         self.values.push(width.int(), dst);
     }
 
+    #[inline(never)]
     pub fn float_from_bits(&mut self, width: Width) {
         let src = self.pop_gp();
         let dst = self.result_of(width.float(), None).fp();

@@ -37,7 +37,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     }
 
     #[inline(always)]
-    pub fn int_binary_inline(&mut self, op: IntBinary, width: Width) {
+    fn int_binary_inline(&mut self, op: IntBinary, width: Width) {
         let commutes = op != IntBinary::Sub;
         let (lhs, rhs) = self.pop_sources(width, commutes);
         let other = match rhs {
@@ -54,7 +54,14 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         self.int_binary_inline(op, width);
     }
 
+    /// The commonest arithmetic by far gets a copy of its own.
+    #[inline(never)]
+    pub fn i32_add(&mut self) {
+        self.int_binary_inline(IntBinary::Add, Width::W32);
+    }
+
     /// An `and` whose result is only tested needs no register.
+    #[inline(never)]
     pub fn and(&mut self, width: Width) {
         let is_zero = width == Width::W64 && self.reader.take(opcode::I64_EQZ);
         if is_zero || width == Width::W32 && self.is_tested_next() {
@@ -65,6 +72,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         }
     }
 
+    #[inline(never)]
     pub fn shift(&mut self, op: Shift, width: Width) {
         let count = match self.values.pop_constant() {
             Some(count) => Operand::Immediate(count),
@@ -94,6 +102,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         self.values.push(width.int(), dst);
     }
 
+    #[inline(never)]
     pub fn wrap(&mut self) {
         match self.values.pop_constant() {
             Some(bits) => self.values.push_constant(ValueKind::I32, bits),
@@ -102,6 +111,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     }
 
     /// The extension that the target's i32 registers have already takes no instruction.
+    #[inline(never)]
     pub fn extend(&mut self, sign: Sign) {
         match *self.values.state.top() {
             VarState::Constant { bits, .. } if sign == Sign::Signed || bits >= 0 => {

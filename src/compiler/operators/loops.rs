@@ -18,6 +18,7 @@ use crate::vm::TrapCode;
 type Units = [u32; FILES];
 
 impl<M: SimdAssembler> FunctionCompiler<'_, M> {
+    #[inline(never)]
     pub fn loop_(&mut self) {
         let ty = self.reader.block_type();
         self.blocks.loops_seen += 1;
@@ -62,7 +63,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     }
 
     /// The state at the head of a loop. The locals that it reads early get registers, as far as
-    /// they go. Those that it does not touch keep theirs only if there are plenty.
+    /// they go. Those that it does not touch keep theirs if it leaves room for them.
     fn choose_loop_locals(&mut self, hint: &LoopHint) -> LocalCache {
         let needs = self.hints.needs_at_label(self.blocks.innermost().number);
         let current = self.values.state.locals;
@@ -71,23 +72,24 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
                 self.values.pool.mask(file).count_ones().saturating_sub(tuning::LOOP_TEMPORARIES);
             if hint.has_calls { spare.min(tuning::CALLING_LOOP_REGISTERS) } else { spare }
         });
-        let bystanders = (current.cached & needs.live) - hint.used;
-        let is_roomy = !hint.has_calls && self.fit_in(hint.used | bystanders, budget);
 
-        let mut chosen = needs.wanted & hint.used;
-        if is_roomy {
-            chosen |= bystanders;
-        } else if !self.fit_in(chosen, budget) {
+        let candidates = needs.wanted & hint.used;
+        let mut chosen = self.admit(&mut budget.clone(), candidates);
+        if chosen != candidates {
             let counts = self.hints.count_accesses(hint);
-            let mut ranking: SmallVec<[Tracked; TRACKED]> = chosen.collect();
+            let mut ranking: SmallVec<[Tracked; TRACKED]> = candidates.collect();
             // A local that is written saves a store as well as its loads.
             ranking
                 .sort_by_key(|&l| Reverse(counts[l.index()] + u16::from(hint.written.contains(l))));
-            for local in ranking {
-                if !self.take_from(&mut budget, local) {
-                    chosen.remove(local);
-                }
-            }
+            chosen = self.admit(&mut budget.clone(), ranking);
+        }
+        // What the loop will surely not evict need not be stored before it.
+        let mut undisturbed = LocalSet::EMPTY;
+        if !hint.has_calls {
+            let all_fit = self.admit(&mut budget, hint.used) == hint.used;
+            let bystanders = self.admit(&mut budget, (current.cached & needs.live) - hint.used);
+            chosen |= bystanders;
+            undisturbed = bystanders | hint.used.only_if(all_fit);
         }
 
         let mut head = LocalCache::default();
@@ -102,8 +104,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
                 head.insert(local, register);
             }
         }
-        // A local that the loop only reads is stored once out here, in case it is evicted in there.
-        head.dirty = head.cached & (hint.written | current.dirty.only_if(is_roomy));
+        head.dirty = head.cached & (hint.written | (current.dirty & undisturbed));
         head
     }
 
@@ -114,14 +115,18 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         register.map_or(self.masm.registers().class_of(kind), |register| register.class())
     }
 
-    /// Takes a local's units from the budget, if it has them.
-    fn take_from(&self, budget: &mut Units, local: Tracked) -> bool {
-        let class = self.class_of_local(local);
-        let rest = budget[class.file()].checked_sub(if class.is_pair() { 2 } else { 1 });
-        rest.inspect(|&rest| budget[class.file()] = rest).is_some()
-    }
-
-    fn fit_in(&self, mut locals: LocalSet, mut budget: Units) -> bool {
-        locals.all(|local| self.take_from(&mut budget, local))
+    /// Takes each local's units from the budget, in turn. Returns those for which it had enough.
+    fn admit(&self, budget: &mut Units, locals: impl IntoIterator<Item = Tracked>) -> LocalSet {
+        let mut admitted = LocalSet::EMPTY;
+        for local in locals {
+            let class = self.class_of_local(local);
+            if let Some(rest) =
+                budget[class.file()].checked_sub(if class.is_pair() { 2 } else { 1 })
+            {
+                budget[class.file()] = rest;
+                admitted.insert(local);
+            }
+        }
+        admitted
     }
 }

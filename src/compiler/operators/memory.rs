@@ -143,7 +143,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         if self.module.memories[memory as usize].is_64 { W64 } else { W32 }
     }
 
-    #[inline(always)]
+    #[inline(never)]
     pub fn load_int(&mut self, width: Width) {
         let operand = self.reader.memory_operand();
         let from = self.pop_address(operand, width.size().bytes());
@@ -191,6 +191,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         self.masm.store(to, value.into(), width.float());
     }
 
+    #[inline(never)]
     pub fn memory_size(&mut self) {
         let memory = self.reader.u32();
         let (width, dst) = (self.memory_index_width(memory), self.result_gp(None));
@@ -210,6 +211,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         self.values.push(width.int(), dst);
     }
 
+    #[inline(never)]
     pub fn memory_grow(&mut self) {
         let memory = self.reader.u32();
         self.builtin(

@@ -12,6 +12,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         if self.module.tables[table as usize].is_64 { Width::W64 } else { Width::W32 }
     }
 
+    #[inline(never)]
     pub fn table_get(&mut self) {
         let table = self.reader.u32();
         let kind = self.module.tables[table as usize].element;
@@ -24,6 +25,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         self.values.push(kind, dst);
     }
 
+    #[inline(never)]
     pub fn table_set(&mut self) {
         let table = self.reader.u32();
         let kind = self.module.tables[table as usize].element;

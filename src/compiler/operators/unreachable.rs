@@ -3,7 +3,6 @@
 use crate::compiler::function::FunctionCompiler;
 use crate::compiler::opcode::*;
 use crate::compiler::simd::SimdAssembler;
-use crate::compiler::*;
 use crate::vm::TrapCode;
 
 impl<M: SimdAssembler> FunctionCompiler<'_, M> {
@@ -25,12 +24,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         let mut depth = 0;
         while depth > 0 || !matches!(self.reader.peek(), END | ELSE | CATCH | CATCH_ALL | DELEGATE)
         {
-            let opcode = self.reader.byte();
-            match opcode {
-                END | ELSE | CATCH_ALL => {}
-                CATCH | DELEGATE => _ = self.reader.u32(),
-                _ => _ = self.reader.operator(),
-            }
+            let opcode = self.reader.skip_operator();
             match opcode {
                 BLOCK | LOOP | IF | TRY | TRY_TABLE => {
                     depth += 1;

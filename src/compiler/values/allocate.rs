@@ -73,7 +73,7 @@ impl Values {
             && let Some(home) = self.home(local)
             && fits(home, class, free)
         {
-            return Some(home);
+            return Some(home.known_as(class));
         }
         let low = self.choose_unit(masm, class, candidates, owner);
         Some(match class {
@@ -101,9 +101,11 @@ impl Values {
         }
         let (model, file) = (masm.registers(), class.file());
         let unpinned = prefer(candidates, !self.pinned.units.mask(file));
-        let short = prefer(unpinned, model.preferred.mask(file));
+        let all_are_short = model.preferred.mask(file) == model.allocatable.mask(file);
+        let short =
+            if all_are_short { unpinned } else { prefer(unpinned, model.preferred.mask(file)) };
         match owner {
-            Owner::Local(_) => short.ilog2() as u8,
+            Owner::Local(_) => (short | 1).ilog2() as u8,
             Owner::Operand => {
                 let argument = model.params.gp.get(self.state.height());
                 let argument = argument.filter(|_| class == RegClass::Gp).map_or(0, |r| 1 << r.0);
@@ -121,13 +123,27 @@ impl Values {
         allowed: u32,
         owner: Owner,
     ) -> LiftoffRegister {
-        while starts(class, self.free(class) & allowed) == 0 {
+        let register = match self.choose(masm, class, self.free(class) & allowed, owner) {
+            Some(register) => register,
+            None => self.take_by_force(masm, class, allowed, owner).known_as(class),
+        };
+        self.lock(register)
+    }
+
+    #[cold]
+    fn take_by_force(
+        &mut self,
+        masm: &mut impl MacroAssembler,
+        class: RegClass,
+        allowed: u32,
+        owner: Owner,
+    ) -> LiftoffRegister {
+        loop {
             self.make_room(masm, class, allowed);
+            if let Some(register) = self.choose(masm, class, self.free(class) & allowed, owner) {
+                return register;
+            }
         }
-        let register = self.choose(masm, class, self.free(class) & allowed, owner);
-        let register = register.expect("room has been made");
-        self.locked.insert(register);
-        register
     }
 
     /// A register that is neither in use nor locked.

@@ -4,18 +4,10 @@ use super::allocate::Owner;
 use super::{Local, Reason, Values};
 use crate::compiler::cache_state::VarState;
 use crate::compiler::frame::Slot;
-use crate::compiler::hints::{LocalSet, NextAccess, Tracked};
+use crate::compiler::hints::{Access, LocalSet, Needs, NextAccess, Tracked};
 use crate::compiler::parallel_move::{self, Place};
 use crate::compiler::{Address, LiftoffRegister, MacroAssembler, RegClass, tuning};
 use crate::vm::ValueKind;
-
-/// What lies ahead for the value that an access leaves in a tracked local.
-#[derive(Clone, Copy)]
-pub struct Future {
-    pub next: NextAccess,
-    pub is_live: bool,
-    pub is_wanted: bool,
-}
 
 impl Values {
     #[inline(always)]
@@ -139,35 +131,30 @@ impl Values {
         true
     }
 
+    /// Notes what lies ahead for a local after an access, and returns whether it is wanted.
     #[inline(always)]
-    fn foresee(&mut self, local: Tracked, future: Future) {
-        self.preferences[local.index()].next = future.next;
-        self.wanted.remove(local);
-        self.wanted |= LocalSet::of(local).only_if(future.is_wanted);
+    fn foresee(&mut self, local: Tracked, access: &Access, needs: &Needs) -> bool {
+        self.preferences[local.index()].next = access.next;
+        let only = LocalSet::of(local);
+        self.wanted = (self.wanted - only) | (needs.wanted & only);
+        !(needs.wanted & only).is_empty()
     }
 
     /// Pushes a local's value. A cached local shares its register, and gives it up if it is not
     /// needed there again; any other is loaded only when the operand is used.
     #[inline(always)]
-    pub fn get_local(
-        &mut self,
-        masm: &mut impl MacroAssembler,
-        index: u32,
-        future: impl FnOnce(Tracked) -> Future,
-    ) {
-        let Local { kind, tracked, .. } = *self.local(index);
-        if let Some(local) = tracked {
-            let future = future(local);
-            self.foresee(local, future);
-            if let Some(register) = self.state.locals.get(local) {
-                let needs_storing = future.is_live & self.state.locals.dirty.contains(local);
-                if !(future.is_wanted | needs_storing) {
-                    self.state.locals.remove(local);
+    pub fn get_local(&mut self, masm: &mut impl MacroAssembler, access: &Access, needs: &Needs) {
+        if let Some(local) = access.tracked() {
+            self.foresee(local, access, needs);
+            let cache = &mut self.state.locals;
+            if let Some(register) = cache.get(local) {
+                if !(needs.wanted | (needs.live & cache.dirty)).contains(local) {
+                    cache.remove(local);
                 }
-                return self.push(kind, register);
+                return self.push(access.kind, register);
             }
         }
-        let borrowed = self.borrow(index);
+        let borrowed = self.borrow(access.local.into());
         self.state.push(borrowed);
         if self.state.height() > tuning::BORROWING_OPERANDS {
             self.load_top(masm);
@@ -186,51 +173,43 @@ impl Values {
     pub fn set_local(
         &mut self,
         masm: &mut impl MacroAssembler,
-        index: u32,
+        access: &Access,
+        needs: &Needs,
         tee: bool,
-        future: impl FnOnce(Tracked) -> Future,
     ) {
+        let index = access.local.into();
         if self.state.height() > 1 {
             self.return_borrowed(masm, index);
         }
-        let value = self.state.pop();
-        let (from, kind) = (self.place_of(value), value.kind());
-        let Some(local) = self.local(index).tracked else {
-            return self.set_slot(masm, index, value, from, tee);
+        let Some(local) = access.tracked() else {
+            return self.set_slot(masm, index, tee);
         };
-        let future = future(local);
-        self.foresee(local, future);
         if self.state.locals.cached.contains(local) {
             self.state.locals.remove(local);
         }
-        if !future.is_wanted {
-            if future.is_live {
-                self.set_slot(masm, index, value, from, tee);
-            } else if tee {
-                self.push_again(value, from);
+        if !self.foresee(local, access, needs) {
+            if needs.live.contains(local) {
+                self.set_slot(masm, index, tee);
+            } else if !tee {
+                self.state.pop();
             }
             return;
         }
-        let register = match from {
-            Place::Register(register) if !self.state.locals.units.overlaps(register) => register,
-            _ => self.copy_for(masm, local, from, kind),
+        let register = match self.state.top().register() {
+            Some(register) if !self.state.locals.units.overlaps(register) => register,
+            _ => self.copy_top_for(masm, local),
         };
         self.cache(local, register);
         self.state.locals.dirty.insert(local);
-        if tee {
-            self.push(kind, register);
+        if !tee {
+            self.state.pop_register(register);
         }
     }
 
-    /// Puts a value in a register of a local's own.
+    /// Moves the top operand to a register that can be the local's own.
     #[inline(never)]
-    fn copy_for(
-        &mut self,
-        masm: &mut impl MacroAssembler,
-        local: Tracked,
-        from: Place,
-        kind: ValueKind,
-    ) -> LiftoffRegister {
+    fn copy_top_for(&mut self, masm: &mut impl MacroAssembler, local: Tracked) -> LiftoffRegister {
+        let (from, kind) = self.pop_place();
         let class = match from {
             Place::Register(register) => self.lock(register).class(),
             _ => masm.registers().class_of(kind),
@@ -238,32 +217,22 @@ impl Values {
         let register = self.take_unlocked(masm, class, Owner::Local(local));
         self.fills += u32::from(matches!(from, Place::Memory(..)));
         parallel_move::load(masm, register, from, kind);
+        self.push(kind, register);
         register
     }
 
     /// Writes a local that will not be read before a call would store it anyway.
     #[inline(never)]
-    fn set_slot(
-        &mut self,
-        masm: &mut impl MacroAssembler,
-        index: u32,
-        value: VarState,
-        from: Place,
-        tee: bool,
-    ) {
+    fn set_slot(&mut self, masm: &mut impl MacroAssembler, index: u32, tee: bool) {
+        if let Place::Memory(..) = self.place_of(*self.state.top()) {
+            self.load_top(masm);
+        }
         let (address, kind) = self.local_address(index);
-        parallel_move::store(masm, address, from, kind);
+        parallel_move::store(masm, address, self.place_of(*self.state.top()), kind);
         self.spills += 1;
         self.log_spill("local", index as usize, Reason::NotWanted);
-        if tee {
-            self.push_again(value, from);
-        }
-    }
-
-    fn push_again(&mut self, value: VarState, place: Place) {
-        match place {
-            Place::Register(register) => self.push(value.kind(), register),
-            _ => self.state.push(value),
+        if !tee {
+            self.state.pop();
         }
     }
 

@@ -12,15 +12,14 @@ mod spill;
 mod stack_map;
 
 pub use allocate::ResultHint;
-pub use locals::Future;
 pub use spill::Reason;
 
-use super::cache_state::CacheState;
+use super::cache_state::{CacheState, VarState};
 use super::frame::{Frame, Slot};
 use super::hints::{Hints, LocalSet, NextAccess, TRACKED, Tracked};
-use super::parallel_move::ParallelMove;
+use super::parallel_move::{self, ParallelMove, Place};
 use super::traps::Traps;
-use super::{LiftoffRegister, MacroAssembler, RegList};
+use super::{LiftoffRegister, MacroAssembler, RegClass, RegList};
 use crate::vm::{CodeSettings, ValueKind};
 
 #[derive(Clone, Copy)]
@@ -114,13 +113,14 @@ impl Values {
         }
 
         self.locals.clear();
-        for (index, hint) in hints.locals.iter().enumerate() {
-            self.locals.push(Local { kind: hint.kind, tracked: hint.tracked, slot: Slot::NONE });
-            if let Some(tracked) = hint.tracked {
+        self.locals.extend(hints.locals().iter().map(|hint| {
+            let (tracked, next) = (hint.tracked(), hint.next);
+            if let Some(tracked) = tracked {
                 self.preferences[tracked.index()] =
-                    Preference { local: index as u16, home: None, next: hints.first_access(index) };
+                    Preference { local: hint.local, home: None, next };
             }
-        }
+            Local { kind: hint.kind, tracked, slot: Slot::NONE }
+        }));
     }
 
     /// Ends an operator.
@@ -139,7 +139,32 @@ impl Values {
 
     fn emit_some_moves<M: MacroAssembler>(&mut self, masm: &mut M) {
         self.count_moves();
-        self.moves.resolve(M::scratch_like, |step| step.emit(masm));
+        self.moves.resolve(
+            M::scratch_like,
+            #[inline(always)]
+            |step| step.emit(masm),
+        );
+    }
+
+    /// Adds a move into a register to `moves`, or emits it at once if that harms no other move.
+    /// No other source may be a register that is neither held nor locked.
+    #[inline(always)]
+    pub fn move_soon(
+        &mut self,
+        masm: &mut impl MacroAssembler,
+        to: LiftoffRegister,
+        value: VarState,
+    ) {
+        let from = self.stored_place_of(value);
+        if from == Place::Register(to) {
+            return;
+        }
+        if to.is(RegClass::Gp) && !self.state.held().overlaps(to) && !self.locked.overlaps(to) {
+            self.fills += u32::from(matches!(from, Place::Memory(..)));
+            parallel_move::load(masm, to.gp().into(), from, value.kind());
+        } else {
+            self.moves.add(to, from, value.kind());
+        }
     }
 
     /// Adds the memory traffic of `moves` to the statistics.

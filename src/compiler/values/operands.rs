@@ -28,14 +28,23 @@ impl Values {
     /// The best place to read an operand from.
     #[inline(always)]
     pub fn place_of(&self, value: VarState) -> Place {
+        if let VarState::Borrowed { local, .. } = value
+            && let Some(local) = self.local(local.into()).tracked
+            && let Some(register) = self.state.locals.get(local)
+        {
+            return Place::Register(register);
+        }
+        self.stored_place_of(value)
+    }
+
+    /// Where an operand is, whether or not its local has been loaded since.
+    #[inline(always)]
+    pub fn stored_place_of(&self, value: VarState) -> Place {
         match value {
             VarState::Constant { bits, .. } => Place::Constant(bits),
             VarState::Register { register, .. } => Place::Register(register),
-            VarState::Spilled { slot, .. } => self.frame.address(slot).into(),
-            VarState::Borrowed { local, slot, .. } => {
-                let cached =
-                    self.local(local.into()).tracked.and_then(|l| self.state.locals.get(l));
-                cached.map_or(self.frame.address(slot).into(), Place::Register)
+            VarState::Spilled { slot, .. } | VarState::Borrowed { slot, .. } => {
+                self.frame.address(slot).into()
             }
         }
     }
@@ -55,7 +64,7 @@ impl Values {
 
     #[inline(always)]
     pub fn pop_constant(&mut self) -> Option<i32> {
-        self.peek_constant().inspect(|_| _ = self.state.pop())
+        self.peek_constant().inspect(|_| self.state.pop_other())
     }
 
     /// The slot that has the top operand, unless it is in a register or is worth loading into one.
@@ -66,7 +75,6 @@ impl Values {
     }
 
     /// Pops an operand into a register of the class that it is in, or else of its kind's.
-    #[inline(always)]
     pub fn pop(&mut self, masm: &mut impl MacroAssembler) -> LiftoffRegister {
         match self.state.pop() {
             VarState::Register { register, .. } => self.lock(register),
@@ -76,10 +84,15 @@ impl Values {
 
     #[inline(always)]
     pub fn pop_gp(&mut self, masm: &mut impl MacroAssembler) -> Gpr {
-        let register = match self.state.pop() {
-            VarState::Register { register, .. } => register.gp(),
-            value => return self.fill_gp(masm, value),
-        };
+        match *self.state.top() {
+            VarState::Register { register, .. } => self.pop_held_gp(register.gp()),
+            _ => self.pop_and_fill_gp(masm),
+        }
+    }
+
+    #[inline(always)]
+    fn pop_held_gp(&mut self, register: Gpr) -> Gpr {
+        self.state.pop_register(register.into());
         self.lock(register.into());
         register
     }
@@ -102,20 +115,19 @@ impl Values {
     /// Pops an integer in whichever form an instruction reads most cheaply.
     #[inline(always)]
     pub fn pop_operand<M: MacroAssembler>(&mut self, masm: &mut M) -> Operand {
-        match self.state.pop() {
-            VarState::Constant { bits, .. } => Operand::Immediate(bits),
-            VarState::Register { register, .. } => {
-                Operand::Register(self.lock(register.gp().into()).gp())
-            }
-            value => match self.place_of(value) {
-                Place::Memory(base, offset)
-                    if M::HAS_MEMORY_OPERANDS && self.worth_caching(value).is_none() =>
-                {
-                    Operand::Memory(base, offset)
-                }
-                _ => Operand::Register(self.fill_gp(masm, value)),
-            },
+        if let VarState::Register { register, .. } = *self.state.top() {
+            return Operand::Register(self.pop_held_gp(register.gp()));
         }
+        if let Some(bits) = self.pop_constant() {
+            return Operand::Immediate(bits);
+        }
+        if M::HAS_MEMORY_OPERANDS
+            && let Some(slot) = self.peek_slot()
+        {
+            self.state.pop_other();
+            return Operand::Memory(slot.base, slot.offset);
+        }
+        Operand::Register(self.pop_and_fill_gp(masm))
     }
 
     /// The register of an operand that [`pop_operand`](Self::pop_operand) gave.
@@ -149,7 +161,9 @@ impl Values {
     }
 
     #[inline(never)]
-    fn fill_gp(&mut self, masm: &mut impl MacroAssembler, value: VarState) -> Gpr {
+    fn pop_and_fill_gp(&mut self, masm: &mut impl MacroAssembler) -> Gpr {
+        let value = *self.state.top();
+        self.state.pop_other();
         self.fill_inline(masm, value, RegClass::Gp).gp()
     }
 

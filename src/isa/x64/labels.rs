@@ -100,12 +100,10 @@ impl Assembler<'_> {
         }
     }
 
-    #[inline(always)]
     pub(super) fn jump(&mut self, to: Destination) {
         self.emit_jump(0xeb, (0xe9, 1), to);
     }
 
-    #[inline(always)]
     pub(super) fn jump_if(&mut self, cc: Cc, to: Destination) {
         self.emit_jump(0x70 | cc.0, (u16::from_le_bytes([0x0f, 0x80 | cc.0]), 2), to);
     }
@@ -117,6 +115,7 @@ impl Assembler<'_> {
         label
     }
 
+    #[inline(always)]
     fn emit_jump(&mut self, short: u8, (long, length): (u16, usize), to: Destination) {
         let is_short = match self.label_offset(to.label) {
             UNBOUND => to.distance <= SHORT_DISTANCE && !self.long_branches,
