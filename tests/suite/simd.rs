@@ -28,20 +28,26 @@ const CONSTANTS: [u128; 8] = [
     0x0000_0000_0000_0001_0000_0000_0000_0001,
 ];
 
-/// The names of the operators without immediates that `wasmparser` describes as `kind`.
-fn operators(kind: &str) -> Vec<String> {
+/// The names of the operators without immediates that take this many operands and give a vector.
+fn operators(operands: usize) -> Vec<String> {
     macro_rules! list {
         ($(@$proposal:ident $op:ident $({ $($field:tt)* })? => $visit:ident ($($arity:tt)*))*) => {
             [$((stringify!($visit), stringify!($($arity)*), stringify!($($($field)*)?))),*]
         };
     }
     let all = wasmparser::for_each_visit_simd_operator!(list);
-    let chosen =
-        all.iter().filter(|(_, arity, fields)| arity.starts_with(kind) && fields.is_empty());
-    let names: Vec<_> =
-        chosen.map(|(visit, ..)| visit["visit_".len()..].replacen('_', ".", 1)).collect();
+    let wanted = format!("arity {operands} -> 1");
+    let chosen = all.iter().filter(|(_, arity, fields)| *arity == wanted && fields.is_empty());
+    let names: Vec<_> = chosen
+        .map(|(visit, ..)| visit["visit_".len()..].replacen('_', ".", 1))
+        .filter(|name| !["splat", "true", "bitmask"].iter().any(|end| name.ends_with(end)))
+        .collect();
     assert!(!names.is_empty());
     names
+}
+
+fn is_shift(name: &str) -> bool {
+    name.contains(".sh")
 }
 
 fn constant(bits: u128) -> String {
@@ -121,22 +127,21 @@ fn on_locals(op: &str, choices: &[&[usize]]) -> Vec<(String, String)> {
 
 #[test]
 fn a_result_may_share_a_register_with_any_operand() {
-    let families: [(&str, &[&[usize]]); 3] = [
-        ("unary v128", &[&[0]]),
-        ("binary v128", &[&[0, 1], &[0, 0]]),
-        ("ternary v128", &[&[0, 1, 2], &[0, 0, 2], &[0, 1, 0], &[0, 1, 1]]),
-    ];
-    for (kind, choices) in families {
-        assert_same(
-            &operators(kind).iter().flat_map(|op| on_locals(op, choices)).collect::<Vec<_>>(),
-        );
+    let families: [&[&[usize]]; 3] =
+        [&[&[0]], &[&[0, 1], &[0, 0]], &[&[0, 1, 2], &[0, 0, 2], &[0, 1, 0], &[0, 1, 1]]];
+    for choices in families {
+        let names = operators(choices[0].len()).into_iter().filter(|op| !is_shift(op));
+        assert_same(&names.flat_map(|op| on_locals(&op, choices)).collect::<Vec<_>>());
     }
 }
 
 #[test]
 fn constants_and_memory_give_what_registers_give() {
     let mut pairs = Vec::new();
-    for op in operators("binary v128") {
+    let (shifts, binaries): (Vec<_>, Vec<_>) =
+        operators(2).into_iter().partition(|op| is_shift(op));
+    assert_eq!(shifts.len(), 12);
+    for op in binaries {
         for bits in CONSTANTS {
             pairs.push((
                 format!("({op} (local.get $a) {})", constant(bits)),
@@ -148,7 +153,7 @@ fn constants_and_memory_give_what_registers_give() {
             format!("(drop (call $count (i32.const 0))) ({op} (local.get $a) (local.get $b))");
         pairs.extend([loaded, spilled].map(|form| (form, plain(&op, &[A, B]))));
     }
-    for op in operators("shift v128") {
+    for op in shifts {
         for count in [0, 1, 7, 8, 15, 31, 32, 63, 67, -1] {
             let shift = |count| format!("({op} (local.get $a) {count})");
             pairs.push((
@@ -261,4 +266,31 @@ fn arithmetic_gives_only_the_canonical_nan_when_asked_to() {
         let engine = Engine::new(mode.config().canonicalize_nans(true)).unwrap();
         run(Store::new(&engine, ()), &script);
     }
+}
+
+/// The mnemonics in the loop of a golden, compiled for a core without a vector unit.
+#[cfg(feature = "shell")]
+fn loop_in_pairs(golden: &str) -> Vec<String> {
+    use updraft::{Config, Module, diagnostics};
+
+    let engine = diagnostics::engine_for_target(Config::new().cpu("rv64gc"), None).unwrap();
+    let path = format!("{}/wasm-fixtures/goldens/{golden}.wat", env!("CARGO_MANIFEST_DIR"));
+    let listing = diagnostics::listing(&Module::from_file(&engine, path).unwrap(), 0).unwrap();
+    let body = listing.split_once("L0:").unwrap().1.split_once("L0").unwrap().0;
+    let instructions = body.lines().filter(|line| !line.contains(";;"));
+    instructions.filter_map(|line| Some(line.split_whitespace().nth(1)?.to_owned())).collect()
+}
+
+#[test]
+#[cfg(feature = "shell")]
+fn loops_keep_their_vectors_in_one_class_of_pairs() {
+    let count = |code: &[String], prefix| code.iter().filter(|m| m.starts_with(prefix)).count();
+    let floats = loop_in_pairs("f64x2-loop");
+    assert_eq!(
+        ["fmv", "fld", "fsd", "fmul"].map(|m| count(&floats, m)),
+        [0, 2, 2, 2],
+        "{floats:?}"
+    );
+    let integers = loop_in_pairs("i64x2-loop");
+    assert_eq!(["f", "ld", "sd", "xor"].map(|m| count(&integers, m)), [0, 2, 0, 2], "{integers:?}");
 }

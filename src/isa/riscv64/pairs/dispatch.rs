@@ -41,11 +41,11 @@ impl Assembler<'_> {
             VectorBinary::Int(op, size) => match op {
                 Add => self.packed_add(size, dst, sources),
                 Sub => self.packed_sub(size, dst, sources),
-                AddSaturating(sign) => self.packed_add_saturating(sign, size, dst, sources),
-                SubSaturating(sign) => self.packed_sub_saturating(sign, size, dst, sources),
+                AddSaturating(_) | SubSaturating(_) => {
+                    self.packed_saturating(op, size, dst, sources)
+                }
                 Average => self.packed_average(size, dst, sources),
-                Min(sign) => self.packed_min(sign, size, dst, sources),
-                Max(sign) => self.packed_max(sign, size, dst, sources),
+                Min(sign) | Max(sign) => self.packed_extremum((op, sign), size, dst, sources),
                 Mul => self.pair_mul(size, dst, sources),
                 MulQ15 | RelaxedMulQ15 => self.pair_mul_q15(dst, sources),
                 Narrow(sign) => self.pair_narrow(sign, size, dst, sources),

@@ -4,7 +4,7 @@
 
 use super::halves::{half, lane_bits, lanes_per_half, same_half};
 use super::{MASK, SPARE, X, Y};
-use crate::compiler::simd::{Bitwise, Reduction};
+use crate::compiler::simd::{Bitwise, LaneBinary, Reduction};
 use crate::compiler::{Gpr, IntCompare, LiftoffRegister, Operand, Shift, Sign, Size, Width};
 use crate::isa::riscv64::Assembler;
 use crate::isa::riscv64::encoding::*;
@@ -215,9 +215,10 @@ impl Assembler<'_> {
         });
     }
 
-    pub(super) fn packed_min(
+    /// A minimum or a maximum.
+    pub(super) fn packed_extremum(
         &mut self,
-        sign: Sign,
+        (op, sign): (LaneBinary, Sign),
         size: Size,
         dst: LiftoffRegister,
         sources: [LiftoffRegister; 2],
@@ -225,61 +226,39 @@ impl Assembler<'_> {
         self.load_masks(size);
         self.by_gp_halves(dst, sources, |asm, dst, [a, b]| {
             asm.less_half(sign, size, X, [a, b]);
-            asm.blend_half(dst, X, [a, b]);
+            asm.blend_half(dst, X, if op == LaneBinary::Min(sign) { [a, b] } else { [b, a] });
         });
     }
 
-    pub(super) fn packed_max(
+    /// A saturating addition or subtraction. In a helper only.
+    pub(super) fn packed_saturating(
         &mut self,
-        sign: Sign,
+        op: LaneBinary,
         size: Size,
         dst: LiftoffRegister,
         sources: [LiftoffRegister; 2],
     ) {
         self.load_masks(size);
-        self.by_gp_halves(dst, sources, |asm, dst, [a, b]| {
-            asm.less_half(sign, size, X, [a, b]);
-            asm.blend_half(dst, X, [b, a]);
-        });
-    }
-
-    /// In a helper only, like the subtraction.
-    pub(super) fn packed_add_saturating(
-        &mut self,
-        sign: Sign,
-        size: Size,
-        dst: LiftoffRegister,
-        sources: [LiftoffRegister; 2],
-    ) {
-        self.load_masks(size);
-        self.by_gp_halves(dst, sources, |asm, sum, [a, b]| {
-            asm.add_half(size, sum, [a, b]);
-            if sign == Sign::Signed {
-                asm.emit(XOR, (Y, b, sum));
-                asm.saturate_signed(size, sum, a);
-            } else {
-                asm.less_half(sign, size, X, [sum, a]);
-                asm.emit(OR, (sum, sum, X));
+        self.by_gp_halves(dst, sources, |asm, result, [a, b]| match op {
+            LaneBinary::AddSaturating(Sign::Signed) => {
+                asm.add_half(size, result, [a, b]);
+                asm.emit(XOR, (Y, b, result));
+                asm.saturate_signed(size, result, a);
             }
-        });
-    }
-
-    pub(super) fn packed_sub_saturating(
-        &mut self,
-        sign: Sign,
-        size: Size,
-        dst: LiftoffRegister,
-        sources: [LiftoffRegister; 2],
-    ) {
-        self.load_masks(size);
-        self.by_gp_halves(dst, sources, |asm, difference, [a, b]| {
-            asm.sub_half(size, difference, [a, b]);
-            if sign == Sign::Signed {
+            LaneBinary::AddSaturating(Sign::Unsigned) => {
+                asm.add_half(size, result, [a, b]);
+                asm.less_half(Sign::Unsigned, size, X, [result, a]);
+                asm.emit(OR, (result, result, X));
+            }
+            LaneBinary::SubSaturating(Sign::Signed) => {
+                asm.sub_half(size, result, [a, b]);
                 asm.emit(XOR, (Y, a, b));
-                asm.saturate_signed(size, difference, a);
-            } else {
-                asm.less_half(sign, size, X, [a, b]);
-                asm.blend_half(difference, X, [ZERO, difference]);
+                asm.saturate_signed(size, result, a);
+            }
+            _ => {
+                asm.sub_half(size, result, [a, b]);
+                asm.less_half(Sign::Unsigned, size, X, [a, b]);
+                asm.blend_half(result, X, [ZERO, result]);
             }
         });
     }
