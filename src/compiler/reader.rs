@@ -10,7 +10,8 @@ use wasmparser::{BinaryReader, BlockType, FromReader, Operator, OperatorsReader}
 use super::opcode::*;
 
 const VALIDATED: &str = "the body has been validated";
-const CONTINUES: u8 = 0x80;
+/// Set in every byte of a number but its last.
+pub const CONTINUES: u8 = 0x80;
 const NAMES_MEMORY: u32 = 1 << 6;
 
 /// Which memory an operator accesses, and the constant that it adds to the index.

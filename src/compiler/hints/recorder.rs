@@ -9,8 +9,11 @@ use super::*;
 
 #[derive(Default)]
 pub(super) struct Recorder {
-    /// The position of the operator being recorded.
+    /// The position and the number of the operator being recorded.
     position: u32,
+    number: u32,
+    /// The number of the operator that ended the last run.
+    run_end: u32,
     open: Vec<OpenBlock>,
     /// The run so far.
     run: Run,
@@ -58,6 +61,7 @@ impl Hints {
         let recorder = &mut self.recorder;
         recorder.run = Run { start: Point::UNNAMED, ..Run::default() };
         recorder.run_start = locals.len() as u32;
+        recorder.run_end = 0;
         recorder.latest.clear();
         recorder.latest.extend(0..locals.len() as u32);
         recorder.catches.clear();
@@ -66,10 +70,11 @@ impl Hints {
         recorder.open.push(body);
     }
 
+    /// Says where the operator to be recorded is, and its number in the body, counting from one.
     #[inline(always)]
-    pub fn begin_operator(&mut self, position: u32) {
-        self.recorder.position = position;
-        self.recorder.run.operators += 1;
+    pub fn at(&mut self, position: u32, number: u32) -> &mut Self {
+        (self.recorder.position, self.recorder.number) = (position, number);
+        self
     }
 
     pub fn finish_recording(&mut self) {
@@ -102,13 +107,15 @@ impl Hints {
         self.runs.push(Run {
             end: self.recorder.position,
             end_access: self.accesses.len() as u32,
+            operators: self.recorder.number - self.recorder.run_end,
             branch,
             falls_through: then == Then::Continue,
             calls,
             ..*run
         });
         (run.reads, run.writes) = (LocalSet::EMPTY, LocalSet::EMPTY);
-        (run.operators, run.start) = (0, Point::UNNAMED);
+        run.start = Point::UNNAMED;
+        self.recorder.run_end = self.recorder.number;
         self.recorder.run_start = self.accesses.len() as u32;
     }
 

@@ -36,8 +36,8 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         }
     }
 
-    #[inline(always)]
-    fn int_binary_inline(&mut self, op: IntBinary, width: Width) {
+    #[inline(never)]
+    pub fn int_binary(&mut self, op: IntBinary, width: Width) {
         let commutes = op != IntBinary::Sub;
         let (lhs, rhs) = self.pop_sources(width, commutes);
         let other = match rhs {
@@ -49,15 +49,25 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         self.values.push(width.int(), dst);
     }
 
-    #[inline(never)]
-    pub fn int_binary(&mut self, op: IntBinary, width: Width) {
-        self.int_binary_inline(op, width);
-    }
-
-    /// The commonest arithmetic by far gets a copy of its own.
+    /// The commonest arithmetic by far, and mostly of a constant, so it has a path of its own.
     #[inline(never)]
     pub fn i32_add(&mut self) {
-        self.int_binary_inline(IntBinary::Add, Width::W32);
+        match self.values.pop_constant() {
+            Some(0) => {}
+            Some(bits) => {
+                let lhs = self.pop_gp();
+                let dst = self.result(RegClass::Gp, [Some(lhs.into()), None]).gp();
+                self.masm.int_binary(
+                    IntBinary::Add,
+                    Width::W32,
+                    dst,
+                    lhs,
+                    Operand::Immediate(bits),
+                );
+                self.values.push(ValueKind::I32, dst);
+            }
+            None => self.int_binary(IntBinary::Add, Width::W32),
+        }
     }
 
     /// An `and` whose result is only tested needs no register.

@@ -16,12 +16,9 @@ const LARGEST_GUARDED_OFFSET: u64 = MEMORY_GUARD_BYTES - ValueKind::V128.size() 
 impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     /// Pops an index, and gives the address of the `bytes` that it and the operand name. An access
     /// there is in bounds, or faults.
-    #[inline(always)]
+    #[inline(never)]
     pub fn pop_address(&mut self, operand: MemoryOperand, bytes: u32) -> Address {
-        if !(self.first_memory_is_guarded
-            && operand.memory == 0
-            && operand.offset <= LARGEST_GUARDED_OFFSET)
-        {
+        if !self.is_guarded_access(operand) {
             return self.pop_unusual_address(operand, bytes);
         }
         let address = Address::new(M::MEMORY_BASE, operand.offset as i32);
@@ -31,8 +28,26 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
                 self.values.state.pop();
                 address.plus(index)
             }
-            _ => address.indexed(self.pop_index(W32), W32, Size::B1),
+            _ => self.pop_guarded_address(operand),
         }
+    }
+
+    #[inline(always)]
+    fn is_guarded_access(&self, MemoryOperand { memory, offset }: MemoryOperand) -> bool {
+        self.first_memory_is_guarded && memory == 0 && offset <= LARGEST_GUARDED_OFFSET
+    }
+
+    #[inline(always)]
+    fn pop_guarded_address(&mut self, operand: MemoryOperand) -> Address {
+        let index = self.pop_index(W32);
+        Address::new(M::MEMORY_BASE, operand.offset as i32).indexed(index, W32, Size::B1)
+    }
+
+    /// Whether the address is of the commonest shape. Loads and stores of integers have a path for
+    /// that alone, on which the back end sees the shape as a constant.
+    #[inline(always)]
+    fn is_indexed_access(&self, operand: MemoryOperand) -> bool {
+        self.is_guarded_access(operand) && self.values.peek_constant().is_none()
     }
 
     #[inline(never)]
@@ -146,19 +161,27 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     #[inline(never)]
     pub fn load_int(&mut self, width: Width) {
         let operand = self.reader.memory_operand();
-        let from = self.pop_address(operand, width.size().bytes());
-        let dst = self.result(RegClass::Gp, [None, None]);
-        self.masm.load(dst, from, width.int());
+        if !self.is_indexed_access(operand) {
+            return self.load_whole(operand, width.int());
+        }
+        let from = self.pop_guarded_address(operand);
+        let dst = self.result(RegClass::Gp, [None, None]).gp();
+        self.masm.load(dst.into(), from, width.int());
         self.values.push(width.int(), dst);
     }
 
     #[inline(never)]
     pub fn load_float(&mut self, width: Width) {
         let operand = self.reader.memory_operand();
-        let from = self.pop_address(operand, width.size().bytes());
-        let dst = self.result_of(width.float(), None);
-        self.masm.load(dst, from, width.float());
-        self.values.push(width.float(), dst);
+        self.load_whole(operand, width.float());
+    }
+
+    #[inline(never)]
+    fn load_whole(&mut self, operand: MemoryOperand, kind: ValueKind) {
+        let from = self.pop_address(operand, kind.size());
+        let dst = self.result_of(kind, None);
+        self.masm.load(dst, from, kind);
+        self.values.push(kind, dst);
     }
 
     #[inline(never)]
@@ -177,6 +200,10 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
             Some(bits) => Operand::Immediate(bits),
             None => Operand::Register(self.pop_gp()),
         };
+        if self.is_indexed_access(operand) {
+            let to = self.pop_guarded_address(operand);
+            return self.masm.store_int(to, value, size);
+        }
         let to = self.pop_address(operand, size.bytes());
         self.masm.store_int(to, value, size);
     }

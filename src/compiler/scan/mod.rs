@@ -65,6 +65,7 @@ impl Scanner {
             body: job.body.as_bytes(),
             locals: &self.locals,
             blocks: &mut self.blocks,
+            operators: 0,
             known_blocks: 1,
             operands: Operands::EMPTY,
             has_plain_memory: job.module.memories.first().is_some_and(|memory| !memory.is_64),
@@ -129,6 +130,8 @@ struct Scan<'a> {
     results: &'a [ValueKind],
     /// Whether memory 0 exists, and has 32-bit indices.
     has_plain_memory: bool,
+    /// How many operators have been met.
+    operators: u32,
     /// Every open block. The validator has seen the first `known_blocks`; the others are plain.
     blocks: &'a mut Vec<OpenBlock>,
     known_blocks: usize,
@@ -194,7 +197,7 @@ impl Scan<'_> {
         }
         (self.known_blocks, self.operands) = (self.blocks.len(), Operands::EMPTY);
         if let Some(hints) = hints {
-            record(hints, opcode, reader);
+            record(hints.at(position as u32, self.operators), opcode, reader);
         }
     }
 }

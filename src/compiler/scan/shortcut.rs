@@ -7,7 +7,7 @@ use super::backlog::{Effect, OpenBlock, Operands};
 use super::{Scan, block_kind};
 use crate::compiler::hints::{Hints, Then};
 use crate::compiler::opcode::*;
-use crate::compiler::reader::short_leb128;
+use crate::compiler::reader::{CONTINUES, short_leb128};
 use crate::vm::ValueKind::{self, F32, F64, I32, I64};
 
 /// The type of each load, store and numeric operator.
@@ -97,6 +97,10 @@ impl Cursor<'_> {
 
     #[inline(always)]
     fn u32(&mut self) -> Option<u32> {
+        if let byte @ ..CONTINUES = *self.body.get(self.position)? {
+            self.position += 1;
+            return Some(byte.into());
+        }
         let (value, length) = self.leb128()?;
         u32::try_from(value).ok().filter(|_| length <= 5)
     }
@@ -117,18 +121,16 @@ impl Scan<'_> {
         mut position: usize,
         mut hints: Option<&mut Hints>,
     ) -> usize {
-        let mut operands = self.operands;
+        let (mut operands, mut number) = (self.operands, self.operators);
         loop {
             let mut cursor = Cursor { body: self.body, position };
-            if let Some(hints) = &mut hints {
-                hints.begin_operator(position as u32);
-            }
-            match self.shortcut(&mut cursor, operands, hints.as_deref_mut()) {
+            number += 1;
+            match self.shortcut(&mut cursor, operands, number, hints.as_deref_mut()) {
                 Some(after) => (position, operands) = (cursor.position, after),
                 None => break,
             }
         }
-        self.operands = operands;
+        (self.operands, self.operators) = (operands, number);
         position
     }
 
@@ -138,11 +140,14 @@ impl Scan<'_> {
         &mut self,
         cursor: &mut Cursor<'_>,
         operands: Operands,
+        number: u32,
         hints: Option<&mut Hints>,
     ) -> Option<Operands> {
+        let position = cursor.position as u32;
         // Called once nothing can fail any more.
         macro_rules! record {
-            ($($call:tt)*) => { if let Some(hints) = hints { hints.$($call)* } };
+            (access $arguments:tt) => { if let Some(hints) = hints { hints.access $arguments } };
+            ($($call:tt)*) => { if let Some(hints) = hints { hints.at(position, number).$($call)* } };
         }
         let opcode = cursor.byte()?;
         match opcode {

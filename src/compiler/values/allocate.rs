@@ -172,10 +172,11 @@ impl Values {
             Some(local) if self.pinned.locals.contains(local) => (Owner::Local(local), 0),
             Some(local) => (Owner::Local(local), free & !self.pinned.units.mask(class.file())),
         };
-        for source in hint.sources.into_iter().flatten() {
-            if fits(source, class, reusable) {
-                return source;
-            }
+        let reused = |source: Option<_>| source.filter(|&source| fits(source, class, reusable));
+        if let Some(source) = reused(hint.sources[0]) {
+            return source;
+        } else if let Some(source) = reused(hint.sources[1]) {
+            return source;
         }
         self.take(masm, class, !0, owner)
     }

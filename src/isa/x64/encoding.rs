@@ -4,8 +4,8 @@
 //! leaves only the arithmetic on the operands.
 
 use super::Assembler;
-use super::registers::{FP_SCRATCH, RBP, RSP};
-use crate::compiler::{Address, Fpr, Gpr, Label, Size, Width};
+use super::registers::{FP_SCRATCH, MEMORY_BASE, RBP, RSP};
+use crate::compiler::{Address, Fpr, Gpr, Index, Label, Size, Width};
 
 /// The operand that the r/m field of ModRM names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -165,7 +165,13 @@ fn operand_bytes(reg: u8, rm: Rm) -> Bytes {
     };
     // As a base, rbp's number without a displacement means none, and rsp's means that a SIB follows.
     let base = base.0 & 7;
-    let mode = u8::from(offset != 0 || base == RBP.0) + u8::from(offset != offset as i8 as i32);
+    let (mode, length) = match i8::try_from(offset) {
+        Err(_) => (0b10, 4),
+        Ok(offset) => {
+            let is_needed = offset != 0 || base == RBP.0;
+            (u8::from(is_needed), usize::from(is_needed))
+        }
+    };
     let modrm = mode << 6 | reg;
     let with_sib = |sib: u8| Bytes::new(u16::from_le_bytes([modrm | RSP.0, sib | base]), 2);
     let head = match index {
@@ -173,7 +179,7 @@ fn operand_bytes(reg: u8, rm: Rm) -> Bytes {
         None if base == RSP.0 => with_sib(RSP.0 << 3),
         None => Bytes::new(modrm | base, 1),
     };
-    head.then(Bytes::new(offset as u32, usize::from(mode * mode)))
+    head.then(Bytes::new(offset as u32, length))
 }
 
 impl Assembler<'_> {
@@ -187,17 +193,12 @@ impl Assembler<'_> {
         self.code.emit(i64::from(value) as u64, size.bytes() as usize);
     }
 
-    /// Emits what comes before ModRM, which is `longest` bytes at most, and then the operands.
+    /// Emits what comes before ModRM, and then the operands.
     #[inline(always)]
-    fn emit_with_operands(&mut self, head: Bytes, longest: usize, reg: u8, rm: Rm) {
+    fn emit_with_operands(&mut self, head: Bytes, reg: u8, rm: Rm) {
         let operands = operand_bytes(reg, rm);
-        if longest <= 2 || matches!(rm, Rm::Register(_)) {
-            let whole = head.then(operands);
-            self.code.emit(whole.word, whole.length);
-        } else {
-            self.code.emit(head.word, head.length);
-            self.code.emit(operands.word, operands.length);
-        }
+        self.code.emit(head.word, head.length);
+        self.code.emit(operands.word, operands.length);
         if let Rm::Label(label) = rm {
             self.refer_to(label);
         }
@@ -215,11 +216,40 @@ impl Assembler<'_> {
         };
         let rex = u8::from(op.is_wide) << 3 | extensions(reg, rm);
         let is_new_byte = op.has_byte_registers && (reg >= 4 || matches!(rm, Rm::Register(4..)));
-        let has_prefix = op.prefix != Prefix::None;
-        let head = (escape.then(Bytes::new(op.byte, 1)))
-            .preceded_if(rex != 0 || is_new_byte, REX | rex)
-            .preceded_if(has_prefix, [0, 0x66, 0xf3, 0xf2][op.prefix as usize]);
-        self.emit_with_operands(head, usize::from(has_prefix) + escape.length + 2, reg, rm);
+        let with_prefixes = |bytes: Bytes| {
+            (bytes.preceded_if(rex != 0 || is_new_byte, REX | rex))
+                .preceded_if(op.prefix != Prefix::None, [0, 0x66, 0xf3, 0xf2][op.prefix as usize])
+        };
+        let opcode = escape.then(Bytes::new(op.byte, 1));
+        let fits_a_word = match rm {
+            Rm::Register(_) => true,
+            Rm::Memory(_) => op.prefix == Prefix::None && op.map == Map::Primary,
+            Rm::Label(_) => false,
+        };
+        if fits_a_word {
+            let whole = with_prefixes(opcode.then(operand_bytes(reg, rm)));
+            self.code.emit(whole.word, whole.length);
+        } else {
+            self.emit_with_operands(with_prefixes(opcode), reg, rm);
+        }
+    }
+
+    /// [`emit`](Self::emit) for loads and stores. Nearly all are of a slot or of memory 0, and
+    /// knowing the base takes half of the work out of encoding them.
+    #[inline(always)]
+    pub(super) fn emit_access(&mut self, op: Opcode, reg: u8, address: Address) {
+        let Address { base, index, offset } = address;
+        match index {
+            None if base == RBP => self.emit(op, reg, Address::new(RBP, offset)),
+            Some(Index { register, width, scale: Size::B1 }) if base == MEMORY_BASE => {
+                self.emit(
+                    op,
+                    reg,
+                    Address::new(MEMORY_BASE, offset).indexed(register, width, Size::B1),
+                );
+            }
+            _ => self.op(op, reg, address),
+        }
     }
 
     /// [`emit`](Self::emit), for where speed matters less than size.
@@ -246,7 +276,7 @@ impl Assembler<'_> {
             let bytes = [0xc4, inverted | op.map as u8, u8::from(op.is_wide) << 7 | last, 0];
             Bytes::new(u32::from_le_bytes(bytes), 3)
         };
-        self.emit_with_operands(prefix.then(Bytes::new(op.byte, 1)), 4, reg, rm);
+        self.emit_with_operands(prefix.then(Bytes::new(op.byte, 1)), reg, rm);
     }
 
     /// An SSE instruction with two operands, in its AVX form if there is one.

@@ -96,7 +96,7 @@ impl Assembler<'_> {
     #[inline(always)]
     pub(super) fn load(&mut self, dst: LiftoffRegister, from: Address, kind: ValueKind) {
         if dst.is(RegClass::Gp) {
-            self.emit(MOV_LOAD.width(Width::of(kind)), dst.gp().0, from);
+            self.emit_access(MOV_LOAD.width(Width::of(kind)), dst.gp().0, from);
         } else {
             self.load_float(dst.fp(), from, kind);
         }
@@ -105,7 +105,7 @@ impl Assembler<'_> {
     #[inline(always)]
     pub(super) fn store(&mut self, to: Address, src: LiftoffRegister, kind: ValueKind) {
         if src.is(RegClass::Gp) {
-            self.emit(MOV_STORE.width(Width::of(kind)), src.gp().0, to);
+            self.emit_access(MOV_STORE.width(Width::of(kind)), src.gp().0, to);
         } else {
             self.store_float(to, src.fp(), kind);
         }
@@ -138,22 +138,30 @@ impl Assembler<'_> {
 
     /// Extends the low `size` bytes of `src` to `width`. Writing 32 bits clears the other 32.
     pub(super) fn extend(&mut self, dst: Gpr, src: Rm, size: Size, sign: Sign, width: Width) {
+        let signed = |op: Opcode| op.width(width);
         let op = match (size, sign, width) {
-            (Size::B1, Sign::Unsigned, _) => Opcode::escaped(0xb6).bytewise(),
+            (Size::B1, Sign::Unsigned, _) => {
+                return self.emit(Opcode::escaped(0xb6).bytewise(), dst.0, src);
+            }
+            (Size::B1, Sign::Signed, _) => signed(Opcode::escaped(0xbe).bytewise()),
             (Size::B2, Sign::Unsigned, _) => Opcode::escaped(0xb7),
-            (Size::B1, Sign::Signed, _) => Opcode::escaped(0xbe).bytewise().width(width),
-            (Size::B2, Sign::Signed, _) => Opcode::escaped(0xbf).width(width),
-            (Size::B4, Sign::Signed, W64) => Opcode::primary(0x63).wide(),
-            (Size::B4, ..) => MOV_LOAD,
+            (Size::B2, Sign::Signed, _) => signed(Opcode::escaped(0xbf)),
+            (Size::B4, Sign::Signed, W64) => signed(Opcode::primary(0x63)),
+            (Size::B4, ..) => return self.emit(MOV_LOAD, dst.0, src),
             (Size::B8, ..) => MOV_LOAD.wide(),
         };
-        self.emit(op, dst.0, src);
+        self.op(op, dst.0, src);
     }
 
     #[inline(always)]
     pub(super) fn store_int(&mut self, to: Address, src: Operand, size: Size) {
         match (src, size) {
-            (Operand::Register(src), Size::B4) => self.emit(MOV_STORE, src.0, to),
+            (Operand::Register(src), Size::B4) => self.emit_access(MOV_STORE, src.0, to),
+            (Operand::Register(src), Size::B8) => self.emit_access(MOV_STORE.wide(), src.0, to),
+            (Operand::Immediate(value), Size::B4) => {
+                self.emit_access(MOV_IMMEDIATE, 0, to);
+                self.immediate(value, Size::B4);
+            }
             (Operand::Register(src), _) => self.op(MOV_STORE.size(size), src.0, to),
             (Operand::Immediate(value), _) => {
                 self.op(MOV_IMMEDIATE.size(size), 0, to);
