@@ -1,6 +1,6 @@
 //! The stack of open blocks, and what each one's label expects.
 
-use super::cache_state::{LocalCache, VarState};
+use super::cache_state::LocalCache;
 use super::{Label, LiftoffRegister, tuning};
 use crate::vm::{ModuleInfo, ValueKind};
 
@@ -97,9 +97,8 @@ pub struct Blocks {
     /// The open blocks that are loops.
     pub loops: Vec<usize>,
     pub tries: Vec<Try>,
-    /// For each open `if` in its first arm, the locals and the parameters of its second.
+    /// For each open `if` in its first arm, the locals that its second starts with.
     pub else_locals: Vec<LocalCache>,
-    pub else_params: Vec<VarState>,
     /// The entries of the `br_table` being compiled, and the blocks that they name.
     pub table_entries: Vec<Label>,
     pub table_blocks: Vec<usize>,
@@ -114,7 +113,6 @@ impl Blocks {
         self.loops.clear();
         self.tries.clear();
         self.else_locals.clear();
-        self.else_params.clear();
         (self.blocks_seen, self.loops_seen) = (0, 0);
     }
 

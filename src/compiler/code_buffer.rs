@@ -65,7 +65,13 @@ impl<'a> CodeBuffer<'a> {
 
     /// The number of bytes emitted, if all of them were kept.
     pub fn size(&self) -> Result<usize, CompileError> {
-        let fits = self.offset + WORD <= self.bytes.len();
-        if fits { Ok(self.offset) } else { Err(CompileError::OutOfRoom) }
+        self.check_room(0).map(|()| self.offset)
+    }
+
+    /// Checks that all bytes so far were kept, and that so many more would be.
+    #[inline(always)]
+    pub fn check_room(&self, bytes: usize) -> Result<(), CompileError> {
+        let fits = self.offset + bytes + WORD <= self.bytes.len();
+        if fits { Ok(()) } else { Err(CompileError::OutOfRoom) }
     }
 }

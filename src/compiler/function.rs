@@ -138,7 +138,8 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         if self.values.frame.size() > limits::FRAME_BYTES {
             return Err(limits::FRAME_TOO_LARGE);
         }
-        self.masm.code().size().map(drop)
+        // No instruction is shorter than two bytes.
+        self.masm.code().check_room(2 * self.deferred.moves.len())
     }
 
     /// Moves on to the run that starts here, and lets go of the locals that it has no use for.
@@ -158,6 +159,13 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         if self.settings.fuel {
             self.charge_fuel(run.operators);
         }
+        self.stop_at_limits();
+    }
+
+    /// Gives up on the rest of the body once a limit has been passed. Every operator whose code can
+    /// be far longer than itself is followed by this.
+    #[inline(always)]
+    pub fn stop_at_limits(&mut self) {
         if self.check_limits().is_err() {
             self.reader.skip_to_end();
         }

@@ -86,6 +86,15 @@ pub enum CodeRole {
     OutOfLine,
 }
 
+/// Why a body was not accepted.
+#[derive(Debug, thiserror::Error)]
+pub enum ScanError {
+    #[error(transparent)]
+    Invalid(#[from] wasmparser::Error),
+    #[error("the operand stack is over the limit of {} values", super::limits::OPERANDS)]
+    TooManyOperands,
+}
+
 /// Why a valid function was not compiled.
 #[derive(Debug, thiserror::Error)]
 pub enum CompileError {

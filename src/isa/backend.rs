@@ -5,7 +5,7 @@ use wasmparser::{FuncValidator, ValidatorResources};
 use super::{Target, riscv64, x64};
 use crate::compiler::{
     self, CodeBuffer, CodeSpace, CompileError, Hints, Job, Listing, MacroAssembler, Output,
-    Scanner, Workspace,
+    ScanError, Scanner, Workspace,
 };
 use crate::vm::{CodeSettings, Signature, Stubs};
 
@@ -50,14 +50,18 @@ impl Backend {
         }
     }
 
-    /// Reads the body for hints, and validates it in the same visit. Without a validator, the body
-    /// must have been validated before.
+    /// Reads the body for hints, and validates it in the same visit.
     pub fn scan(
         &mut self,
         job: &Job<'_>,
-        validator: Option<&mut FuncValidator<&ValidatorResources>>,
-    ) -> wasmparser::Result<()> {
-        self.scanner.scan(job, validator, &mut self.hints)
+        validator: &mut FuncValidator<&ValidatorResources>,
+    ) -> Result<(), ScanError> {
+        self.scanner.scan(job, Some(validator), &mut self.hints)
+    }
+
+    /// Reads the hints of a body that has been validated before.
+    pub fn scan_again(&mut self, job: &Job<'_>) {
+        self.scanner.scan(job, None, &mut self.hints).expect("the body has been validated");
     }
 
     /// Compiles the function that was scanned last.

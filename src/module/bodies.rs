@@ -15,8 +15,8 @@ use wasmparser::{FuncToValidate, FuncValidatorAllocations, ValidatorResources};
 use super::eager::{self, Emitter};
 use super::sections::Description;
 use super::{Generator, Timing, tuning};
-use crate::compiler::{Job, Linkage, Scanner};
-use crate::runtime::{CodeCursor, CodeMemory, MachineCode, ModuleError};
+use crate::compiler::{Job, Linkage, ScanError, Scanner};
+use crate::runtime::{CodeCursor, CodeMemory, MachineCode, ModuleError, ModuleErrorKind};
 use crate::vm::{ModuleInfo, Span};
 
 /// The work on one code section.
@@ -53,7 +53,7 @@ struct Queue<'a> {
 }
 
 /// A function that is not valid, and why.
-type Fault = (u32, wasmparser::Error);
+type Fault = (u32, ScanError);
 
 impl Bodies {
     pub fn new(
@@ -102,8 +102,12 @@ impl Bodies {
         let next = AtomicUsize::new(mem::replace(&mut self.done, spans.len()));
         let queue = Queue { generator, info: &description.info, resources, binary, spans, next };
         match queue.drain_with(&mut self.workers[..threads]) {
-            Some((function, error)) => {
+            Some((function, ScanError::Invalid(error))) => {
                 Err(generator.options.features.explain(&error, binary).in_function(function))
+            }
+            Some((function, limit)) => {
+                Err(ModuleError::new(ModuleErrorKind::Limit, limit.to_string())
+                    .in_function(function))
             }
             None => Ok(()),
         }

@@ -7,7 +7,7 @@ use wasmparser::{FuncValidator, ValidatorResources};
 
 use super::generator::{compile_at, limit_error, too_much_code};
 use super::{Generator, Statistics};
-use crate::compiler::{DirectCall, Job};
+use crate::compiler::{DirectCall, Job, ScanError};
 use crate::isa::Backend;
 use crate::runtime::{CodeCursor, CodeIndex, CodeMemory, MachineCode, ModuleError};
 use crate::vm::ModuleInfo;
@@ -46,9 +46,9 @@ impl Emitter {
         generator: &Generator,
         job: &Job<'_>,
         validator: &mut FuncValidator<&ValidatorResources>,
-    ) -> wasmparser::Result<()> {
+    ) -> Result<(), ScanError> {
         let clock = generator.start_clock();
-        self.backend.scan(job, Some(validator))?;
+        self.backend.scan(job, validator)?;
         if self.limit.is_some() {
             return Ok(());
         }

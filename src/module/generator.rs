@@ -233,7 +233,7 @@ impl CodeGenerator for Generator {
         }
         let (job, clock) = (self.job(module, function), self.start_clock());
         let written = self.with_backend(|backend| {
-            backend.scan(&job, None).map_err(|error| ModuleError::invalid(&error))?;
+            backend.scan_again(&job);
             compile_at(&mut cursor, backend, &job, |output, _, placed| {
                 self.count(self.measure(&job, output, clock));
                 code.index

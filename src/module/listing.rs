@@ -30,7 +30,7 @@ pub fn recompile(
     trace: bool,
 ) -> Result<Recompiled, ModuleError> {
     generator.with_backend(|backend| {
-        backend.scan(job, None).map_err(|error| ModuleError::invalid(&error))?;
+        backend.scan_again(job);
         let mut room = tuning::expected_code_bytes(job.body.as_bytes().len());
         loop {
             let (mut code, mut listing) = (vec![0; room], Listing { trace, ..Listing::default() });

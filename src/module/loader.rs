@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
-use wasmparser::{Chunk, Encoding, Parser, Payload, Validator};
+use wasmparser::{Chunk, Encoding, FunctionBody, Parser, Payload, Validator};
 
 use super::bodies::Bodies;
 use super::sections::Description;
@@ -30,6 +30,8 @@ pub struct Loader {
     validator: Validator,
     description: Description,
     code_section_bytes: usize,
+    /// In all the bodies so far.
+    declared_locals: u64,
     /// From the start of the code section until its last body is done.
     bodies: Option<Bodies>,
     /// An eager module's code, or the limit that it met. That error waits until the end, because a
@@ -67,6 +69,7 @@ impl Loader {
             parser,
             description: Description::default(),
             code_section_bytes: 0,
+            declared_locals: 0,
             bodies: None,
             eager_code: None,
         }
@@ -120,6 +123,7 @@ impl Loader {
             match self.parser.parse(rest, false)? {
                 Chunk::Parsed { payload: Payload::CodeSectionEntry(body), .. } => {
                     let function = self.validator.code_section_entry(&body)?;
+                    self.count_locals(&body)?;
                     self.description.declarations.bodies.push(body.range().into());
                     let bodies = self.bodies.as_mut().expect("the code section has started");
                     bodies.resources.get_or_insert(function.resources);
@@ -129,6 +133,19 @@ impl Loader {
                 Chunk::NeedMoreData(_) => return Ok(()),
             }
         }
+    }
+
+    /// What is wrong with a single body's locals is for its validation to report.
+    fn count_locals(&mut self, body: &FunctionBody<'_>) -> Result<(), ModuleError> {
+        let groups = body.get_locals_reader().into_iter().flatten().map_while(Result::ok);
+        let count: u64 = groups.map(|(count, _)| u64::from(count)).sum();
+        self.declared_locals += count.min(tuning::MAX_LOCALS_IN_FUNCTION);
+        let limit = tuning::locals_limit(self.code_section_bytes);
+        if self.declared_locals > limit {
+            let message = format!("the module's functions are over the limit of {limit} locals");
+            return Err(ModuleError::new(ModuleErrorKind::Limit, message).at(body.range().start));
+        }
+        Ok(())
     }
 
     fn section(&mut self, payload: Payload<'_>, binary: &[u8]) -> Result<(), Fault> {

@@ -14,6 +14,15 @@ pub fn code_limit(code_section_bytes: usize) -> usize {
     ((32 << 20) + 8 * code_section_bytes).min(MAX_CODE_BYTES)
 }
 
+/// The validator's limit.
+pub const MAX_LOCALS_IN_FUNCTION: u64 = 50_000;
+
+/// The most locals that a module's functions may declare together. Each costs time to compile, and
+/// four bytes declare all that a function can have.
+pub fn locals_limit(code_section_bytes: usize) -> u64 {
+    (16 << 20) + code_section_bytes as u64
+}
+
 /// The address space for an eager module's code, of which it gives the rest back. Threads leave
 /// holes, which must not decide whether the code is within its limit.
 pub fn eager_capacity(code_limit: usize) -> usize {

@@ -89,8 +89,12 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
             return self.branch_if(condition.negated(), 0);
         }
 
-        let (base, height) = (self.blocks.innermost().base as usize, self.values.state.height());
-        self.blocks.else_params.extend_from_slice(&self.values.state.stack()[base..height]);
+        // Both arms find the parameters in their slots.
+        for height in self.blocks.innermost().base as usize..self.values.state.height() {
+            if !matches!(self.values.state.stack()[height], VarState::Spilled { .. }) {
+                self.values.move_to_own_slot(self.masm, height, Reason::Block);
+            }
+        }
         self.blocks.else_locals.push(self.values.state.locals);
         let label = self.masm.new_label();
         self.blocks.innermost().kind = BlockKind::If(label);
@@ -112,13 +116,12 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         let BlockKind::If(label) = std::mem::replace(&mut block.kind, BlockKind::Block) else {
             unreachable!("validation admits `else` only after `if`")
         };
-        let (base, params) = (block.base as usize, block.signature.params(self.module).len());
+        let (base, params) = (block.base as usize, block.signature.params(self.module));
         self.masm.bind(label);
         let state = &mut self.values.state;
         state.locals = self.blocks.else_locals.pop().expect("the `if` saved them");
         state.truncate(base);
-        let first = self.blocks.else_params.len() - params;
-        self.blocks.else_params.drain(first..).for_each(|param| state.push(param));
+        params.iter().for_each(|&kind| _ = self.values.push_spilled(kind));
         self.is_reachable = true;
     }
 

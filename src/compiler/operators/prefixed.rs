@@ -124,5 +124,6 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
             I31GetU => self.i31_get(Shift::RightUnsigned),
             _ => unreachable!("validation does not admit {operator:?}"),
         }
+        self.stop_at_limits();
     }
 }

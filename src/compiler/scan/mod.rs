@@ -10,17 +10,18 @@ mod backlog;
 mod shortcut;
 
 use wasmparser::{
-    BinaryReader, BlockType, Catch, FrameKind, FuncValidator, Operator, Result, TryTable,
+    BinaryReader, BlockType, Catch, FrameKind, FuncValidator, Operator, TryTable,
     ValidatorResources, VisitOperator,
 };
 
-use super::Job;
 use super::hints::{Hints, Then};
 use super::opcode::*;
 use super::reader::Reader;
+use super::{Job, ScanError, limits};
 use crate::vm::{ModuleInfo, ValueKind};
 use backlog::{OpenBlock, Operands};
 
+type Result<T> = std::result::Result<T, ScanError>;
 type Validator<'a> = FuncValidator<&'a ValidatorResources>;
 
 /// The buffers that one body leaves to the next.
@@ -173,6 +174,10 @@ impl Scan<'_> {
             }
         }
         reader.visit_operator(&mut visitor)??;
+        drop(visitor);
+        if validator.operand_stack_height() > limits::OPERANDS {
+            return Err(ScanError::TooManyOperands);
+        }
         Ok(position + reader.current_position())
     }
 

@@ -68,3 +68,35 @@ fn a_function_that_outgrows_its_first_room_is_compiled_again_in_more() {
         assert_eq!(run(&Module::new(&engine, &wat).unwrap()), 100);
     }
 }
+
+#[test]
+fn a_small_module_cannot_declare_millions_of_locals() {
+    let body = [vec![1], leb128(50_000), vec![0x7f, 0x41, 0, 0x0b]].concat();
+    let load =
+        |count| Module::new(&Engine::default(), module_of_bodies(&vec![body.clone(); count]));
+    assert_eq!(run(&load(300).unwrap()), 0);
+    let error = refusal(load(400));
+    assert_eq!(error.kind(), ModuleErrorKind::Limit);
+    assert!(error.message().contains("locals"), "{error}");
+}
+
+#[test]
+fn calls_cannot_pile_up_millions_of_operands() {
+    let (results, calls) = ("i32 ".repeat(1000), "call $many ".repeat(4001));
+    let wat = format!("(module (func $many (result {results}) unreachable) (func {calls} return))");
+    for lazy in [true, false] {
+        let error = refusal(Module::new(&engine(Config::new().lazy_compilation(lazy)), &wat));
+        assert_eq!((error.kind(), error.function()), (ModuleErrorKind::Limit, Some(1)));
+        assert!(error.message().contains("4000000 values"), "{error}");
+    }
+}
+
+#[test]
+fn a_short_body_with_endless_code_meets_the_limit_on_code() {
+    // Each three-byte allocation clears ten thousand fields.
+    let (fields, news) =
+        ("(field i64) ".repeat(10_000), "struct.new_default 0 drop ".repeat(100_000));
+    let wat = format!("(module (type (struct {fields})) (func {news}))");
+    let error = refusal(Module::new(&engine(Config::new().lazy_compilation(false)), wat));
+    assert_eq!(error.kind(), ModuleErrorKind::Limit);
+}
