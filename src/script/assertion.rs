@@ -20,7 +20,8 @@ impl<T: 'static> Runner<T> {
                 self.expect_values(actual, &results)
             }
             Command::AssertTrap { exec, message, .. } => {
-                self.expect_error(exec, source, "trap", message, |error| error.trap().is_some())
+                let is_trap = |error: &Error| error.trap().is_some_and(|t| t != Trap::Interrupted);
+                self.expect_error(exec, source, "trap", message, is_trap)
             }
             Command::AssertExhaustion { call, message, .. } => {
                 let is_overflow = |error: &Error| error.trap() == Some(Trap::StackOverflow);

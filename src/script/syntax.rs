@@ -83,17 +83,23 @@ impl<'a> Source<'a> {
         module.encode().map_err(|error| match module {
             QuoteWat::Wat(_) => self.cite(&error),
             // The place is one in the quoted text, not in the script.
-            _ => Error::msg(error.message()),
+            _ => Error::msg(message(&error)),
         })
     }
 
     /// The error with its line, and a caret under its place.
     pub fn cite(self, error: &wast::Error) -> Error {
-        let mut cited = wast::Error::new(error.span(), error.message());
+        let mut cited = wast::Error::new(error.span(), message(error));
         cited.set_path(Path::new(self.name));
         cited.set_text(self.text);
         Error::new(cited)
     }
+}
+
+/// The message can quote a name, in which any character may stand.
+fn message(error: &wast::Error) -> String {
+    let escape = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.into() };
+    error.message().chars().map(escape).collect()
 }
 
 /// Turns ascending places into line numbers, in one pass over the text.

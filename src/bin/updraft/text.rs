@@ -9,6 +9,7 @@ use wast::parser::{self, ParseBuffer};
 use wast::token::Span;
 use wast::{Wast, WastDirective, Wat};
 
+use crate::output;
 use crate::stop::Stop;
 
 /// Accepts every character that the specification allows.
@@ -70,7 +71,7 @@ pub fn assemble(label: &str, source: &str) -> Result<Vec<u8>, Stop> {
     }
     ParseBuffer::new_with_lexer(lexer(source))
         .and_then(|buffer| parser::parse::<Wat<'_>>(&buffer)?.encode())
-        .map_err(|error| cite(error, label, source))
+        .map_err(|error| cite(&error, label, source))
 }
 
 /// The modules that a script defines, each with its line, without those in assertions.
@@ -88,7 +89,7 @@ pub fn modules_of_script(label: &str, source: &str) -> Result<Vec<(usize, Vec<u8
     };
     ParseBuffer::new_with_lexer(lexer(source))
         .and_then(assemble_all)
-        .map_err(|error| cite(error, label, source))
+        .map_err(|error| cite(&error, label, source))
 }
 
 /// Shows `message` at the instruction that was assembled to `offset`, if that is in a function.
@@ -109,7 +110,7 @@ pub fn cite_instruction(label: &str, source: &str, offset: u64, message: &str) -
     let (function, expression) = bodies.nth(body)?;
     // The `end` of a function is not written in the text.
     let span = *expression.instr_spans.as_ref()?.get(instruction).unwrap_or(&function);
-    Some(cite(wast::Error::new(span, message.to_owned()), label, source))
+    Some(cite(&wast::Error::new(span, message.to_owned()), label, source))
 }
 
 /// Which instruction of which body holds `offset`.
@@ -125,7 +126,9 @@ fn find_instruction(binary: &[u8], offset: u64) -> Option<(usize, usize)> {
     Some((index, before.checked_sub(1)?))
 }
 
-fn cite(mut error: wast::Error, label: &str, source: &str) -> Stop {
+fn cite(error: &wast::Error, label: &str, source: &str) -> Stop {
+    // The message can quote a name.
+    let mut error = wast::Error::new(error.span(), output::name(&error.message()).into_owned());
     error.set_path(Path::new(label));
     error.set_text(source);
     Stop::Error(error.to_string())
