@@ -8,19 +8,16 @@ use wast::parser::{self, ParseBuffer};
 use crate::stop::Stop;
 use crate::text;
 
-#[derive(Debug, PartialEq)]
 pub enum Command<'a> {
-    /// White space and comments.
-    Nothing,
-    /// Commands of the script format.
-    Script,
+    /// Commands of the script format, and the number of lines before their text.
+    Script(&'a str, usize),
     /// A name alone.
     Name(Word<'a>),
     Call(Word<'a>, Vec<Word<'a>>),
 }
 
 /// A name or an argument, as it was typed.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy)]
 pub struct Word<'a>(pub &'a str);
 
 impl AsRef<str> for Word<'_> {
@@ -39,25 +36,64 @@ impl Word<'_> {
     }
 }
 
-pub fn parse(source: &str) -> Result<Command<'_>, Stop> {
-    let start = match text::tokens(source).next() {
-        None => return Ok(Command::Nothing),
-        Some(Ok(token)) if token.kind == TokenKind::LParen => return Ok(Command::Script),
-        Some(Err(_)) if source.trim_start().starts_with('(') => return Ok(Command::Script),
+/// Parses the first command of `source[*position..]`, and moves past it.
+pub fn next<'a>(source: &'a str, position: &mut usize) -> Result<Option<Command<'a>>, Stop> {
+    let (before, rest) = source.split_at(*position);
+    let start = match text::tokens(rest).next() {
+        None => return Ok(None),
         Some(Ok(token)) => token.offset,
-        Some(Err(_)) => 0,
+        Some(Err(error)) => error.span().offset(),
     };
-    let source = &source[start..];
-    // A semicolon starts a comment, or ends the statement of someone used to JavaScript.
-    let source = source[..unquoted(source, ';').next().unwrap_or(source.len())].trim();
-    let Some(open) = unquoted(source, '(').next() else { return Ok(Command::Name(Word(source))) };
+    if rest[start..].starts_with('(') {
+        let length = script_length(rest);
+        *position += length;
+        return Ok(Some(Command::Script(&rest[..length], before.matches('\n').count())));
+    }
+    // The lexer stops inside a word that the text format would not allow, such as `größe`.
+    let start = rest[..start].trim_end_matches(|c: char| !c.is_whitespace() && c != ')').len();
+    let rest = &rest[start..];
+    let length = short_form_length(rest);
+    // A semicolon may end the command, as in JavaScript. Two start a comment.
+    let has_semicolon = rest[length..].starts_with(';') && !rest[length..].starts_with(";;");
+    *position += start + length + usize::from(has_semicolon);
+    short_form(rest[..length].trim()).map(Some)
+}
+
+/// The bytes up to the first word that stands outside all parentheses.
+fn script_length(source: &str) -> usize {
+    let mut depth = 0;
+    let word = text::tokens(source).map_while(Result::ok).find(|token| {
+        depth += nesting(token.kind);
+        depth == 0 && token.kind != TokenKind::RParen
+    });
+    word.map_or(source.len(), |word| word.offset)
+}
+
+/// The bytes up to a semicolon, or to the end of the line on which the parentheses are closed.
+fn short_form_length(source: &str) -> usize {
+    let mut depth = 0;
+    let end = unquoted(source).find(|&(_, c)| {
+        depth += isize::from(c == '(') - isize::from(c == ')');
+        c == ';' || (c == '\n' && depth <= 0)
+    });
+    end.map_or(source.len(), |(at, _)| at)
+}
+
+fn nesting(token: TokenKind) -> isize {
+    isize::from(token == TokenKind::LParen) - isize::from(token == TokenKind::RParen)
+}
+
+fn short_form(source: &str) -> Result<Command<'_>, Stop> {
+    let places =
+        |source, wanted| unquoted(source).filter(move |&(_, c)| c == wanted).map(|(at, _)| at);
+    let Some(open) = places(source, '(').next() else { return Ok(Command::Name(Word(source))) };
     let Some(inside) = source[open + 1..].strip_suffix(')') else {
         return Err(Stop::Error(format!("expected `)` at the end of {source:?}")));
     };
     let mut arguments = Vec::new();
     if !inside.trim().is_empty() {
         let mut from = 0;
-        for to in unquoted(inside, ',').chain([inside.len()]) {
+        for to in places(inside, ',').chain([inside.len()]) {
             arguments.push(Word(inside[from..to].trim()));
             from = to + 1;
         }
@@ -65,19 +101,19 @@ pub fn parse(source: &str) -> Result<Command<'_>, Stop> {
     Ok(Command::Call(Word(source[..open].trim()), arguments))
 }
 
-/// Where `wanted` stands outside quotes.
-fn unquoted(source: &str, wanted: char) -> impl Iterator<Item = usize> {
+/// The characters that stand outside quotes, with their offsets.
+fn unquoted(source: &str) -> impl Iterator<Item = (usize, char)> {
     let (mut quote, mut is_escaped) = (None, false);
-    source.char_indices().filter_map(move |(at, c)| {
+    source.char_indices().filter(move |&(_, c)| {
         match (quote, c) {
             _ if mem::take(&mut is_escaped) => {}
             (Some('"'), '\\') => is_escaped = true,
             (Some(open), _) if c == open => quote = None,
             (None, '"' | '\'') => quote = Some(c),
-            (None, _) if c == wanted => return Some(at),
+            (None, _) => return true,
             _ => {}
         }
-        None
+        false
     })
 }
 
@@ -106,9 +142,7 @@ impl Gatherer {
         let lexer = text::lexer(&self.text);
         loop {
             match lexer.parse(&mut self.position) {
-                Ok(Some(token)) if token.kind == TokenKind::LParen => self.depth += 1,
-                Ok(Some(token)) if token.kind == TokenKind::RParen => self.depth -= 1,
-                Ok(Some(_)) => {}
+                Ok(Some(token)) => self.depth += nesting(token.kind),
                 Ok(None) if self.depth > 0 => return None,
                 Err(error) if error.lex_error() == Some(&LexError::DanglingBlockComment) => {
                     self.position = error.span().offset();

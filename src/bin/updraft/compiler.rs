@@ -4,7 +4,7 @@ use std::io::Read;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use updraft::{Config, Engine, ErrorKind, Module, diagnostics};
+use updraft::{Config, Engine, Module, diagnostics};
 
 use crate::flags::Flags;
 use crate::stop::Stop;
@@ -87,13 +87,8 @@ impl Compiler {
 
     pub fn text(&self, label: &str, source: &str) -> Result<Module, Stop> {
         self.binary(text::assemble(label, source)?).map_err(|error| {
-            if let ErrorKind::Module(cause) = error.kind()
-                && let Some(offset) = cause.offset()
-                && let Some(cited) = text::cite_instruction(label, source, offset, cause.message())
-            {
-                return cited;
-            }
-            Stop::error(label, error)
+            text::cite_instruction(label, source, &error)
+                .unwrap_or_else(|| Stop::error(label, error))
         })
     }
 

@@ -6,10 +6,10 @@ use updraft::script::Outcome;
 use updraft::{Extern, diagnostics};
 
 use crate::call::{call_and_print, parse_arguments};
-use crate::command::{self, Command, Gatherer, Word};
-use crate::output;
+use crate::command::{self, Command, Word};
 use crate::shell::Shell;
 use crate::stop::Stop;
+use crate::{output, text};
 
 pub const BUILT_IN: [&str; 7] =
     ["disassemble", "exports", "help", "load", "memory", "quit", "trace"];
@@ -30,34 +30,34 @@ quit()                  leave, as Ctrl-D does; quit(3) sets the exit status
 Tab completes names. Ctrl-C stops a running guest and keeps what is loaded."#;
 
 impl Shell {
-    /// Evaluates the commands in `source`, up to the first error.
-    pub fn evaluate_all(&mut self, label: &str, source: &str) -> Result<(), Stop> {
-        // Script commands are read as a whole, so that errors count lines from the start.
-        if !has_short_form(source) {
-            return self.evaluate(label, source);
+    /// Evaluates the commands in `source` up to the first error. It starts after `lines` lines of
+    /// the input that is called `label`.
+    pub fn evaluate(&mut self, label: &str, lines: usize, source: &str) -> Result<(), Stop> {
+        let mut position = 0;
+        while let Some(command) = command::next(source, &mut position)? {
+            match command {
+                Command::Script(script, before) => self.script(label, lines + before, script),
+                Command::Name(name) => match self.find_export(name) {
+                    Some(item) if !matches!(name.0, "help" | "exports" | "quit") => self.show(item),
+                    _ => self.built_in(name, &[]),
+                },
+                Command::Call(name, arguments) => self.call(name, &arguments),
+            }?;
         }
-        commands(source).try_for_each(|command| self.evaluate(label, &command))
+        Ok(())
     }
 
-    fn evaluate(&mut self, label: &str, source: &str) -> Result<(), Stop> {
-        match command::parse(source)? {
-            Command::Nothing => Ok(()),
-            Command::Script => self.script_commands(label, source),
-            Command::Name(name) => match self.find_export(name) {
-                Some(found) if !matches!(name.0, "help" | "exports" | "quit") => self.show(found),
-                _ => self.built_in(name, &[]),
-            },
-            Command::Call(name, arguments) => self.call(name, &arguments),
-        }
-    }
-
-    fn script_commands(&mut self, label: &str, source: &str) -> Result<(), Stop> {
+    fn script(&mut self, label: &str, lines: usize, source: &str) -> Result<(), Stop> {
         let tally = &mut self.tally;
         let report = |line, outcome| {
             match outcome {
                 Outcome::Returned(values) => values.iter().for_each(output::line),
-                Outcome::Failed(error) => return Err(Stop::from(error)),
-                verdict => tally.count(label, line, verdict),
+                Outcome::Failed(error) => {
+                    return Err(
+                        text::cite_instruction(label, source, &error).unwrap_or(error.into())
+                    );
+                }
+                verdict => tally.count(label, lines + line, verdict),
             }
             Ok(())
         };
@@ -115,17 +115,6 @@ impl Shell {
             _ => Err(self.no_such_export(name)),
         }
     }
-}
-
-fn commands(source: &str) -> impl Iterator<Item = String> {
-    let mut gatherer = Gatherer::default();
-    let whole: Vec<_> = source.lines().filter_map(|line| gatherer.push(line)).collect();
-    whole.into_iter().chain(gatherer.finish())
-}
-
-fn has_short_form(source: &str) -> bool {
-    commands(source)
-        .any(|text| !matches!(command::parse(&text), Ok(Command::Script | Command::Nothing)))
 }
 
 /// A decimal or hexadecimal number.

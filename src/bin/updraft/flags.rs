@@ -142,7 +142,7 @@ pub struct Compiling {
     #[arg(long, hide = true)]
     pub wasm_lazy_compilation: bool,
     /// Validate and compile on N threads [default: one for each core]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(..=1024))]
     pub compile_threads: Option<u16>,
     /// Make every NaN that arithmetic produces the canonical one
     #[arg(long)]

@@ -57,7 +57,7 @@ impl Shell {
             };
             let _ = history.as_ref().map(|file| editor.append_history(file));
             let before = self.tally;
-            self.answer("<prompt>", &command)?;
+            self.answer("<prompt>", 0, &command)?;
             if self.tally.passed > before.passed && self.tally.failed == before.failed {
                 output::line("ok");
             }
@@ -65,7 +65,7 @@ impl Shell {
     }
 
     fn read_pipe(&mut self) -> Result<(), Stop> {
-        let mut gatherer = Gatherer::default();
+        let (mut gatherer, mut lines) = (Gatherer::default(), 0);
         // The lock is let go between lines, since a command may read standard input too.
         for line in iter::from_fn(|| io::stdin().lock().split(b'\n').next()) {
             let line = line.map_err(|error| Stop::error("<stdin>", error))?;
@@ -76,15 +76,16 @@ impl Shell {
                 ));
             }
             if let Some(command) = gatherer.push(&encoding_rs::UTF_8.decode(&line).0) {
-                self.answer("<stdin>", &command)?;
+                self.answer("<stdin>", lines, &command)?;
+                lines += command.lines().count();
             }
         }
-        gatherer.finish().map_or(Ok(()), |command| self.answer("<stdin>", &command))
+        gatherer.finish().map_or(Ok(()), |command| self.answer("<stdin>", lines, &command))
     }
 
     /// Evaluates one input, and fails only if the shell is to end.
-    fn answer(&mut self, label: &str, source: &str) -> Result<(), Stop> {
-        match self.evaluate_all(label, source) {
+    fn answer(&mut self, label: &str, lines: usize, source: &str) -> Result<(), Stop> {
+        match self.evaluate(label, lines, source) {
             Ok(()) | Err(Stop::Exit(0)) => {}
             Err(Stop::Exit(status)) => {
                 output::message(format_args!("the guest exited with status {status}"))

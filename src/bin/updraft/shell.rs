@@ -66,7 +66,7 @@ impl Shell {
         for (index, step) in steps.iter().enumerate() {
             let result = match step {
                 Step::Eval(text) if self.compiler.only_compiles => self.compiler.script("-e", text),
-                Step::Eval(text) => self.evaluate_all("-e", text),
+                Step::Eval(text) => self.evaluate("-e", 0, text),
                 Step::File(path) => {
                     if self.is_test(path) && steps.len() > 1 {
                         let (done, all, name) = (index + 1, steps.len(), input::stem(path));

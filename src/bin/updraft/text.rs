@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use updraft::ErrorKind;
 use wasmparser::Payload;
 use wast::core::{FuncKind, ModuleField, ModuleKind};
 use wast::lexer::{Lexer, Token, TokenKind};
@@ -92,8 +93,10 @@ pub fn modules_of_script(label: &str, source: &str) -> Result<Vec<(usize, Vec<u8
         .map_err(|error| cite(&error, label, source))
 }
 
-/// Shows `message` at the instruction that was assembled to `offset`, if that is in a function.
-pub fn cite_instruction(label: &str, source: &str, offset: u64, message: &str) -> Option<Stop> {
+/// Shows a validation error at its instruction, if `source` is one module and the error has one.
+pub fn cite_instruction(label: &str, source: &str, error: &updraft::Error) -> Option<Stop> {
+    let ErrorKind::Module(error) = error.kind() else { return None };
+    let (offset, message) = (error.offset()?, error.message());
     let mut buffer = ParseBuffer::new_with_lexer(lexer(source)).ok()?;
     buffer.track_instr_spans(true);
     let Wat::Module(mut module) = parser::parse(&buffer).ok()? else { return None };

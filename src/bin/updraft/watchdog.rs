@@ -10,7 +10,6 @@ use updraft::{InterruptHandle, Linker, Store, StoreLimits};
 
 use crate::compiler::Compiler;
 use crate::flags::Limits;
-use crate::output;
 use crate::stop::Stop;
 
 const PAGE_BYTES: usize = 64 << 10;
@@ -82,12 +81,12 @@ impl Watchdog {
         self.running += start.elapsed().saturating_sub(not_running);
 
         self.set_guest(None);
-        if let Some(timeout) = timer.and_then(Timer::finish)
-            && matches!(result, Err(Stop::Trap(_)))
-        {
-            output::message(format_args!("timeout: the guest was stopped after {timeout:?}"));
+        match (result, timer.and_then(Timer::finish)) {
+            (Err(trap @ Stop::Trap(_)), Some(timeout)) => {
+                Err(trap.at(format_args!("timeout after {timeout:?}")))
+            }
+            (result, _) => result,
         }
-        result
     }
 
     fn set_guest(&self, guest: Option<InterruptHandle>) {

@@ -96,7 +96,9 @@ fn stats_count_what_was_compiled() {
     let binary = wat::parse_str(MATH).unwrap();
     let code_section =
         wasmparser::Parser::new(0).parse_all(&binary).find_map(|payload| match payload {
-            Ok(wasmparser::Payload::CodeSectionStart { range, .. }) => Some(range.end - range.start),
+            Ok(wasmparser::Payload::CodeSectionStart { range, .. }) => {
+                Some(range.end - range.start)
+            }
             _ => None,
         });
     assert_eq!(figures["code_section_bytes"], code_section.unwrap());

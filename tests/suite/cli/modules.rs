@@ -151,6 +151,8 @@ fn eval_takes_calls_modules_and_script_commands() {
         .shows(&["expected (i32.const 1), actual (i32.const 0)"]);
     eval("invrt(1)").exits(1).says(&["did you mean invert?"]);
     eval("add(1, 2").exits(1).says(&["expected `)`"]);
+    eval("bump(); bump();; count\n(invoke \"bump\") count").prints("3\n");
+    eval("(module (func\n  i32.eqz))").exits(1).says(&["type mismatch", "-e:2:3", "^"]);
     eval("quit(3)").exits(3);
     folder.run(&["-e", "add(1, 2)", "math.wat"]).prints("3\n");
 }

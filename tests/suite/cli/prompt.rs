@@ -83,7 +83,10 @@ fn piped_input_runs_without_a_prompt() {
     assert_eq!(run.exits(0).says(&["nonsense", "divide by zero", "status 5"]).stdout, "3\n4\n");
     folder.pipe(&[], "quit(4)\nhelp\n").exits(4);
     folder.pipe(&[], "(module\n").says(&["expected `)`"]);
-    folder.pipe(&[], "(assert_invalid (module) \"\")\n").exits(1).shows(&["a valid module"]);
+    folder
+        .pipe(&[], "(module\n)\n(assert_invalid (module) \"\")")
+        .exits(1)
+        .shows(&["<stdin>:3:", "a valid module"]);
     folder.pipe(&[], b"\0asm\x01\0\0\0").exits(1).says(&["`updraft -`"]);
 }
 
