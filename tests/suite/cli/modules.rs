@@ -15,7 +15,7 @@ fn the_fixtures_run_as_their_first_lines_say() {
     assert_eq!(run(&["hello.wat"]), "Hello from Updraft!\n");
     assert_eq!(run(&["fib.wat", "-e", "fib(20)"]), "6765\n");
     assert_eq!(run(&["vectors.wat", "-e", "dot(f32x4 1 2 3 4, f32x4 5 6 7 8)"]), "70\n");
-    assert_eq!(run(&["gcd.wast"]), "3 passed, 0 failed\n");
+    assert_eq!(run(&["gcd.wast", "divide.wast"]), "4 passed, 0 failed\n");
 }
 
 #[test]
