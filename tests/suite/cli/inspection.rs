@@ -96,7 +96,7 @@ fn stats_count_what_was_compiled() {
     let binary = wat::parse_str(MATH).unwrap();
     let code_section =
         wasmparser::Parser::new(0).parse_all(&binary).find_map(|payload| match payload {
-            Ok(wasmparser::Payload::CodeSectionStart { range, .. }) => {
+            Ok(wasmparser::Payload::CodeSectionStart { unchecked_range: range, .. }) => {
                 Some(range.end - range.start)
             }
             _ => None,
