@@ -11,7 +11,9 @@ pub mod guest;
 pub mod mode;
 pub mod on_updraft;
 pub mod on_wasmi;
+mod operators;
 mod pressure;
+pub mod sections;
 mod smith;
 mod wasi_calls;
 
@@ -65,12 +67,13 @@ pub enum Target {
 }
 
 impl Target {
-    pub const ALL: [(&str, Self); 8] = [
+    pub const ALL: [(&str, Self); 9] = [
         ("smith", Self::Differential(Generator { pressure: false, extended: false })),
         ("smith-extended", Self::Differential(Generator { pressure: false, extended: true })),
         ("pressure", Self::Differential(Generator { pressure: true, extended: false })),
         ("pressure-extended", Self::Differential(Generator { pressure: true, extended: true })),
         ("mutation", Self::Checked(bytes::check_mutation)),
+        ("operators", Self::Checked(operators::check)),
         ("streaming", Self::Checked(bytes::check_streaming)),
         ("api", Self::Checked(api_calls::check)),
         ("wasi", Self::Checked(wasi_calls::check)),

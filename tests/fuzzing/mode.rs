@@ -13,9 +13,17 @@ const SWITCHES: [&str; 6] =
 pub const AMPLE_FUEL: u64 = 1 << 40;
 pub const MODE_COUNT: usize = 1 << SWITCHES.len();
 
+fn bit(switch: &str) -> u8 {
+    1 << SWITCHES.iter().position(|&name| name == switch).unwrap()
+}
+
 impl Mode {
     pub fn from_seed(seed: u64) -> Self {
         Self((seed % MODE_COUNT as u64) as u8)
+    }
+
+    pub fn with(switches: &[&str]) -> Self {
+        Self(switches.iter().map(|switch| bit(switch)).sum())
     }
 
     /// The mode with every switch the other way.
@@ -24,7 +32,7 @@ impl Mode {
     }
 
     fn has(self, switch: &str) -> bool {
-        self.0 >> SWITCHES.iter().position(|&name| name == switch).unwrap() & 1 != 0
+        self.0 & bit(switch) != 0
     }
 
     pub fn config(self) -> Config {

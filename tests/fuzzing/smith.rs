@@ -1,11 +1,12 @@
 //! Modules from `wasm-smith`: every section and operator, in arbitrary combinations.
 
-use wasm_encoder::{Encode, ExportKind, RawSection};
+use wasm_encoder::{Encode, ExportKind, RawSection, SectionId};
 use wasm_smith::{Config, InstructionKind, InstructionKinds};
 use wasmparser::{Operator, Parser, Payload};
 
 use super::case::{FUEL, FUEL_EXPORT};
 use super::choices::Choices;
+use super::sections;
 
 const MEMORY_BYTES: u64 = 2 << 16;
 
@@ -59,21 +60,15 @@ pub fn generate(choices: &mut Choices<'_>, extended: bool) -> Option<Vec<u8>> {
 /// Exports the global that counts down to a trap. Left alone, it would let the first function that
 /// loops use up the turns of all the others.
 fn export_fuel(wasm: &[u8], global: u32) -> Option<Vec<u8>> {
-    let mut module = wasm_encoder::Module::new();
-    for payload in Parser::new(0).parse_all(wasm) {
-        let payload = payload.ok()?;
-        let Some((id, range)) = payload.as_section() else { continue };
-        let mut data = wasm[range.start as usize..range.end as usize].to_vec();
-        if let Payload::ExportSection(exports) = payload {
-            // So few exports are counted in one byte.
-            data[0] = exports.count() as u8 + 1;
-            FUEL_EXPORT.encode(&mut data);
-            ExportKind::Global.encode(&mut data);
-            global.encode(&mut data);
-        }
-        module.section(&RawSection { id, data: &data });
-    }
-    Some(module.finish())
+    let RawSection { id, data } =
+        sections::of(wasm).find(|section| section.id == SectionId::Export as u8)?;
+    let mut data = data.to_vec();
+    // So few exports are counted in one byte.
+    data[0] += 1;
+    FUEL_EXPORT.encode(&mut data);
+    ExportKind::Global.encode(&mut data);
+    global.encode(&mut data);
+    Some(sections::replace(wasm, &RawSection { id, data: &data }))
 }
 
 /// Leaving out some kinds lets the rest meet more often. Without control, code runs to its end.

@@ -48,6 +48,11 @@ fn mutation() {
 }
 
 #[test]
+fn operators() {
+    run("operators", 200);
+}
+
+#[test]
 fn streaming() {
     run("streaming", 200);
 }

@@ -1,8 +1,9 @@
 //! Makes a failing module smaller by editing its folded text, largest pieces first.
 
-use wasmparser::{Parser, Validator};
+use wasmparser::Validator;
 
 use crate::fuzzing::case::FEATURES;
+use crate::fuzzing::sections;
 
 const CONSTANTS: [&str; 5] =
     ["(i32.const 1)", "(i64.const 1)", "(f32.const 1)", "(f64.const 1)", "(v128.const i64x2 1 1)"];
@@ -35,11 +36,8 @@ pub fn shrink(wasm: &[u8], mut fails: impl FnMut(Vec<u8>) -> bool) -> String {
 /// Names everything by its index, so that one item can be removed without renumbering the rest.
 fn print(wasm: &[u8]) -> String {
     let mut unnamed = wasm_encoder::Module::new();
-    for payload in Parser::new(0).parse_all(wasm) {
-        if let Some((id @ 1.., range)) = payload.unwrap().as_section() {
-            let data = &wasm[range.start as usize..range.end as usize];
-            unnamed.section(&wasm_encoder::RawSection { id, data });
-        }
+    for section in sections::of(wasm).filter(|section| section.id != 0) {
+        unnamed.section(&section);
     }
     let mut text = String::new();
     wasmprinter::Config::new()
