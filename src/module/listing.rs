@@ -107,8 +107,7 @@ impl Subject {
     pub fn describe(&self, entry: &ListingEntry) -> String {
         let operator = self.operators.get(&entry.wasm_offset).map_or("prologue", String::as_str);
         match entry.role {
-            CodeRole::Prologue if entry.code_offset == 0 => "prologue".to_owned(),
-            CodeRole::Prologue => "out of line: prologue and constants".to_owned(),
+            CodeRole::Prologue => "prologue".to_owned(),
             CodeRole::Operator => operator.to_owned(),
             CodeRole::OutOfLine => format!("out of line: {operator}"),
         }
