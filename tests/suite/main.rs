@@ -17,6 +17,8 @@ mod imports;
 #[cfg(feature = "wat")]
 mod loading;
 #[cfg(feature = "wat")]
+mod lowering;
+#[cfg(feature = "wat")]
 mod script;
 #[cfg(all(feature = "wat", feature = "wasi"))]
 mod signatures;

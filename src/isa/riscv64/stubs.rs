@@ -2,11 +2,11 @@
 
 use std::mem::offset_of;
 
-use super::Assembler;
 use super::calls::{BUILTIN_NUMBER, TABLE_INDEX, TYPE_INDEX};
 use super::encoding::*;
 use super::labels::Test;
 use super::registers::*;
+use super::{Assembler, Features};
 use crate::compiler::{Address, Gpr, LiftoffRegister, RegClass, RegList};
 use crate::vm::{
     Builtin, Context, ContextLayout, FuncRef, GuestStubs, StoreContext, Stubs, TrapCode, ValueKind,
@@ -85,6 +85,11 @@ impl Assembler<'_> {
     /// Makes up a return address just inside the faulting instruction.
     fn memory_fault_stub(&mut self) -> usize {
         let start = self.start_stub();
+        if self.has(Features::V) {
+            // A vector load that faults leaves `vstart` set, and the psABI lets the host assume
+            // zero. Configuring the unit clears it.
+            self.any_shape();
+        }
         self.load_store();
         self.emit(LD, (RA, offset_of!(StoreContext, fault_address) as i32, STORE));
         self.emit(ADDI, (RA, RA, 1));

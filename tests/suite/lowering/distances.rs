@@ -1,0 +1,85 @@
+//! Branches and frames of every size.
+
+use updraft::Trap;
+
+use super::{Program, function};
+
+/// Leaves `$b` as it is, if that is 1, with many bytes of machine code for each of WebAssembly.
+fn filler(count: usize) -> String {
+    format!("local.get $b {} local.set $b", "f64.convert_i64_s i64.trunc_f64_s ".repeat(count))
+}
+
+fn check_branches_over(count: usize) {
+    let filler = filler(count);
+    let body = format!(
+        "(local $sum i64)
+         (drop (i64.div_u (i64.const 1) (i64.add (local.get $a) (i64.const 1))))
+         (loop $again
+           (block $done
+             (block $two
+               (block $one
+                 (br_if $done (i64.eqz (local.get $a)))
+                 (br_if $two (i64.eq (local.get $a) (i64.const 4)))
+                 (br_if $two (i64.eq (local.get $a) (i64.const 5)))
+                 (block $zero (br_table $done $zero $one $two (i32.wrap_i64 (local.get $a))))
+                 {filler}
+                 (local.set $sum (i64.add (local.get $sum) (local.get $b))))
+               (local.set $sum (i64.add (local.get $sum) (i64.const 0x100))))
+             (local.set $sum (i64.add (local.get $sum) (i64.const 0x1_0000))))
+           (br_if $again (i64.ge_s (local.tee $a (i64.sub (local.get $a) (i64.const 1))) (i64.const 0))))
+         (i64.xor (local.get $sum) (i64.const 0x1234_5678_9abc_def1))"
+    );
+    for mut program in Program::each(&function("f", &body)) {
+        assert_eq!(program.call("f", 5, 1), Ok(0x5_0201 ^ 0x1234_5678_9abc_def1), "{count}");
+        assert_eq!(program.call("f", -1, 1), Err(Trap::DivisionByZero), "{count}");
+    }
+}
+
+#[test]
+fn branches_reach_past_each_short_form() {
+    (0..8).chain([20, 45, 60, 90, 130, 1000]).for_each(check_branches_over);
+}
+
+#[test]
+fn branches_reach_past_a_mebibyte() {
+    check_branches_over(30_000);
+}
+
+#[test]
+fn calls_reach_past_a_mebibyte() {
+    let text = [
+        "(func $before (param i64) (result i64) (i64.add (local.get 0) (i64.const 1)))",
+        &function("forward", "(return_call $after (call $after (local.get $a)))"),
+        &function("between", &format!("{} (local.get $b)", filler(30_000))),
+        &function("backward", "(return_call $before (call $before (local.get $a)))"),
+        "(func $after (param i64) (result i64) (i64.add (local.get 0) (i64.const 10)))",
+    ];
+    for mut program in Program::each(&text.concat()) {
+        assert_eq!(program.call("forward", 100, 0), Ok(120));
+        assert_eq!(program.call("backward", 100, 0), Ok(102));
+    }
+}
+
+/// `count` values are live across a throw and across a recursive call, `$b` deep.
+#[test]
+fn frames_of_every_size_keep_their_values() {
+    for count in (54..62).chain(250..258).chain(507..513).chain([5000]) {
+        let body = format!(
+            "{values}
+             (block $caught (try_table (catch_all $caught) (call $throw)))
+             (if (result i64) (i64.eqz (local.get $b))
+               (then (i64.const 0))
+               (else (call 0 (local.get $a) (i64.sub (local.get $b) (i64.const 1)))))
+             {sum}
+             (return_call $identity)",
+            values = "(local.tee $a (i64.add (local.get $a) (i64.const 1)))".repeat(count),
+            sum = "i64.add ".repeat(count),
+        );
+        let others = "(tag $tag) (func $throw (throw $tag))
+                      (func $identity (param i64) (result i64) (local.get 0))";
+        for mut program in Program::each(&(function("f", &body) + others)) {
+            assert_eq!(program.call("f", 0, -1), Err(Trap::StackOverflow), "{count}");
+            assert_eq!(program.call("f", 0, 2), Ok((1..=3 * count as i64).sum()), "{count}");
+        }
+    }
+}

@@ -1,0 +1,42 @@
+//! Code at the limits of the encodings: immediates, offsets, frames and branches just inside and
+//! just outside each form. The limits are mostly RISC-V's, but the tests hold on every host.
+
+mod atomics;
+mod distances;
+mod immediates;
+#[cfg(feature = "shell")]
+mod riscv64;
+
+use updraft::{Config, Engine, Instance, Module, Store, Trap};
+
+/// An instance whose exported functions are all of type `[i64 i64] -> [i64]`.
+struct Program {
+    store: Store<()>,
+    instance: Instance,
+}
+
+impl Program {
+    /// The module as compiled for all that the host has, and for the least CPU of its kind with the
+    /// other ways of calling and of checking bounds.
+    fn each(text: &str) -> [Self; 2] {
+        let least = if cfg!(target_arch = "riscv64") { "rv64gc" } else { "x86-64-v2" };
+        let mut other = Config::new();
+        other.cpu(least).lazy_compilation(false).explicit_bounds_checks(true);
+        [Config::new(), other].map(|config| {
+            let engine = Engine::new(&config).unwrap();
+            let module = Module::new(&engine, text).unwrap();
+            let mut store = Store::new(&engine, ());
+            let instance = Instance::new(&mut store, &module, &[]).unwrap();
+            Self { store, instance }
+        })
+    }
+
+    fn call(&mut self, name: &str, a: i64, b: i64) -> Result<i64, Trap> {
+        let function = self.instance.get_typed_func(&mut self.store, name).unwrap();
+        function.call(&mut self.store, (a, b)).map_err(|error| error.trap().unwrap())
+    }
+}
+
+fn function(name: &str, body: &str) -> String {
+    format!("(func (export \"{name}\") (param $a i64) (param $b i64) (result i64) {body})\n")
+}
