@@ -68,6 +68,12 @@ impl Assembler<'_> {
         }
     }
 
+    /// The number is exact in either width.
+    pub(super) fn load_number(&mut self, dst: Fpr, number: f64, width: Width) {
+        let bits = by_width(width, (number as f32).to_bits().into(), number.to_bits());
+        self.load_float(dst, bits as i64, width);
+    }
+
     /// An `auipc` toward a constant in the pool; see [`Self::upper_address_of`].
     pub(super) fn upper_address_of_constant(&mut self, dst: Gpr, bits: u128, size: usize) {
         let mut latest = self.pool.iter().rev().take(SEARCHED_ENTRIES);

@@ -93,15 +93,4 @@ mod tests {
         assert_eq!(Features::reported(!0, 0).names(), ["Zba", "Zbb", "Zbs", "Zicond", "Zfa"]);
         assert_eq!(Features::reported(0, !0), Features::RV64GC);
     }
-
-    #[test]
-    #[cfg(target_arch = "riscv64")]
-    fn the_probe_agrees_with_the_standard_library() {
-        use std::arch::is_riscv_feature_detected as detected;
-        let host = Features::host().unwrap();
-        assert_eq!(
-            [Features::ZBA, Features::ZBB, Features::ZBS, Features::ZICOND].map(|f| host.has(f)),
-            [detected!("zba"), detected!("zbb"), detected!("zbs"), detected!("zicond")],
-        );
-    }
 }

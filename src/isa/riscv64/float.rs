@@ -166,8 +166,7 @@ impl Assembler<'_> {
             Sign::Signed => (i64::MIN as f64, by_width(float, FLE_S, FLE_D)),
             Sign::Unsigned => (-1.0, by_width(float, FLT_S, FLT_D)),
         };
-        let bits = by_width(float, (lower_bound as f32).to_bits().into(), lower_bound.to_bits());
-        self.load_float(FP_SCRATCH, bits as i64, float);
+        self.load_number(FP_SCRATCH, lower_bound, float);
         self.emit(above, (SCRATCH, FP_SCRATCH, src));
         self.branch_if(Test(BEQ, SCRATCH, ZERO), overflow);
         // No float equals the largest integer, so only saturation gives it, and adding 1 wraps.

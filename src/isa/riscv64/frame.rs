@@ -22,8 +22,8 @@ const PAGE: u32 = 4096;
 const SMALL_SLOTS: u32 = 480;
 const MEDIUM_SLOTS: u32 = 2048;
 
-/// A longer body often has more than [`SMALL_SLOTS`], and costs more to emit twice.
-const SMALL_BODY: Distance = Distance(1000);
+/// A shorter body seldom has more than [`SMALL_SLOTS`], and costs little to emit twice.
+const SMALL_BODY: Distance = Distance(8000);
 
 /// Code that depends on the size of the frame.
 #[derive(Clone, Copy)]

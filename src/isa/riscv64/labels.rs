@@ -13,8 +13,8 @@ const UNBOUND: u32 = u32::MAX;
 
 /// The machine code to expect from a byte of WebAssembly, and the moves at the end of a block.
 /// Both are generous: too low a guess costs a second attempt, too high a one a few bytes.
-const BYTES_PER_WASM_BYTE: u32 = 4;
-const BYTES_OF_MERGE: u32 = 96;
+const BYTES_PER_WASM_BYTE: u32 = 3;
+const BYTES_OF_MERGE: u32 = 64;
 
 /// A comparison that a branch instruction can make.
 #[derive(Clone, Copy)]
@@ -81,7 +81,7 @@ impl Labels {
         let Distance(wasm_bytes) = to.distance;
         let guess = wasm_bytes.min(1 << 24) * BYTES_PER_WASM_BYTE + BYTES_OF_MERGE;
         let measured = self.measured.get(to.label.0 as usize).copied().unwrap_or(0);
-        if self.all_far { 1 << 30 } else { guess.max(measured) as i32 }
+        if self.all_far { 1 << 30 } else { guess.max(measured).next_multiple_of(2) as i32 }
     }
 }
 
@@ -250,7 +250,7 @@ impl Labels {
         for &Fixup { at, label: Label(label), .. } in &self.fixups {
             let distance = self.states[label as usize].offset.saturating_sub(at).min(1 << 28);
             let measured = &mut self.measured[label as usize];
-            *measured = (distance + distance / 4 * 2).max(*measured);
+            *measured = (distance + distance / 2).max(*measured);
         }
     }
 

@@ -28,11 +28,8 @@ impl Assembler<'_> {
 
     /// Moves a register of any class. Pairs may overlap in any way.
     pub(super) fn move_value(&mut self, dst: LiftoffRegister, src: LiftoffRegister) {
-        if dst == src {
-        } else if dst.is_pair() {
-            self.move_pair(dst, src);
-        } else {
-            self.move_register(dst, src);
+        if dst != src {
+            if dst.is_pair() { self.move_pair(dst, src) } else { self.move_register(dst, src) }
         }
     }
 

@@ -51,3 +51,18 @@ fn a_run_of_one_lane_shape_sets_it_once() {
                    loop (param v128) (result v128) i32x4.neg local.get 1 i8x16.all_true br_if 0 end";
     assert_eq!(settings(in_loop), 3);
 }
+
+#[test]
+#[cfg(target_arch = "riscv64")]
+fn the_probe_agrees_with_the_standard_library() {
+    use std::arch::is_riscv_feature_detected as detected;
+    let engine = updraft::Engine::new(&Config::new()).unwrap();
+    let (_, features) = diagnostics::describe_target(&engine);
+    assert_eq!(
+        ["Zba", "Zbb", "Zbs", "Zicond"].map(|name| features.contains(&name)),
+        [detected!("zba"), detected!("zbb"), detected!("zbs"), detected!("zicond")],
+    );
+    // Naming a set that the CPU lacks is an error, not an illegal instruction.
+    let with_vectors = updraft::Engine::new(Config::new().cpu("rv64gcv"));
+    assert_eq!(with_vectors.is_ok(), features.contains(&"V"));
+}

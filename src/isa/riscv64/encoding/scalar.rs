@@ -91,7 +91,6 @@ instructions! {
         SLLI = op(OP_IMM, 1, 0x00),
         SRLI = op(OP_IMM, 5, 0x00),
         SRAI = op(OP_IMM, 5, 0x20),
-        SLLI_UW = op(OP_IMM_32, 1, 0x04),
         RORI = op(OP_IMM, 5, 0x30),
         BSETI = op(OP_IMM, 1, 0x14),
         BCLRI = op(OP_IMM, 1, 0x24),
@@ -100,7 +99,6 @@ instructions! {
     RruWord {
         SLLIW = op(OP_IMM_32, 1, 0x00),
         SRLIW = op(OP_IMM_32, 5, 0x00),
-        SRAIW = op(OP_IMM_32, 5, 0x20),
         RORIW = op(OP_IMM_32, 5, 0x30),
     }
     Rr {
@@ -152,7 +150,6 @@ instructions! {
         SH2ADD_UW = op(OP_32, 4, 0x10),
         SH3ADD_UW = op(OP_32, 6, 0x10),
 
-        ANDN = op(OP, 7, 0x20),
         MIN = op(OP, 4, 0x05),
         MINU = op(OP, 5, 0x05),
         MAX = op(OP, 6, 0x05),

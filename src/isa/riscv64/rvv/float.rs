@@ -126,11 +126,7 @@ impl Assembler<'_> {
     /// Goes through integers, in the lanes that are small enough to have a fraction. Up and down
     /// correct a truncation, because writing `frm` would drain the pipeline.
     fn round_lanes(&mut self, direction: Rounding, width: Width, dst: Vr, src: Vr) {
-        let load = |masm: &mut Self, value: f64| {
-            let bits = by_width(width, (value as f32).to_bits().into(), value.to_bits());
-            masm.load_float(FP_SCRATCH, bits as i64, width);
-        };
-        load(self, by_width(width, 1u64 << 23, 1 << 52) as f64);
+        self.load_number(FP_SCRATCH, by_width(width, 1u64 << 23, 1 << 52) as f64, width);
         self.emit(VFSGNJX_VV, (T0, src, src));
         self.emit(VMFLT_VF, (MASK, T0, FP_SCRATCH));
         // This copies a number, and quiets a NaN.
@@ -140,7 +136,7 @@ impl Assembler<'_> {
         self.emit(Masked(VFCVT_F_X_V), (T1, T0));
         if let Rounding::Up | Rounding::Down = direction {
             let is_up = direction == Rounding::Up;
-            load(self, if is_up { 1.0 } else { -1.0 });
+            self.load_number(FP_SCRATCH, if is_up { 1.0 } else { -1.0 }, width);
             self.emit(VMFLT_VV, if is_up { (MASK, T1, src) } else { (MASK, src, T1) });
             self.emit(Masked(VFADD_VF), (T1, T1, FP_SCRATCH));
         }
