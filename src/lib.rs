@@ -1,4 +1,11 @@
 //! Updraft is a single-pass WebAssembly JIT for x86-64 and RISC-V 64.
+//!
+//! An [`Engine`] compiles a [`Module`]. A [`Linker`] supplies its imports and makes an [`Instance`]
+//! of it in a [`Store`], whose exports the host calls as a [`TypedFunc`] or a [`Func`]. [`Config`]
+//! and [`StoreLimits`] bound what a guest may do, and every failure is an [`Error`].
+//!
+//! The `wat` feature adds the text format and the `script` module, and `wasi` adds the `wasi` module.
+//! The README and `docs/embedding.md` have whole programs.
 
 #[cfg(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "riscv64"))))]
 compile_error!("Updraft runs on Linux only, on x86-64 or RISC-V 64");

@@ -49,6 +49,7 @@ pub use crate::runtime::{
 
 /// Runs the programs in the manual as tests.
 #[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
 #[doc = include_str!("../../docs/embedding.md")]
 #[doc = include_str!("../../docs/security.md")]
 mod manual {}
