@@ -21,6 +21,7 @@ use Slot::*;
 
 /// A two-byte form: its fixed bits, those of the instruction it stands for, and the operands.
 #[derive(Clone, Copy)]
+#[cfg_attr(not(feature = "shell"), expect(dead_code, reason = "the disassembler reads the rest"))]
 struct Form(u16, u32, [Slot; 3]);
 
 impl Slot {

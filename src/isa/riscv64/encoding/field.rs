@@ -55,6 +55,7 @@ impl Field {
     }
 
     /// The value that `word` holds in this field.
+    #[cfg(feature = "shell")]
     pub fn extract(self, word: u32) -> i32 {
         let piece = |&(high, low, at): &Piece| ((word >> at) & ((2 << (high - low)) - 1)) << low;
         self.extend(self.pieces.iter().map(piece).sum::<u32>() as i32)
