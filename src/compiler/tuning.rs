@@ -12,8 +12,9 @@ pub const SEARCHED_OPERANDS: usize = 64;
 /// more than one.
 pub const MERGED_IN_REGISTERS: usize = 2;
 
-/// The registers of each file that a loop's locals leave for its temporaries.
-pub const LOOP_TEMPORARIES: u32 = 3;
+/// The registers of each file that a loop's locals leave for its temporaries. Addresses take one
+/// more of the general-purpose file.
+pub const LOOP_TEMPORARIES: [u32; super::register::FILES] = [3, 2, 2];
 
 /// The most registers of each file that a loop with calls keeps locals in. Each one is reloaded on
 /// the way back from every call, whether the next round reads it or not.

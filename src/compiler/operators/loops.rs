@@ -68,8 +68,8 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         let needs = self.hints.needs_at_label(self.blocks.innermost().number);
         let current = self.values.state.locals;
         let mut budget: Units = std::array::from_fn(|file| {
-            let spare =
-                self.values.pool.mask(file).count_ones().saturating_sub(tuning::LOOP_TEMPORARIES);
+            let all = self.values.pool.mask(file).count_ones();
+            let spare = all.saturating_sub(tuning::LOOP_TEMPORARIES[file]);
             if hint.has_calls { spare.min(tuning::CALLING_LOOP_REGISTERS) } else { spare }
         });
 
