@@ -1,3 +1,5 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| updraft_fuzz::Target::named("pressure-extended").check(input));
+libfuzzer_sys::fuzz_target!(
+    |input: &[u8]| updraft_fuzz::Target::named("pressure-extended").check(input)
+);
