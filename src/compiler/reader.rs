@@ -12,7 +12,7 @@ use super::opcode::*;
 const VALIDATED: &str = "the body has been validated";
 /// Set in every byte of a number but its last.
 pub const CONTINUES: u8 = 0x80;
-const NAMES_MEMORY: u32 = 1 << 6;
+const NAMES_MEMORY: u8 = 1 << 6;
 
 /// Which memory an operator accesses, and the constant that it adds to the index.
 #[derive(Clone, Copy, Debug)]
@@ -67,8 +67,10 @@ impl<'a> Reader<'a> {
     /// Reads the next byte if it is `expected`.
     #[inline(always)]
     pub fn take(&mut self, expected: u8) -> bool {
-        let found = self.peek() == expected;
-        self.position += usize::from(found);
+        let found = self.body.get(self.position) == Some(&expected);
+        if found {
+            self.position += 1;
+        }
         found
     }
 
@@ -87,7 +89,9 @@ impl<'a> Reader<'a> {
 
     #[inline(always)]
     pub fn skip_number(&mut self) {
-        while self.byte() >= CONTINUES {}
+        if self.byte() >= CONTINUES {
+            self.long_leb128();
+        }
     }
 
     #[inline(always)]
@@ -109,13 +113,13 @@ impl<'a> Reader<'a> {
 
     #[inline(always)]
     pub fn i32(&mut self) -> i32 {
-        match self.body[self.position] {
-            byte @ ..CONTINUES => {
-                self.position += 1;
-                i32::from((byte << 1) as i8 >> 1)
-            }
-            _ => self.i64() as i32,
+        if let byte @ ..CONTINUES = self.body[self.position] {
+            self.position += 1;
+            return i32::from((byte << 1) as i8 >> 1);
         }
+        let (value, length) = self.any_leb128();
+        let unused = u64::BITS - length * 7;
+        ((value << unused) as i64 >> unused) as i32
     }
 
     /// A number, and how many bytes it was written with.
@@ -126,14 +130,39 @@ impl<'a> Reader<'a> {
             self.position += 1;
             return (first.into(), 1);
         }
-        let (value, length) = long_leb128(self.body, self.position);
+        self.long_leb128()
+    }
+
+    #[inline(never)]
+    fn long_leb128(&mut self) -> (u64, u32) {
+        self.any_leb128()
+    }
+
+    #[inline(always)]
+    fn any_leb128(&mut self) -> (u64, u32) {
+        let bytes = &self.body[self.position..];
+        let word = bytes.first_chunk().map_or(ALL_CONTINUE, |&word| u64::from_le_bytes(word));
+        let (value, length) = match leb128_length(word) {
+            Some(length) => (decode_leb128(word), length),
+            None => slow_leb128(bytes),
+        };
         self.position += length as usize;
         (value, length)
     }
 
     #[inline(always)]
     pub fn memory_operand(&mut self) -> MemoryOperand {
-        let memory = if self.u32() & NAMES_MEMORY != 0 { self.u32() } else { 0 };
+        let start = self.position() as usize;
+        if let Some(&[..NAMES_MEMORY, offset @ ..CONTINUES]) = self.body.get(start..start + 2) {
+            self.position = start + 2;
+            return MemoryOperand { memory: 0, offset: offset.into() };
+        }
+        self.long_memory_operand()
+    }
+
+    #[inline(never)]
+    fn long_memory_operand(&mut self) -> MemoryOperand {
+        let memory = if self.u32() & u32::from(NAMES_MEMORY) != 0 { self.u32() } else { 0 };
         MemoryOperand { memory, offset: self.u64() }
     }
 
@@ -179,30 +208,30 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// The number at `position` and its length, unless that is over eight bytes or the end is near. Past
-/// the first byte, it takes no branch that depends on the length.
+const ALL_CONTINUE: u64 = u64::from_le_bytes([CONTINUES; 8]);
+
+/// The length of the number that starts in the lowest byte of `word`, if it ends in the word.
 #[inline(always)]
-pub fn short_leb128(body: &[u8], position: usize) -> Option<(u64, u32)> {
-    let first = *body.get(position)?;
-    if first < CONTINUES {
-        return Some((first.into(), 1));
-    }
-    let word = u64::from_le_bytes(*body[position..].first_chunk()?);
-    let last_bytes = NonZero::new(!word & 0x8080_8080_8080_8080)?;
-    let bytes = word & (last_bytes.get() ^ (last_bytes.get() - 1));
-    let pairs = bytes & 0x007f_007f_007f_007f | (bytes & 0x7f00_7f00_7f00_7f00) >> 1;
-    let quads = pairs & 0x0000_3fff_0000_3fff | (pairs & 0x3fff_0000_3fff_0000) >> 2;
-    Some((quads & 0x0fff_ffff | (quads >> 32) << 28, last_bytes.trailing_zeros() / 8 + 1))
+pub fn leb128_length(word: u64) -> Option<u32> {
+    NonZero::new(!word & ALL_CONTINUE).map(|last_bytes| last_bytes.trailing_zeros() / 8 + 1)
 }
 
-#[inline(never)]
-fn long_leb128(body: &[u8], position: usize) -> (u64, u32) {
-    short_leb128(body, position).unwrap_or_else(|| {
-        let bytes = &body[position..];
-        let length = 1 + bytes.iter().take_while(|&&byte| byte >= CONTINUES).count();
-        let add = |value: u64, byte: &u8| value << 7 | u64::from(byte & !CONTINUES);
-        (bytes[..length].iter().rev().fold(0, add), length as u32)
-    })
+/// The value of that number. It takes no branch.
+#[inline(always)]
+pub fn decode_leb128(word: u64) -> u64 {
+    let last_bytes = !word & ALL_CONTINUE;
+    let bytes = word & (last_bytes ^ last_bytes.wrapping_sub(1));
+    let pairs = bytes & 0x007f_007f_007f_007f | (bytes & 0x7f00_7f00_7f00_7f00) >> 1;
+    let quads = pairs & 0x0000_3fff_0000_3fff | (pairs & 0x3fff_0000_3fff_0000) >> 2;
+    quads & 0x0fff_ffff | (quads >> 32) << 28
+}
+
+/// The number that `bytes` start with, and its length, one byte at a time.
+#[cold]
+fn slow_leb128(bytes: &[u8]) -> (u64, u32) {
+    let length = 1 + bytes.iter().take_while(|&&byte| byte >= CONTINUES).count();
+    let add = |value: u64, byte: &u8| value << 7 | u64::from(byte & !CONTINUES);
+    (bytes[..length].iter().rev().fold(0, add), length as u32)
 }
 
 #[cfg(test)]

@@ -1,17 +1,19 @@
 //! The first reading of a body, which validates it and records its hints.
 //!
-//! `wasmparser` is the validator, and reports every error. But nine operators in ten only pass
+//! `wasmparser` is the validator, and reports every error. But nearly all operators only pass
 //! numbers among themselves, and are plainly valid. A `shortcut` accepts those without it, and keeps
 //! what they leave behind, operands and open blocks, as a backlog. At any other operator, the
 //! validator is given the backlog and then the operator, so it sees a body that is valid exactly if
 //! the real one is.
 
 mod backlog;
+mod cursor;
+mod effects;
 mod shortcut;
 
 use wasmparser::{
-    BinaryReader, BlockType, Catch, FrameKind, FuncValidator, Operator, TryTable,
-    ValidatorResources, VisitOperator,
+    BinaryReader, Catch, FrameKind, FuncValidator, Operator, TryTable, ValidatorResources,
+    WasmFeatures,
 };
 
 use super::hints::{Hints, Then};
@@ -19,7 +21,7 @@ use super::opcode::*;
 use super::reader::Reader;
 use super::{Job, ScanError, limits};
 use crate::vm::{ModuleInfo, ValueKind};
-use backlog::{OpenBlock, Operands};
+use backlog::{Effect, OpenBlock, Operands};
 
 type Result<T> = std::result::Result<T, ScanError>;
 type Validator<'a> = FuncValidator<&'a ValidatorResources>;
@@ -27,6 +29,7 @@ type Validator<'a> = FuncValidator<&'a ValidatorResources>;
 /// The buffers that one body leaves to the next.
 #[derive(Default)]
 pub struct Scanner {
+    padded: Vec<u8>,
     locals: Vec<ValueKind>,
     blocks: Vec<OpenBlock>,
 }
@@ -56,34 +59,36 @@ impl Scanner {
     ) -> Result<()> {
         let mut position = self.read_locals(job, &mut validator)?;
         if let Some(hints) = &mut hints {
-            hints.start_recording(&self.locals, position as u32);
+            hints.start_recording(&self.locals, position);
         }
-        let results = &job.module.function_signature(job.function).results;
+        self.padded.clear();
+        self.padded.extend_from_slice(job.body.as_bytes());
+        self.padded.extend_from_slice(&cursor::PADDING);
+        let result = Operands::result(&job.module.function_signature(job.function).results);
         self.blocks.clear();
-        self.blocks.push(OpenBlock { kind: FrameKind::Block, is_plain: results.is_empty() });
+        self.blocks.push(OpenBlock::new(FrameKind::Block, result, Operands::EMPTY));
         let mut scan = Scan {
             module: job.module,
-            body: job.body.as_bytes(),
+            features: job.body.get_binary_reader().features(),
+            padded: &self.padded,
             locals: &self.locals,
             blocks: &mut self.blocks,
             operators: 0,
-            known_blocks: 1,
+            known_blocks: usize::from(result == Operands::UNKNOWN),
             operands: Operands::EMPTY,
-            has_plain_memory: job.module.memories.first().is_some_and(|memory| !memory.is_64),
-            results,
+            effects: effects::for_memory(job.module.memories.first()),
         };
         while !scan.blocks.is_empty() {
             position = scan.take_shortcuts(position, hints.as_deref_mut());
+            if scan.blocks.is_empty() {
+                break;
+            }
             let end = match &mut validator {
                 Some(validator) => scan.validate_operator(job, position, validator)?,
                 None => scan.skip_operator(position),
             };
             scan.follow_operator(position, hints.as_deref_mut());
             position = end;
-        }
-        if let Some(validator) = validator {
-            let reader = binary_reader(job, position, validator);
-            reader.finish_expression(&validator.visitor(reader.original_position()))?;
         }
         if let Some(hints) = hints {
             hints.finish_recording();
@@ -96,7 +101,7 @@ impl Scanner {
         &mut self,
         job: &Job<'_>,
         validator: &mut Option<&mut Validator<'_>>,
-    ) -> Result<usize> {
+    ) -> Result<u32> {
         self.locals.clear();
         self.locals.extend_from_slice(&job.module.function_signature(job.function).params);
         let mut reader = job.body.get_binary_reader();
@@ -111,32 +116,23 @@ impl Scanner {
                 self.locals.resize(self.locals.len() + count as usize, job.module.kind_of(ty));
             }
         }
-        Ok(reader.current_position())
+        Ok(reader.current_position() as u32)
     }
-}
-
-fn binary_reader<'a>(
-    job: &Job<'a>,
-    position: usize,
-    validator: &Validator<'_>,
-) -> BinaryReader<'a> {
-    let offset = job.body.range().start + position as u64;
-    BinaryReader::new_features(&job.body.as_bytes()[position..], offset, *validator.features())
 }
 
 struct Scan<'a> {
     module: &'a ModuleInfo,
-    body: &'a [u8],
+    features: WasmFeatures,
+    /// The body, and then the cursor's padding.
+    padded: &'a [u8],
     locals: &'a [ValueKind],
-    results: &'a [ValueKind],
-    /// Whether memory 0 exists, and has 32-bit indices.
-    has_plain_memory: bool,
+    effects: &'static [Effect; 256],
     /// How many operators have been met.
     operators: u32,
-    /// Every open block. The validator has seen the first `known_blocks`; the others are plain.
+    /// Every open block. Only the validator can close the first `known_blocks`.
     blocks: &'a mut Vec<OpenBlock>,
     known_blocks: usize,
-    /// The top of the operand stack, all inside the innermost block. The validator has the rest.
+    /// The top of the operand stack, all inside the innermost block.
     operands: Operands,
 }
 
@@ -146,68 +142,57 @@ impl Scan<'_> {
     fn validate_operator(
         &mut self,
         job: &Job<'_>,
-        position: usize,
+        position: u32,
         validator: &mut Validator<'_>,
-    ) -> Result<usize> {
-        let mut reader = binary_reader(job, position, validator);
-        let mut visitor = validator.visitor(reader.original_position());
+    ) -> Result<u32> {
+        let rest = &job.body.as_bytes()[position as usize..];
+        let offset = job.body.range().start + u64::from(position);
+        let mut reader = BinaryReader::new_features(rest, offset, self.features);
+        let mut visitor = validator.visitor(offset);
         if reader.eof() {
             // This is an error, since a block is open.
             reader.finish_expression(&visitor)?;
         }
-        for block in &self.blocks[self.known_blocks..] {
-            match block.kind {
-                FrameKind::Loop => visitor.visit_loop(BlockType::Empty)?,
-                FrameKind::If => {
-                    visitor.visit_i32_const(0)?;
-                    visitor.visit_if(BlockType::Empty)?;
-                }
-                _ => visitor.visit_block(BlockType::Empty)?,
-            }
-        }
-        for kind in self.operands.bottom_up() {
-            match kind {
-                ValueKind::I32 => visitor.visit_i32_const(0)?,
-                ValueKind::I64 => visitor.visit_i64_const(0)?,
-                ValueKind::F32 => visitor.visit_f32_const(0f32.into())?,
-                _ => visitor.visit_f64_const(0f64.into())?,
-            }
-        }
+        let unseen = &mut self.blocks[self.known_blocks.saturating_sub(1)..];
+        backlog::replay(unseen, self.operands, &mut visitor)?;
         reader.visit_operator(&mut visitor)??;
         drop(visitor);
         if validator.operand_stack_height() > limits::OPERANDS {
             return Err(ScanError::TooManyOperands);
+        } else if validator.control_stack_height() == 0 {
+            reader.finish_expression(&validator.visitor(reader.original_position()))?;
         }
-        Ok(position + reader.current_position())
+        Ok(position + reader.current_position() as u32)
     }
 
-    fn skip_operator(&self, position: usize) -> usize {
-        let mut reader = Reader::new(self.body, position as u32);
+    fn skip_operator(&self, position: u32) -> u32 {
+        let mut reader = Reader::new(self.padded, position);
         reader.skip_operator();
-        reader.position() as usize
+        reader.position()
     }
 
     /// Notes what a valid operator that took no shortcut does.
-    #[inline(always)]
-    fn follow_operator(&mut self, position: usize, hints: Option<&mut Hints>) {
-        let mut reader = Reader::new(self.body, position as u32);
+    #[inline(never)]
+    fn follow_operator(&mut self, position: u32, hints: Option<&mut Hints>) {
+        let mut reader = Reader::new(self.padded, position);
         let opcode = reader.byte();
         match opcode {
             BLOCK | LOOP | IF | TRY | TRY_TABLE => {
-                let is_plain = reader.peek() == EMPTY_BLOCK_TYPE;
-                self.blocks.push(OpenBlock { kind: block_kind(opcode), is_plain });
+                let result = block_result(reader.peek()).unwrap_or(Operands::UNKNOWN);
+                self.blocks.push(OpenBlock::new(block_kind(opcode), result, Operands::EMPTY));
             }
             END | DELEGATE => _ = self.blocks.pop(),
             _ => {}
         }
         (self.known_blocks, self.operands) = (self.blocks.len(), Operands::EMPTY);
         if let Some(hints) = hints {
-            record(hints.at(position as u32, self.operators), opcode, reader);
+            record(hints.at(position, self.operators), opcode, reader);
         }
     }
 }
 
 /// Records what a valid operator means for the hints. `reader` is at its immediates.
+#[inline(never)]
 fn record(hints: &mut Hints, opcode: u8, mut reader: Reader<'_>) {
     match opcode {
         LOCAL_GET | LOCAL_SET | LOCAL_TEE => hints.access(reader.u32(), opcode != LOCAL_GET),
@@ -262,5 +247,18 @@ fn block_kind(opcode: u8) -> FrameKind {
         IF => FrameKind::If,
         TRY => FrameKind::LegacyTry,
         _ => FrameKind::TryTable,
+    }
+}
+
+/// The result of a block whose type starts with this byte, unless that is more than one number.
+#[inline(always)]
+fn block_result(first_byte: u8) -> Option<Operands> {
+    match first_byte {
+        EMPTY_BLOCK_TYPE => Some(Operands::EMPTY),
+        0x7f => Operands::EMPTY.push(ValueKind::I32),
+        0x7e => Operands::EMPTY.push(ValueKind::I64),
+        0x7d => Operands::EMPTY.push(ValueKind::F32),
+        0x7c => Operands::EMPTY.push(ValueKind::F64),
+        _ => None,
     }
 }
