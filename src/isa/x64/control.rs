@@ -53,9 +53,7 @@ impl Assembler<'_> {
         match condition {
             Condition::Int { compare, width, lhs, rhs } => {
                 match (lhs, rhs) {
-                    // `test` sets the flags as a comparison with zero does.
-                    (Operand::Register(lhs), Operand::Immediate(0)) => self.test(width, lhs),
-                    (Operand::Register(lhs), _) => self.alu(CMP, width, lhs, rhs),
+                    (Operand::Register(lhs), _) => self.compare(width, lhs, rhs),
                     (Operand::Memory(base, offset), _) => {
                         self.compare_memory(width, Address::new(base, offset), rhs);
                     }
@@ -70,6 +68,15 @@ impl Assembler<'_> {
             Condition::Float { compare, holds, width, lhs, rhs } => {
                 self.evaluate_floats(compare, width, lhs, rhs).negated_if(!holds)
             }
+        }
+    }
+
+    #[inline(always)]
+    fn compare(&mut self, width: Width, lhs: Gpr, rhs: Operand) {
+        match rhs {
+            // `test` sets the flags as a comparison with zero does.
+            Operand::Immediate(0) => self.test(width, lhs),
+            _ => self.alu(CMP, width, lhs, rhs),
         }
     }
 
@@ -112,10 +119,15 @@ impl Assembler<'_> {
         if compare == FloatCompare::Lt { Cc::ABOVE } else { Cc::ABOVE_OR_EQUAL }
     }
 
-    #[inline(always)]
     pub(super) fn branch(&mut self, condition: Condition, to: Destination) {
-        let cc = self.evaluate(condition);
-        self.jump_if(cc, to);
+        let cc = match condition {
+            Condition::Int { compare, width, lhs: Operand::Register(lhs), rhs } => {
+                self.compare(width, lhs, rhs);
+                condition_code(compare)
+            }
+            _ => self.evaluate(condition),
+        };
+        self.emit_jump_if(cc, to);
     }
 
     pub(super) fn set_if(&mut self, dst: Gpr, condition: Condition) {
@@ -125,7 +137,7 @@ impl Assembler<'_> {
 
     pub(super) fn set_flag(&mut self, cc: Cc, dst: Gpr) {
         self.op(Opcode::escaped(0x90 | cc.0).bytewise(), 0, dst);
-        self.extend(dst, dst.into(), Size::B1, Sign::Unsigned, W32);
+        self.extend(dst, dst, Size::B1, Sign::Unsigned, W32);
     }
 
     pub(super) fn cmov(&mut self, cc: Cc, width: Width, dst: Gpr, src: impl Into<Rm>) {
@@ -159,7 +171,7 @@ impl Assembler<'_> {
         let table = self.new_label();
         self.lea(W64, SCRATCH, Rm::Label(table));
         let entry = Address::new(SCRATCH, 0).indexed(index, W32, Size::B4);
-        self.extend(temp, entry.into(), Size::B4, Sign::Signed, W64);
+        self.extend(temp, entry, Size::B4, Sign::Signed, W64);
         self.alu(ADD, W64, temp, Operand::Register(SCRATCH));
         self.op(JUMP_INDIRECT.0, JUMP_INDIRECT.1, temp);
         // The `int3` keeps the processor from decoding the table as it runs ahead.

@@ -134,52 +134,57 @@ impl Bytes {
     }
 
     #[inline(always)]
-    fn preceded_if(self, condition: bool, byte: u8) -> Self {
-        let word = if condition { self.word << 8 | u64::from(byte) } else { self.word };
-        Self::new(word, self.length + usize::from(condition))
+    fn skip(self, bytes: usize) -> Self {
+        Self::new(self.word >> (bytes * 8), self.length - bytes)
     }
 }
 
-const REX: u8 = 0x40;
-const DIRECT: u8 = 0b11 << 6;
+const REX: u64 = 0x40;
+const REX_W: u64 = 0b1000;
 
-/// The fourth bits of the three register fields, as REX has them: R, X and B.
-#[inline(always)]
-fn extensions(reg: u8, rm: Rm) -> u8 {
-    let (index, base) = match rm {
-        Rm::Register(register) => (0, register),
-        Rm::Memory(address) => (address.index.map_or(0, |index| index.register.0), address.base.0),
-        Rm::Label(_) => (0, 0),
-    };
-    (reg & 8) >> 1 | (index & 8) >> 2 | base >> 3
+/// For each register, the bits that name it in one field of [`layout`]: its fourth bit in REX, and
+/// its other three in ModRM or SIB.
+const fn field(rex_bit: u32, shift: u32) -> [u32; 32] {
+    let (mut bits, mut register) = ([0; 32], 0);
+    while register < 16 {
+        bits[register as usize] = register >> 3 << rex_bit | (register & 7) << shift;
+        register += 1;
+    }
+    bits
 }
 
-/// ModRM, and the SIB and the displacement that follow it. What is past the length is arbitrary.
+const REG: [u32; 32] = field(2, 19);
+const RM: [u32; 32] = field(0, 16);
+const INDEX: [u32; 32] = field(1, 27);
+const BASE: [u32; 32] = field(0, 24);
+const MODE_SHIFT: u32 = 22;
+const SCALE_SHIFT: u32 = 30;
+
+/// The low bits of REX, a zero for the opcode, ModRM, and then any SIB and displacement. What is past
+/// the length is arbitrary.
 #[inline(always)]
-fn operand_bytes(reg: u8, rm: Rm) -> Bytes {
-    let reg = (reg & 7) << 3;
+fn layout(reg: u8, rm: Rm) -> Bytes {
+    let name = |field: &[u32; 32], register: u8| field[usize::from(register) % 32];
+    let reg = name(&REG, reg);
     let Address { base, index, offset } = match rm {
-        Rm::Register(register) => return Bytes::new(DIRECT | reg | register & 7, 1),
-        Rm::Label(_) => return Bytes::new(reg | RBP.0, 5),
+        Rm::Register(rm) => return Bytes::new(reg | name(&RM, rm) | 0b11 << MODE_SHIFT, 3),
+        Rm::Label(_) => return Bytes::new(reg | name(&RM, RBP.0), 7),
         Rm::Memory(address) => address,
     };
     // As a base, rbp's number without a displacement means none, and rsp's means that a SIB follows.
-    let base = base.0 & 7;
-    let (mode, length) = match i8::try_from(offset) {
-        Err(_) => (0b10, 4),
-        Ok(offset) => {
-            let is_needed = offset != 0 || base == RBP.0;
-            (u8::from(is_needed), usize::from(is_needed))
-        }
+    let is_needed = offset != 0 || base.0 & 7 == RBP.0;
+    let is_long = i8::try_from(offset).is_err();
+    let mode = u32::from(is_needed) + u32::from(is_long);
+    // The three modes have displacements of 0, 1 and 4 bytes.
+    let displacement = Bytes::new(offset as u32, (mode * mode) as usize);
+    let modrm = reg | mode << MODE_SHIFT;
+    let (index, scale) = match index {
+        Some(index) => (index.register, index.scale as u32),
+        None if base.0 & 7 == RSP.0 => (RSP, 0),
+        None => return Bytes::new(modrm | name(&RM, base.0), 3).then(displacement),
     };
-    let modrm = mode << 6 | reg;
-    let with_sib = |sib: u8| Bytes::new(u16::from_le_bytes([modrm | RSP.0, sib | base]), 2);
-    let head = match index {
-        Some(index) => with_sib((index.scale as u8) << 6 | (index.register.0 & 7) << 3),
-        None if base == RSP.0 => with_sib(RSP.0 << 3),
-        None => Bytes::new(modrm | base, 1),
-    };
-    head.then(Bytes::new(offset as u32, length))
+    let sib = scale << SCALE_SHIFT | name(&INDEX, index.0) | name(&BASE, base.0);
+    Bytes::new(modrm | name(&RM, RSP.0) | sib, 4).then(displacement)
 }
 
 impl Assembler<'_> {
@@ -193,12 +198,19 @@ impl Assembler<'_> {
         self.code.emit(i64::from(value) as u64, size.bytes() as usize);
     }
 
-    /// Emits what comes before ModRM, and then the operands.
+    /// Emits bytes that start with the low bits of a REX prefix, which is dropped if it says nothing.
     #[inline(always)]
-    fn emit_with_operands(&mut self, head: Bytes, reg: u8, rm: Rm) {
-        let operands = operand_bytes(reg, rm);
-        self.code.emit(head.word, head.length);
-        self.code.emit(operands.word, operands.length);
+    fn emit_with_rex(&mut self, bytes: Bytes, is_forced: bool) {
+        let has_rex = bytes.word as u8 != 0 || is_forced;
+        let word = if has_rex { bytes.word | REX } else { bytes.word >> 8 };
+        self.code.emit(word, bytes.length - usize::from(!has_rex));
+    }
+
+    /// Emits the opcode's last byte and all that follows it.
+    #[inline(always)]
+    fn emit_from_opcode(&mut self, byte: u8, layout: Bytes, rm: Rm) {
+        let rest = layout.skip(1);
+        self.code.emit(rest.word | u64::from(byte), rest.length);
         if let Rm::Label(label) = rm {
             self.refer_to(label);
         }
@@ -208,30 +220,24 @@ impl Assembler<'_> {
     #[inline(always)]
     pub(super) fn emit(&mut self, op: Opcode, reg: u8, rm: impl Into<Rm>) {
         let rm = rm.into();
+        if op.prefix != Prefix::None {
+            self.byte([0, 0x66, 0xf3, 0xf2][op.prefix as usize]);
+        }
+        let mut layout = layout(reg, rm);
+        layout.word |= u64::from(op.is_wide) * REX_W;
+        let is_new_byte = op.has_byte_registers && (reg >= 4 || matches!(rm, Rm::Register(4..)));
+        if op.map == Map::Primary && !matches!(rm, Rm::Label(_)) {
+            layout.word |= u64::from(op.byte) << 8;
+            return self.emit_with_rex(layout, is_new_byte);
+        }
         let escape = match op.map {
             Map::Primary => Bytes::new(0u8, 0),
             Map::M0F => Bytes::new(0x0fu8, 1),
             Map::M0F38 => Bytes::new(0x380fu16, 2),
             Map::M0F3A => Bytes::new(0x3a0fu16, 2),
         };
-        let rex = u8::from(op.is_wide) << 3 | extensions(reg, rm);
-        let is_new_byte = op.has_byte_registers && (reg >= 4 || matches!(rm, Rm::Register(4..)));
-        let with_prefixes = |bytes: Bytes| {
-            (bytes.preceded_if(rex != 0 || is_new_byte, REX | rex))
-                .preceded_if(op.prefix != Prefix::None, [0, 0x66, 0xf3, 0xf2][op.prefix as usize])
-        };
-        let opcode = escape.then(Bytes::new(op.byte, 1));
-        let fits_a_word = match rm {
-            Rm::Register(_) => true,
-            Rm::Memory(_) => op.prefix == Prefix::None && op.map == Map::Primary,
-            Rm::Label(_) => false,
-        };
-        if fits_a_word {
-            let whole = with_prefixes(opcode.then(operand_bytes(reg, rm)));
-            self.code.emit(whole.word, whole.length);
-        } else {
-            self.emit_with_operands(with_prefixes(opcode), reg, rm);
-        }
+        self.emit_with_rex(Bytes::new(layout.word as u8, 1).then(escape), is_new_byte);
+        self.emit_from_opcode(op.byte, layout, rm);
     }
 
     /// [`emit`](Self::emit) for loads and stores. Nearly all are of a slot or of memory 0, and
@@ -241,12 +247,10 @@ impl Assembler<'_> {
         let Address { base, index, offset } = address;
         match index {
             None if base == RBP => self.emit(op, reg, Address::new(RBP, offset)),
+            None => self.emit(op, reg, Address::new(base, offset)),
             Some(Index { register, width, scale: Size::B1 }) if base == MEMORY_BASE => {
-                self.emit(
-                    op,
-                    reg,
-                    Address::new(MEMORY_BASE, offset).indexed(register, width, Size::B1),
-                );
+                let address = Address::new(MEMORY_BASE, offset).indexed(register, width, Size::B1);
+                self.emit(op, reg, address);
             }
             _ => self.op(op, reg, address),
         }
@@ -261,14 +265,14 @@ impl Assembler<'_> {
     /// An instruction that has its register in the low bits of its opcode.
     #[inline(always)]
     pub(super) fn emit_in_opcode(&mut self, byte: u8, width: Width, register: Gpr) {
-        let rex = u8::from(width == Width::W64) << 3 | register.0 >> 3;
-        let bytes = Bytes::new(byte | register.0 & 7, 1).preceded_if(rex != 0, REX | rex);
-        self.code.emit(bytes.word, bytes.length);
+        let rex = u8::from(width == Width::W64) * REX_W as u8 | register.0 >> 3;
+        self.emit_with_rex(Bytes::new(u16::from_le_bytes([rex, byte | register.0 & 7]), 2), false);
     }
 
     /// An instruction with VEX, on 128 bits. `vvvv` is zero if there is no such operand.
     pub(super) fn vex(&mut self, op: Opcode, reg: u8, vvvv: u8, rm: Rm) {
-        let inverted = !extensions(reg, rm) << 5;
+        let layout = layout(reg, rm);
+        let inverted = !(layout.word as u8) << 5;
         let last = (!vvvv & 0xf) << 3 | op.prefix as u8;
         let prefix = if op.map == Map::M0F && !op.is_wide && inverted & 0x60 == 0x60 {
             Bytes::new(u16::from_le_bytes([0xc5, inverted & 0x80 | last]), 2)
@@ -276,7 +280,8 @@ impl Assembler<'_> {
             let bytes = [0xc4, inverted | op.map as u8, u8::from(op.is_wide) << 7 | last, 0];
             Bytes::new(u32::from_le_bytes(bytes), 3)
         };
-        self.emit_with_operands(prefix.then(Bytes::new(op.byte, 1)), reg, rm);
+        self.code.emit(prefix.word, prefix.length);
+        self.emit_from_opcode(op.byte, layout, rm);
     }
 
     /// An SSE instruction with two operands, in its AVX form if there is one.

@@ -90,10 +90,10 @@ impl Assembler<'_> {
             }
             (IntBinary::Mul, _) => self.multiply(width, dst, lhs, rhs),
             (IntBinary::And, Immediate(0xff)) => {
-                self.extend(dst, lhs.into(), Size::B1, Sign::Unsigned, width)
+                self.extend(dst, lhs, Size::B1, Sign::Unsigned, width)
             }
             (IntBinary::And, Immediate(0xffff)) => {
-                self.extend(dst, lhs.into(), Size::B2, Sign::Unsigned, width)
+                self.extend(dst, lhs, Size::B2, Sign::Unsigned, width)
             }
             (IntBinary::Sub, _) => self.two_address(SUB, width, dst, lhs, rhs),
             (IntBinary::And, _) => self.two_address(AND, width, dst, lhs, rhs),
@@ -254,7 +254,7 @@ impl Assembler<'_> {
         let counting = |byte| Opcode::new(Prefix::PF3, Map::M0F, byte).width(width);
         let bits = width.bits() as i32;
         match op {
-            IntUnary::Extend(size, sign) => self.extend(dst, src.into(), size, sign, width),
+            IntUnary::Extend(size, sign) => self.extend(dst, src, size, sign, width),
             IntUnary::CountOnes => self.op(counting(0xb8), dst.0, src),
             IntUnary::TrailingZeros if self.is_v3() => self.op(counting(0xbc), dst.0, src),
             IntUnary::LeadingZeros if self.is_v3() => self.op(counting(0xbd), dst.0, src),

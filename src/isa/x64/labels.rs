@@ -105,6 +105,11 @@ impl Assembler<'_> {
     }
 
     pub(super) fn jump_if(&mut self, cc: Cc, to: Destination) {
+        self.emit_jump_if(cc, to);
+    }
+
+    #[inline(always)]
+    pub(super) fn emit_jump_if(&mut self, cc: Cc, to: Destination) {
         self.emit_jump(0x70 | cc.0, (u16::from_le_bytes([0x0f, 0x80 | cc.0]), 2), to);
     }
 

@@ -50,6 +50,7 @@ impl Assembler<'_> {
     }
 
     /// May change the flags.
+    #[inline]
     pub(super) fn load_immediate(&mut self, dst: Gpr, value: i64) {
         if value == 0 {
             self.emit(Opcode::primary(0x33), dst.0, dst);
@@ -133,11 +134,18 @@ impl Assembler<'_> {
         sign: Sign,
         width: Width,
     ) {
-        self.extend(dst, from.into(), size, sign, width);
+        self.extend(dst, from, size, sign, width);
     }
 
     /// Extends the low `size` bytes of `src` to `width`. Writing 32 bits clears the other 32.
-    pub(super) fn extend(&mut self, dst: Gpr, src: Rm, size: Size, sign: Sign, width: Width) {
+    pub(super) fn extend(
+        &mut self,
+        dst: Gpr,
+        src: impl Into<Rm>,
+        size: Size,
+        sign: Sign,
+        width: Width,
+    ) {
         let signed = |op: Opcode| op.width(width);
         let op = match (size, sign, width) {
             (Size::B1, Sign::Unsigned, _) => {

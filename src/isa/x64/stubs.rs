@@ -94,7 +94,7 @@ impl Assembler<'_> {
 
     fn trap_stub(&mut self) -> usize {
         let start = self.code.address();
-        self.extend(RDI, RAX.into(), Size::B1, Sign::Unsigned, W32);
+        self.extend(RDI, RAX, Size::B1, Sign::Unsigned, W32);
         self.pass_number(Builtin::Trap as u8);
         start
     }
@@ -112,7 +112,7 @@ impl Assembler<'_> {
         self.store_word(store!(exit_frame), RBP);
         self.publish_fuel();
         self.load_word(SCRATCH, store!(builtins));
-        self.extend(RAX, RAX.into(), Size::B1, Sign::Unsigned, W32);
+        self.extend(RAX, RAX, Size::B1, Sign::Unsigned, W32);
         self.mov(W64, R9, CONTEXT);
         self.call_through(Address::new(SCRATCH, 0).indexed(RAX, W32, Size::B8).into());
 

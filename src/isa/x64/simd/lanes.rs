@@ -59,7 +59,7 @@ impl Assembler<'_> {
             self.unary_with(PEXTR.of(size), src, dst, lane);
         }
         if size < B4 && (lane == 0 || sign == Sign::Signed) {
-            self.extend(dst, dst.into(), size, sign, Width::W32);
+            self.extend(dst, dst, size, sign, Width::W32);
         }
     }
 
