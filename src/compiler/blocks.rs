@@ -55,6 +55,8 @@ pub struct Block {
     pub number: u32,
     /// The height of the operand stack below its parameters.
     pub base: u32,
+    /// How many values a branch to it carries.
+    pub arity: u32,
     /// The entry of [`Blocks::tries`] that catches what is thrown directly inside.
     pub handler: Option<u32>,
     /// Where the `br_table` being compiled sends its entries for this block.
@@ -130,8 +132,13 @@ impl Blocks {
     #[inline(always)]
     pub fn merge(&mut self, block: usize) -> &mut Merge {
         if block >= self.merges.len() {
-            self.merges.resize(block + 1, Merge::default());
+            self.add_merges(block);
         }
         &mut self.merges[block]
+    }
+
+    #[cold]
+    fn add_merges(&mut self, last: usize) {
+        self.merges.resize(last + 1, Merge::default());
     }
 }

@@ -7,7 +7,7 @@
 use super::frame::Slot;
 use super::hints::{LocalSet, TRACKED, Tracked};
 use super::register::FILE_SIZE;
-use super::{LiftoffRegister, RegList};
+use super::{LiftoffRegister, RegClass, RegList};
 use crate::vm::ValueKind;
 
 /// An entry of the operand stack.
@@ -156,8 +156,7 @@ impl Default for CacheState {
 
 impl CacheState {
     pub fn reset(&mut self) {
-        self.truncate(0);
-        self.watermark = 0;
+        self.drop_all_registers(0);
         self.locals.clear();
     }
 
@@ -197,23 +196,20 @@ impl CacheState {
 
     #[inline(always)]
     fn hold(&mut self, register: LiftoffRegister) {
-        self.use_counts[register.unit()] += 1;
-        self.held.insert(register);
-        if register.is_pair() {
-            self.use_counts[register.high().unit()] += 1;
-        }
+        register.for_each_unit(|unit| {
+            self.use_counts[unit.unit()] += 1;
+            self.held.insert(unit);
+        });
     }
 
     #[inline(always)]
     fn release(&mut self, register: LiftoffRegister) {
-        // Operands that share a unit share the whole register, so a pair's counts are equal.
-        if register.is_pair() {
-            self.use_counts[register.high().unit()] -= 1;
-        }
-        self.use_counts[register.unit()] -= 1;
-        if self.use_counts[register.unit()] == 0 {
-            self.held.remove(register);
-        }
+        register.for_each_unit(|unit| {
+            self.use_counts[unit.unit()] -= 1;
+            if self.use_counts[unit.unit()] == 0 {
+                self.held.remove(unit);
+            }
+        });
     }
 
     #[inline(always)]
@@ -258,6 +254,20 @@ impl CacheState {
         while self.height() > height {
             self.pop();
         }
+    }
+
+    /// [`truncate`](Self::truncate) to a height at or below the watermark, in one step.
+    #[inline(always)]
+    pub fn drop_all_registers(&mut self, height: usize) {
+        debug_assert!(height <= self.watermark);
+        self.stack.truncate(height);
+        self.watermark = height;
+        let (gp, others) = self.use_counts.split_at_mut(FILE_SIZE);
+        gp.fill(0);
+        if self.held.mask(RegClass::Fp.file()) | self.held.mask(RegClass::Vec.file()) != 0 {
+            others.fill(0);
+        }
+        self.held = RegList::EMPTY;
     }
 
     /// Notes that the operand at `height` has moved.

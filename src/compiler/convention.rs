@@ -1,5 +1,6 @@
 //! What a target says about its registers, and where that puts parameters and results.
 
+use super::register::FILES;
 use super::{Fpr, Gpr, LiftoffRegister, RegClass, RegList, Vr};
 use crate::vm::ValueKind;
 
@@ -42,19 +43,20 @@ impl RegisterModel {
 
     #[inline(always)]
     pub fn param_registers(&self) -> Assignment<'_> {
-        Assignment { model: self, rest: self.params }
+        Assignment { model: self, passing: &self.params, taken: [0; FILES] }
     }
 
     #[inline(always)]
     pub fn result_registers(&self) -> Assignment<'_> {
-        Assignment { model: self, rest: self.results }
+        Assignment { model: self, passing: &self.results, taken: [0; FILES] }
     }
 }
 
 /// Hands out the registers for a list of parameters or results, from first to last.
 pub struct Assignment<'a> {
     model: &'a RegisterModel,
-    rest: Passing,
+    passing: &'a Passing,
+    taken: [usize; FILES],
 }
 
 impl Assignment<'_> {
@@ -62,14 +64,18 @@ impl Assignment<'_> {
     /// never split: if one register is left, it stays free for a later scalar.
     #[inline(always)]
     pub fn next(&mut self, kind: ValueKind) -> Option<LiftoffRegister> {
+        let [gp, fp, vec] = &mut self.taken;
         match self.model.class_of(kind) {
-            RegClass::Gp => self.rest.gp.split_off_first().map(|&gp| gp.into()),
-            RegClass::Fp => self.rest.fp.split_off_first().map(|&fp| fp.into()),
-            RegClass::Vec => self.rest.vec.split_off_first().map(|&vec| vec.into()),
-            RegClass::GpPair | RegClass::FpPair => {
-                let halves = self.rest.gp.split_off(..2)?;
-                Some(LiftoffRegister::from_gp_pair(halves[0], halves[1]))
-            }
+            RegClass::Gp => take(self.passing.gp, gp).map(|&[gp]| gp.into()),
+            RegClass::Fp => take(self.passing.fp, fp).map(|&[fp]| fp.into()),
+            RegClass::Vec => take(self.passing.vec, vec).map(|&[vec]| vec.into()),
+            RegClass::GpPair | RegClass::FpPair => take(self.passing.gp, gp)
+                .map(|&[low, high]| LiftoffRegister::from_gp_pair(low, high)),
         }
     }
+}
+
+#[inline(always)]
+fn take<'a, T, const N: usize>(registers: &'a [T], taken: &mut usize) -> Option<&'a [T; N]> {
+    registers.get(*taken..)?.first_chunk().inspect(|_| *taken += N)
 }

@@ -3,7 +3,7 @@
 use super::blocks::Blocks;
 use super::deferred::Deferred;
 use super::frame::Slot;
-use super::hints::{Hints, Outlook};
+use super::hints::{Access, Hints, Outlook, Run};
 use super::reader::Reader;
 use super::simd::SimdAssembler;
 use super::values::{ResultHint, Values};
@@ -47,7 +47,11 @@ impl Workspace {
                 job,
                 hints,
                 settings,
-                run: CurrentRun::default(),
+                run: CurrentRun {
+                    runs: &hints.runs,
+                    accesses: &hints.accesses[hints.local_count..],
+                    outlook: Outlook::default(),
+                },
                 is_reachable: true,
                 context_slot: Slot::NONE,
                 first_memory_is_guarded: (job.module.memories.first())
@@ -63,10 +67,11 @@ impl Workspace {
 }
 
 /// Where the compiler is in the hints.
-#[derive(Default)]
-pub struct CurrentRun {
-    index: usize,
-    pub next_access: usize,
+pub struct CurrentRun<'a> {
+    /// This run and those after it.
+    runs: &'a [Run],
+    /// From the next access on.
+    pub accesses: &'a [Access],
     pub outlook: Outlook,
 }
 
@@ -82,7 +87,7 @@ pub struct FunctionCompiler<'a, M> {
     pub module: &'a ModuleInfo,
     pub hints: &'a Hints,
     pub settings: CodeSettings,
-    pub run: CurrentRun,
+    pub run: CurrentRun<'a>,
     pub is_reachable: bool,
     /// Where a function with handlers keeps its context, which an exception does not restore.
     pub context_slot: Slot,
@@ -95,14 +100,14 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         let is_observed = self.listing.is_some() || self.settings.slow_asserts;
         self.start_listing();
         self.prologue();
+        self.values.unlock_all();
         loop {
-            self.values.unlock_all();
-            self.values.traps.position = self.reader.position();
             if is_observed {
                 self.observe();
             }
             let Some(opcode) = self.reader.next_opcode() else { break };
             self.operator(opcode);
+            self.values.unlock_all();
         }
     }
 
@@ -144,17 +149,14 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
 
     /// Moves on to the run that starts here, and lets go of the locals that it has no use for.
     pub fn begin_run(&mut self) {
-        let (runs, position) = (&self.hints.runs, self.reader.position());
-        let mut index = self.run.index;
-        while runs[index].end < position {
-            self.run.next_access = runs[index].end_access as usize;
-            index += 1;
+        while self.run.runs[0].end < self.reader.position() {
+            self.run.runs = &self.run.runs[1..];
         }
-        let (run, values) = (&runs[index], &mut *self.values);
-        self.run.index = index;
+        let (run, values) = (&self.run.runs[0], &mut *self.values);
+        self.run.accesses = &self.hints.accesses[run.accesses.start as usize..];
         self.run.outlook.enter(run);
-        values.wanted = run.needs.wanted;
-        let useful = values.wanted | values.state.locals.dirty | values.pinned.locals;
+        values.run_end = (run.accesses.end, run.needs_after.wanted);
+        let useful = run.needs.wanted | values.state.locals.dirty | values.pinned.locals;
         values.state.locals.retain(useful & run.needs.live);
         if self.settings.fuel {
             self.charge_fuel(run.operators);
@@ -197,6 +199,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     }
 
     /// Loads a pointer into `CALLEE`, and returns the address that it points at.
+    #[inline]
     pub fn follow(&mut self, pointer: Address) -> Address {
         self.masm.load(M::CALLEE.into(), pointer, ValueKind::I64);
         Address::new(M::CALLEE, 0)
@@ -232,8 +235,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         sources: [Option<LiftoffRegister>; 2],
     ) -> LiftoffRegister {
         let is_written = matches!(self.reader.peek(), opcode::LOCAL_SET | opcode::LOCAL_TEE);
-        let local =
-            if is_written { self.hints.accesses[self.run.next_access].tracked() } else { None };
+        let local = if is_written { self.run.accesses[0].tracked() } else { None };
         self.values.take_result(self.masm, class, ResultHint { local, sources })
     }
 
@@ -250,5 +252,14 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         source: Option<LiftoffRegister>,
     ) -> LiftoffRegister {
         self.result(self.masm.registers().class_of(kind), [source, None])
+    }
+
+    /// [`result_of`](Self::result_of), for where the kind is nearly always an integer.
+    #[inline(always)]
+    pub fn likely_gp_result(&mut self, kind: ValueKind) -> LiftoffRegister {
+        match kind {
+            ValueKind::I32 | ValueKind::I64 => self.result(RegClass::Gp, [None, None]),
+            _ => self.result_of(kind, None),
+        }
     }
 }

@@ -73,6 +73,8 @@ pub struct ListingEntry {
     pub code_offset: u32,
     /// The operator's offset in the module; for the prologue, the body's.
     pub wasm_offset: u64,
+    /// The end of the operators that fused with it. It may fall short if none did.
+    pub wasm_end: u64,
     pub role: CodeRole,
     /// A line for each spill with its reason, then one with the value stack after the operator.
     pub trace: Vec<String>,

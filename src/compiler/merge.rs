@@ -4,12 +4,13 @@
 //! label, since nothing after the label exists yet: a local may become dirty there, or, if it was
 //! clean on every edge so far, give up its register.
 
-use super::blocks::BlockKind;
+use super::blocks::{Block, BlockKind};
+use super::cache_state::LocalCache;
 use super::function::FunctionCompiler;
 use super::hints::{LocalSet, Needs};
 use super::parallel_move::Place;
 use super::simd::SimdAssembler;
-use super::values::Reason;
+use super::values::{Reason, Values};
 use super::{RegList, tuning};
 
 impl<M: SimdAssembler> FunctionCompiler<'_, M> {
@@ -19,7 +20,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     pub fn plan_edge(&mut self, block: usize) {
         let target = &mut self.blocks.open[block];
         let needs = self.hints.needs_at_label(target.number);
-        let carried = target.carried(self.module).len();
+        let carried = target.arity as usize;
         if !std::mem::replace(&mut target.is_reached, true) {
             let current = &self.values.state.locals;
             let locals = &mut self.blocks.merge(block).locals;
@@ -63,6 +64,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         }
     }
 
+    #[inline(always)]
     fn plan_locals(&mut self, block: usize, needs: Needs) {
         let is_forward = self.blocks.open[block].kind != BlockKind::Loop;
         let (values, label) = (&mut *self.values, &mut self.blocks.merge(block).locals);
@@ -72,18 +74,10 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
             label.retain(cached | label.dirty | (values.pinned.locals & needs.wanted));
             label.dirty |= dirty & label.cached;
         }
-        for local in (dirty & needs.live) - label.dirty {
-            let index = values.index_of(local);
-            let (slot, kind) = values.local_address(index);
-            values.moves.add(slot, values.state.locals.register(local), kind);
-            values.log_spill("local", index as usize, Reason::Merge);
-        }
-        for local in label.cached & cached {
-            values.moves.add_registers(label.register(local), values.state.locals.register(local));
-        }
-        for local in label.cached - cached {
-            let (slot, kind) = values.local_address(values.index_of(local));
-            values.moves.add(label.register(local), slot, kind);
+        let stored = (dirty & needs.live) - label.dirty;
+        let is_elsewhere = |local| label.register(local) != values.state.locals.register(local);
+        if !(stored | (label.cached - cached)).is_empty() || { label.cached }.any(is_elsewhere) {
+            move_locals(values, label, stored);
         }
     }
 
@@ -109,11 +103,21 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     }
 
     /// Binds a block's label, and takes on the state that its edges agreed on.
+    #[inline(always)]
     pub fn enter_label(&mut self, block: usize) {
+        let Block { label, base, arity, .. } = self.blocks.open[block];
+        self.masm.bind(label);
+        self.values.state.locals.copy_from(&self.blocks.merge(block).locals);
+        if arity > 0 || self.values.state.height() > base as usize {
+            self.receive_values(block);
+        }
+        self.is_reachable = true;
+    }
+
+    #[inline(never)]
+    fn receive_values(&mut self, block: usize) {
         let target = self.blocks.open[block];
         let (values, merge) = (&mut *self.values, self.blocks.merge(block));
-        self.masm.bind(target.label);
-        values.state.locals.copy_from(&merge.locals);
         values.state.truncate(target.base as usize);
         let carried = target.carried(self.module);
         let in_slots = carried.len().saturating_sub(tuning::MERGED_IN_REGISTERS);
@@ -123,7 +127,6 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
                 None => _ = values.push_spilled(kind),
             }
         }
-        self.is_reachable = true;
     }
 
     /// Does before a conditional back edge what harms neither way, so that it can be one branch.
@@ -146,5 +149,24 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
                 break;
             }
         }
+    }
+}
+
+/// Adds the moves that store some locals, and bring the label's into their registers.
+#[inline(never)]
+fn move_locals(values: &mut Values, label: &LocalCache, stored: LocalSet) {
+    let cached = values.state.locals.cached;
+    for local in stored {
+        let index = values.index_of(local);
+        let (slot, kind) = values.local_address(index);
+        values.moves.add(slot, values.state.locals.register(local), kind);
+        values.log_spill("local", index as usize, Reason::Merge);
+    }
+    for local in label.cached & cached {
+        values.moves.add_registers(label.register(local), values.state.locals.register(local));
+    }
+    for local in label.cached - cached {
+        let (slot, kind) = values.local_address(values.index_of(local));
+        values.moves.add(label.register(local), slot, kind);
     }
 }

@@ -26,9 +26,11 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     #[inline(always)]
     pub fn list(&mut self, role: CodeRole, position: u32) {
         if let Some(listing) = &mut self.listing {
+            let wasm_offset = self.job.body.range().start + u64::from(position);
             listing.entries.push(ListingEntry {
                 code_offset: self.masm.code().offset() as u32,
-                wasm_offset: self.job.body.range().start + u64::from(position),
+                wasm_offset,
+                wasm_end: wasm_offset + 1,
                 role,
                 trace: Vec::new(),
             });
@@ -39,14 +41,19 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     #[cold]
     pub fn observe(&mut self) {
         let position = self.reader.position();
+        self.values.traps.position = position;
         let interval = 1 + self.values.state.height() / tuning::ASSERTED_OPERANDS;
         if self.settings.slow_asserts && (position as usize).is_multiple_of(interval) {
             self.assert_consistent();
         }
-        if let Some(mut lines) = self.values.log.as_mut().map(std::mem::take) {
+        let mut lines = self.values.log.as_mut().map(std::mem::take);
+        if let Some(lines) = &mut lines {
             lines.push(self.describe_state());
-            if let Some(entry) = self.listing.as_mut().and_then(|list| list.entries.last_mut()) {
-                entry.trace = lines;
+        }
+        if let Some(entry) = self.listing.as_mut().and_then(|list| list.entries.last_mut()) {
+            entry.trace = lines.unwrap_or_default();
+            if self.is_reachable {
+                entry.wasm_end = self.job.body.range().start + u64::from(position);
             }
         }
         if (position as usize) < self.job.body.as_bytes().len() {

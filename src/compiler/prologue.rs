@@ -15,7 +15,6 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     pub fn prologue(&mut self) {
         // A leaf's small frame fits in the room below the limit.
         self.masm.enter_frame(self.hints.has_calls, self.values.traps.distance());
-        self.run.next_access = self.hints.local_count;
         self.begin_run();
         self.check_fuel();
         self.open_function();
@@ -49,8 +48,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
             if !self.needs_initial_value(index) {
                 continue;
             }
-            let wanted =
-                self.values.local(index).tracked.filter(|&l| self.values.wanted.contains(l));
+            let wanted = self.values.local(index).tracked.filter(|&l| self.values.is_wanted(l));
             if let (Some(local), Some(register)) = (wanted, register) {
                 self.values.cache(local, register);
                 if kind != ValueKind::HeapRef {

@@ -19,6 +19,12 @@ impl RegList {
         Self([gp, fp, vec, 0])
     }
 
+    pub const fn in_file(file: usize, mask: u32) -> Self {
+        let mut list = Self::EMPTY;
+        list.0[file] = mask;
+        list
+    }
+
     pub const fn of_gp(registers: &[Gpr]) -> Self {
         match registers {
             [] => Self::EMPTY,

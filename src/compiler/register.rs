@@ -167,6 +167,19 @@ impl LiftoffRegister {
         Self(self.low().0 & !INDEX_MASK | self.0 >> HIGH_SHIFT & INDEX_MASK)
     }
 
+    /// Visits each unit. Most registers are `Gp`, and the optimizer is shown that case apart.
+    #[inline(always)]
+    pub fn for_each_unit(self, mut visit: impl FnMut(Self)) {
+        if self.is(RegClass::Gp) {
+            return visit(self.known_as(RegClass::Gp));
+        }
+        std::hint::cold_path();
+        visit(self.low());
+        if self.is_pair() {
+            visit(self.high());
+        }
+    }
+
     /// Whether the two share a unit. This is not transitive.
     pub fn overlaps(self, other: Self) -> bool {
         RegList::from(self).overlaps(other)

@@ -14,7 +14,7 @@ pub struct TrapSite {
 #[derive(Default)]
 pub struct Traps {
     pub sites: Vec<TrapSite>,
-    /// The position in the body of the operator being compiled.
+    /// The position in the body of the operator being compiled, if there is a listing.
     pub position: u32,
     body_size: u32,
 }

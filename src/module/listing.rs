@@ -2,7 +2,7 @@
 //!
 //! The same job always gives the same code, so nothing is stored for listings or backtraces.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::fmt::{self, Write};
 
 use super::generator::limit_error;
@@ -70,7 +70,7 @@ pub struct Subject {
     pub recompiled: Recompiled,
     /// The first line of a listing.
     pub heading: String,
-    operators: HashMap<u64, String>,
+    operators: BTreeMap<u64, String>,
 }
 
 impl Subject {
@@ -105,11 +105,13 @@ impl Subject {
 
     /// What an entry's code is for.
     pub fn describe(&self, entry: &ListingEntry) -> String {
-        let operator = self.operators.get(&entry.wasm_offset).map_or("prologue", String::as_str);
+        let fused = self.operators.range(entry.wasm_offset..entry.wasm_end);
+        let operators = fused.map(|(_, text)| text.as_str()).collect::<Vec<_>>().join(", ");
         match entry.role {
             CodeRole::Prologue => "prologue".to_owned(),
-            CodeRole::Operator => operator.to_owned(),
-            CodeRole::OutOfLine => format!("out of line: {operator}"),
+            CodeRole::Operator => operators,
+            CodeRole::OutOfLine if operators.is_empty() => "out of line: prologue".to_owned(),
+            CodeRole::OutOfLine => format!("out of line: {operators}"),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Operators much as the text format writes them, for listings.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use wasmparser::{
     BlockType, BrTable, Catch, FunctionBody, HeapType, Ieee32, Ieee64, MemArg, MemArgTarget,
@@ -8,7 +8,7 @@ use wasmparser::{
 };
 
 /// The text of each operator of a valid body, by its offset in the module.
-pub fn operators_by_offset(body: &FunctionBody<'_>) -> HashMap<u64, String> {
+pub fn operators_by_offset(body: &FunctionBody<'_>) -> BTreeMap<u64, String> {
     let readers = body.get_operators_reader().into_iter();
     let operators = readers.flat_map(|reader| reader.into_iter_with_offsets());
     operators.map_while(Result::ok).map(|(operator, offset)| (offset, text(&operator))).collect()

@@ -2,9 +2,12 @@
 //!
 //! One pass is exact if there are no loops. Otherwise it finds what each loop's head needs along
 //! paths that take no back edge. Any other path first goes back to an enclosing head, so adding what
-//! those need gives a safe value for every head, and a second pass carries it along the back edges.
+//! those need gives a safe value for every head, and a second pass over each outermost loop carries it
+//! along the back edges.
 
-use super::{Hints, LocalSet, Needs, Point, Run};
+use std::ops::Range;
+
+use super::{Hints, LocalSet, LoopHint, Needs, Point, Run};
 
 impl Run {
     #[inline(always)]
@@ -20,20 +23,24 @@ impl Hints {
     pub(super) fn find_needs(&mut self) {
         self.needs.clear();
         self.needs.resize(self.blocks.len() * 2, Needs::default());
-        self.propagate_backward();
-        if self.loops.len() > 1 {
-            self.summarize_loops();
-            for hint in &self.loops[1..] {
-                let outer = self.needs_at_label(self.loops[hint.parent as usize].block);
-                self.needs[Point::label(hint.block).0 as usize].live |= outer.live;
-            }
-            self.propagate_backward();
+        self.propagate_backward(0..self.runs.len());
+        for hint in &self.loops[1..] {
+            let outer = self.needs_at_label(self.loops[hint.parent as usize].block);
+            self.needs[Point::label(hint.block).0 as usize].live |= outer.live;
         }
+        for index in (1..self.loops.len()).rev() {
+            let LoopHint { parent, runs: Range { start, end }, .. } = self.loops[index];
+            if parent == 0 {
+                self.propagate_backward(start as usize..end as usize);
+                self.summarize_runs(start as usize..end as usize);
+            }
+        }
+        self.summarize_nested_loops();
     }
 
-    fn propagate_backward(&mut self) {
-        let mut needs = Needs::default();
-        for run in self.runs.iter_mut().rev() {
+    fn propagate_backward(&mut self, runs: Range<usize>) {
+        let mut needs = self.runs.get(runs.end).map_or(Needs::default(), |next| next.needs);
+        for run in self.runs[runs].iter_mut().rev() {
             let after = run.needs_at_end(needs, self.needs[run.branch.0 as usize]);
             let before = |after: LocalSet| run.reads | (after - run.writes);
             needs = Needs { live: before(after.live), wanted: before(after.wanted) };
@@ -42,13 +49,16 @@ impl Hints {
         }
     }
 
-    fn summarize_loops(&mut self) {
-        for run in &self.runs {
+    fn summarize_runs(&mut self, runs: Range<usize>) {
+        for run in &self.runs[runs] {
             let hint = &mut self.loops[run.innermost_loop as usize];
             hint.used |= run.reads | run.writes;
             hint.written |= run.writes;
             hint.has_calls |= run.calls;
         }
+    }
+
+    fn summarize_nested_loops(&mut self) {
         for index in (1..self.loops.len()).rev() {
             let inner = self.loops[index].clone();
             let outer = &mut self.loops[inner.parent as usize];

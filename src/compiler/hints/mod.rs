@@ -89,12 +89,13 @@ pub struct LoopHint {
     pub has_calls: bool,
     pub is_innermost: bool,
     accesses: Range<u32>,
+    runs: Range<u32>,
     block: u32,
     parent: u32,
     depth: u32,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Run {
     pub needs: Needs,
     /// At its end, wherever control goes from there.
@@ -104,8 +105,7 @@ pub struct Run {
     writes: LocalSet,
     /// The position of the operator that ends it.
     pub end: u32,
-    /// The first access after it.
-    pub end_access: u32,
+    pub accesses: Range<u32>,
     pub operators: u32,
     start: Point,
     branch: Point,

@@ -106,12 +106,16 @@ impl Hints {
         let run = &mut self.recorder.run;
         self.runs.push(Run {
             end: self.recorder.position,
-            end_access: self.accesses.len() as u32,
+            accesses: self.recorder.run_start..self.accesses.len() as u32,
             operators: self.recorder.number - self.recorder.run_end,
             branch,
             falls_through: then == Then::Continue,
             calls,
-            ..*run
+            reads: run.reads,
+            writes: run.writes,
+            start: run.start,
+            innermost_loop: run.innermost_loop,
+            ..Run::default()
         });
         (run.reads, run.writes) = (LocalSet::EMPTY, LocalSet::EMPTY);
         run.start = Point::UNNAMED;
@@ -186,6 +190,7 @@ impl Hints {
         self.loops.push(LoopHint {
             is_innermost: true,
             accesses: self.accesses.len() as u32..0,
+            runs: self.runs.len() as u32..0,
             block,
             parent,
             depth: self.loops[parent as usize].depth + 1,
@@ -233,7 +238,7 @@ impl Hints {
             FrameKind::Loop => {
                 self.end_run(Point::RETURN, Then::Continue);
                 let hint = &mut self.loops[self.recorder.run.innermost_loop as usize];
-                hint.accesses.end = end_access;
+                (hint.accesses.end, hint.runs.end) = (end_access, self.runs.len() as u32);
                 self.recorder.run.innermost_loop = hint.parent;
             }
             _ => self.close_try(block, handler_depth),

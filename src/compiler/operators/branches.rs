@@ -108,7 +108,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
 
     /// A label to bind after [`jump_to_block`](Self::jump_to_block), however many moves it takes.
     pub fn over_edge(&mut self, block: usize) -> Destination {
-        let carried = self.blocks.open[block].carried(self.module).len();
+        let carried = self.blocks.open[block].arity as usize;
         let locals = if block == FUNCTION { 1 } else { self.values.pool.iter().count() };
         self.over_moves(carried + locals)
     }

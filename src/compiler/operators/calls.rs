@@ -23,7 +23,17 @@ pub enum CallKind {
 
 impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     #[inline(never)]
-    pub fn call_direct(&mut self, call: CallKind) {
+    pub fn call(&mut self) {
+        self.call_direct(CallKind::Returning);
+    }
+
+    #[inline(never)]
+    pub fn tail_call(&mut self) {
+        self.call_direct(CallKind::Tail);
+    }
+
+    #[inline(always)]
+    fn call_direct(&mut self, call: CallKind) {
         let function = self.reader.u32();
         let signature = self.module.function_signature(function);
         self.pass_arguments(&signature.params, call);
@@ -115,7 +125,10 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
             }
         }
         values.emit_moves(self.masm);
-        values.state.truncate(first);
+        match call {
+            CallKind::Returning => values.state.drop_all_registers(first),
+            CallKind::Tail => values.state.truncate(first),
+        }
         values.state.locals.clear();
     }
 

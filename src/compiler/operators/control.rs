@@ -26,16 +26,19 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         base: usize,
         handler: Option<u32>,
     ) {
-        self.blocks.open.push(Block {
+        let mut block = Block {
             kind,
             signature,
             label: self.masm.new_label(),
             is_reached: false,
             number: self.blocks.blocks_seen,
             base: base as u32,
+            arity: 0,
             handler,
             table_label: None,
-        });
+        };
+        block.arity = block.carried(self.module).len() as u32;
+        self.blocks.open.push(block);
         self.blocks.blocks_seen += 1;
     }
 
@@ -151,6 +154,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     }
 
     /// Merges the way that falls through with the branches to the innermost block, and closes it.
+    #[inline(always)]
     pub fn close_block(&mut self) {
         let block = self.blocks.at_depth(0);
         let Block { is_reached, kind, .. } = self.blocks.open[block];

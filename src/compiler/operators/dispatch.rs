@@ -48,8 +48,8 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
             BR_TABLE => self.branch_table(),
             RETURN => self.return_(),
 
-            CALL => self.call_direct(CallKind::Returning),
-            RETURN_CALL => self.call_direct(CallKind::Tail),
+            CALL => self.call(),
+            RETURN_CALL => self.tail_call(),
             CALL_INDIRECT => self.call_indirect(CallKind::Returning),
             RETURN_CALL_INDIRECT => self.call_indirect(CallKind::Tail),
             CALL_REF => self.call_ref(CallKind::Returning),
@@ -83,8 +83,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
             TABLE_GET => self.table_get(),
             TABLE_SET => self.table_set(),
 
-            I32_LOAD => self.load_int(W32),
-            I64_LOAD => self.load_int(W64),
+            I32_LOAD | I64_LOAD => self.load_int(if opcode == I32_LOAD { W32 } else { W64 }),
             F32_LOAD => self.load_float(W32),
             F64_LOAD => self.load_float(W64),
             I32_LOAD8_S => self.load_narrow(W32, B1, Signed),
@@ -97,16 +96,16 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
             I64_LOAD16_U => self.load_narrow(W64, B2, Unsigned),
             I64_LOAD32_S => self.load_narrow(W64, B4, Signed),
             I64_LOAD32_U => self.load_narrow(W64, B4, Unsigned),
-            I32_STORE8 | I64_STORE8 => self.store_int(B1),
-            I32_STORE16 | I64_STORE16 => self.store_int(B2),
+            I32_STORE8 | I64_STORE8 => self.store_any_int(B1),
+            I32_STORE16 | I64_STORE16 => self.store_any_int(B2),
             I32_STORE | I64_STORE32 => self.store_int(B4),
-            I64_STORE => self.store_int(B8),
+            I64_STORE => self.store_any_int(B8),
             F32_STORE => self.store_float(W32),
             F64_STORE => self.store_float(W64),
             MEMORY_SIZE => self.memory_size(),
             MEMORY_GROW => self.memory_grow(),
 
-            I32_CONST => self.values.push_constant(ValueKind::I32, self.reader.i32()),
+            I32_CONST => self.i32_const(),
             I64_CONST => {
                 let bits = self.reader.i64();
                 self.constant(ValueKind::I64, bits);
@@ -135,7 +134,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
             I32_POPCNT => self.int_unary(IntUnary::CountOnes, W32),
             I32_EXTEND8_S => self.int_unary(IntUnary::Extend(B1, Signed), W32),
             I32_EXTEND16_S => self.int_unary(IntUnary::Extend(B2, Signed), W32),
-            I32_ADD => self.i32_add(),
+            I32_ADD => self.int_binary(IntBinary::Add, W32),
             I32_SUB => self.int_binary(IntBinary::Sub, W32),
             I32_MUL => self.int_binary(IntBinary::Mul, W32),
             I32_OR => self.int_binary(IntBinary::Or, W32),

@@ -49,24 +49,17 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         self.values.push(width.int(), dst);
     }
 
-    /// The commonest arithmetic by far, and mostly of a constant, so it has a path of its own.
-    #[inline(never)]
-    pub fn i32_add(&mut self) {
-        match self.values.pop_constant() {
-            Some(0) => {}
-            Some(bits) => {
-                let lhs = self.pop_gp();
-                let dst = self.result(RegClass::Gp, [Some(lhs.into()), None]).gp();
-                self.masm.int_binary(
-                    IntBinary::Add,
-                    Width::W32,
-                    dst,
-                    lhs,
-                    Operand::Immediate(bits),
-                );
-                self.values.push(ValueKind::I32, dst);
-            }
-            None => self.int_binary(IntBinary::Add, Width::W32),
+    /// Adding a constant is the commonest arithmetic by far, so it has a path of its own.
+    #[inline(always)]
+    pub fn i32_const(&mut self) {
+        let bits = self.reader.i32();
+        if !self.reader.take(opcode::I32_ADD) {
+            self.values.push_constant(ValueKind::I32, bits);
+        } else if bits != 0 {
+            let lhs = self.pop_gp();
+            let dst = self.result(RegClass::Gp, [Some(lhs.into()), None]).gp();
+            self.masm.int_binary(IntBinary::Add, Width::W32, dst, lhs, Operand::Immediate(bits));
+            self.values.push(ValueKind::I32, dst);
         }
     }
 

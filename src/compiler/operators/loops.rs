@@ -28,7 +28,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         let block = self.blocks.at_depth(0);
 
         self.blocks.merge(block).locals = self.choose_loop_locals(hint);
-        let carried = self.blocks.open[block].carried(self.module).len();
+        let carried = self.blocks.open[block].arity as usize;
         self.choose_value_registers(block, carried);
         self.blocks.open[block].is_reached = true;
         self.plan_edge(block);

@@ -158,7 +158,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         if self.module.memories[memory as usize].is_64 { W64 } else { W32 }
     }
 
-    #[inline(never)]
+    #[inline(always)]
     pub fn load_int(&mut self, width: Width) {
         let operand = self.reader.memory_operand();
         if !self.is_indexed_access(operand) {
@@ -194,6 +194,11 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     }
 
     #[inline(never)]
+    pub fn store_any_int(&mut self, size: Size) {
+        self.store_int(size);
+    }
+
+    #[inline(always)]
     pub fn store_int(&mut self, size: Size) {
         let operand = self.reader.memory_operand();
         let value = match self.values.pop_constant() {
@@ -211,7 +216,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     #[inline(never)]
     pub fn store_float(&mut self, width: Width) {
         if self.values.peek_constant().is_some() {
-            return self.store_int(width.size());
+            return self.store_any_int(width.size());
         }
         let (operand, value) = (self.reader.memory_operand(), self.pop_fp());
         let to = self.pop_address(operand, width.size().bytes());

@@ -11,8 +11,7 @@ impl<'a, M: SimdAssembler> FunctionCompiler<'a, M> {
     #[inline(always)]
     fn pass_access(&mut self) -> &'a Access {
         self.reader.skip_number();
-        self.run.next_access += 1;
-        &self.hints.accesses[self.run.next_access - 1]
+        self.run.accesses.split_off_first().expect("the scan recorded it")
     }
 
     #[inline(always)]
@@ -38,7 +37,7 @@ impl<'a, M: SimdAssembler> FunctionCompiler<'a, M> {
     pub fn global_get(&mut self) {
         let index = self.reader.u32();
         let kind: ValueKind = self.module.globals[index as usize].kind;
-        let dst = self.result_of(kind, None);
+        let dst = self.likely_gp_result(kind);
         let from = self.global_address(index);
         self.masm.load(dst, from, kind);
         self.values.push(kind, dst);

@@ -1,10 +1,12 @@
 //! Reads and writes locals.
 
+use std::hint::select_unpredictable;
+
 use super::allocate::Owner;
 use super::{Local, Reason, Values};
 use crate::compiler::cache_state::VarState;
 use crate::compiler::frame::Slot;
-use crate::compiler::hints::{Access, LocalSet, Needs, NextAccess, Tracked};
+use crate::compiler::hints::{Access, Needs, NextAccess, Tracked};
 use crate::compiler::parallel_move::{self, Place};
 use crate::compiler::{Address, LiftoffRegister, MacroAssembler, RegClass, tuning};
 use crate::vm::ValueKind;
@@ -60,7 +62,14 @@ impl Values {
     #[inline(always)]
     pub(super) fn worth_caching(&self, value: VarState) -> Option<Tracked> {
         let VarState::Borrowed { local, .. } = value else { return None };
-        self.local(local.into()).tracked.filter(|&local| self.wanted.contains(local))
+        self.local(local.into()).tracked.filter(|&local| self.is_wanted(local))
+    }
+
+    /// Whether a local may be read again before the next call.
+    #[inline(always)]
+    pub fn is_wanted(&self, local: Tracked) -> bool {
+        let (next, (end, wanted_after)) = (self.next_access(local), self.run_end);
+        select_unpredictable(next.index() < end, !next.writes(), wanted_after.contains(local))
     }
 
     /// Notes that a register holds what a local's slot does.
@@ -131,21 +140,12 @@ impl Values {
         true
     }
 
-    /// Notes what lies ahead for a local after an access, and returns whether it is wanted.
-    #[inline(always)]
-    fn foresee(&mut self, local: Tracked, access: &Access, needs: &Needs) -> bool {
-        self.preferences[local.index()].next = access.next;
-        let only = LocalSet::of(local);
-        self.wanted = (self.wanted - only) | (needs.wanted & only);
-        !(needs.wanted & only).is_empty()
-    }
-
     /// Pushes a local's value. A cached local shares its register, and gives it up if it is not
     /// needed there again; any other is loaded only when the operand is used.
     #[inline(always)]
     pub fn get_local(&mut self, masm: &mut impl MacroAssembler, access: &Access, needs: &Needs) {
         if let Some(local) = access.tracked() {
-            self.foresee(local, access, needs);
+            self.preferences[local.index()].next = access.next;
             let cache = &mut self.state.locals;
             if let Some(register) = cache.get(local) {
                 if !(needs.wanted | (needs.live & cache.dirty)).contains(local) {
@@ -187,7 +187,8 @@ impl Values {
         if self.state.locals.cached.contains(local) {
             self.state.locals.remove(local);
         }
-        if !self.foresee(local, access, needs) {
+        self.preferences[local.index()].next = access.next;
+        if !needs.wanted.contains(local) {
             if needs.live.contains(local) {
                 self.set_slot(masm, index, tee);
             } else if !tee {

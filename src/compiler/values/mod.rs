@@ -54,8 +54,8 @@ pub struct Values {
     pub traps: Traps,
     pub stack_maps: stack_map::StackMaps,
     pub pinned: Pinned,
-    /// The locals that may be read again before the next call.
-    pub wanted: LocalSet,
+    /// The first access after the current run, and the locals that are wanted there.
+    pub run_end: (u32, LocalSet),
     pub pool: RegList,
     pub spills: u32,
     pub fills: u32,
@@ -77,7 +77,7 @@ impl Default for Values {
             traps: Traps::default(),
             stack_maps: stack_map::StackMaps::default(),
             pinned: Pinned::default(),
-            wanted: LocalSet::EMPTY,
+            run_end: (0, LocalSet::EMPTY),
             pool: RegList::EMPTY,
             spills: 0,
             fills: 0,

@@ -88,13 +88,13 @@ impl Values {
     ) {
         let cache = &self.state.locals;
         let useful = allowed & (self.pool - *self.state.held()).mask(class.file());
-        let frees_a_unit = |&local: &Tracked| {
-            RegList::from(cache.register(local)).mask(class.file()) & useful != 0
-        };
+        let useful = RegList::in_file(class.file(), useful);
+        let frees_a_unit = |&local: &Tracked| useful.overlaps(cache.register(local));
         let expendability = |&local: &Tracked| {
             let is_pinned = self.pinned.locals.contains(local);
             let costs_a_store = is_pinned && cache.dirty.contains(local);
-            (!self.wanted.contains(local), !costs_a_store, self.next_access(local))
+            let rank = u64::from(!self.is_wanted(local)) << 1 | u64::from(!costs_a_store);
+            rank << u32::BITS | u64::from(self.next_access(local).index())
         };
         match cache.cached.filter(frees_a_unit).max_by_key(expendability) {
             Some(local) => self.evict(masm, local, Reason::Pressure),

@@ -38,6 +38,9 @@ impl StackMaps {
     /// The map of the locals and of the operands below `height`, which is at most the watermark.
     #[inline(always)]
     pub fn below(&mut self, height: usize) -> u32 {
+        if self.operands.is_empty() {
+            return self.locals;
+        }
         while self.operands.pop_if(|&mut (spilled, _)| spilled >= height).is_some() {}
         self.operands.last().map_or(self.locals, |&(_, map)| map)
     }
