@@ -10,12 +10,14 @@ impl Hints {
     /// what each run reads and writes.
     pub(super) fn track_busiest_locals(&mut self) {
         let mut ranking: Vec<_> = (0..self.local_count).map(|local| (0u64, local)).collect();
+        let mut start = self.local_count;
         for run in &self.runs {
             let depth = self.loops[run.innermost_loop as usize].depth;
-            for access in &self.accesses[run.accesses.start as usize..run.accesses.end as usize] {
+            for access in &self.accesses[start..run.end_access as usize] {
                 ranking[usize::from(access.local)].0 +=
                     4u64.pow(depth.min(tuning::WEIGHED_LOOP_DEPTH));
             }
+            start = run.end_access as usize;
         }
         ranking.select_nth_unstable_by_key(TRACKED, |&(weight, local)| (Reverse(weight), local));
         for (rank, &(_, local)) in ranking.iter().enumerate() {
@@ -26,7 +28,7 @@ impl Hints {
         let mut writes_next: Vec<_> = locals.iter().map(|local| local.next.writes()).collect();
         let mut start = 0;
         for run in &mut self.runs {
-            let end = run.accesses.end as usize - locals.len();
+            let end = run.end_access as usize - locals.len();
             (run.reads, run.writes) = (LocalSet::EMPTY, LocalSet::EMPTY);
             for access in &mut accesses[start..end] {
                 access.rank = locals[usize::from(access.local)].rank;

@@ -30,7 +30,12 @@ impl Generator<'_, '_> {
                     this.text += "(select)";
                 }
             }
-            // The value waits on the stack, often as a local that is then written.
+            // The value waits on the stack, as a local that is then written or as anything else.
+            24 if let Some(local) = this.local_of(ty) => {
+                emit!(this, "(local.get {local})");
+                this.expression(ty);
+                emit!(this, "(local.set {local})");
+            }
             24..27 => {
                 this.expression(ty);
                 this.statement();

@@ -67,8 +67,9 @@ const ACCESSES: [(&str, u64); 12] = [
 ];
 
 fn check_accesses(engine: &Engine, index: Index, limits: &str, size: u64) {
-    let offsets = [0, 1, size - 1, GUARD - 16, GUARD, (1 << 31) - 1, 1 << 31, GIB4 - 1, GIB4];
-    let offsets = index.among(offsets.into_iter().chain([u64::MAX - 15, u64::MAX]));
+    let near = [0, 1, size - 1, GUARD - 16, GUARD, GUARD + 1];
+    let far = [(1 << 31) - 1, 1 << 31, GIB4 - 1, GIB4, u64::MAX - 15, u64::MAX];
+    let offsets = index.among(near.into_iter().chain(far));
     let mut wat = format!("(module (memory {} {limits})", index.0);
     for (n, (access, _)) in ACCESSES.iter().enumerate() {
         for (m, offset) in offsets.iter().enumerate() {
