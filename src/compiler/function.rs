@@ -1,5 +1,7 @@
 //! Compiles one function: the prologue, then each operator in turn, then what was left for the end.
 
+use std::slice;
+
 use super::blocks::Blocks;
 use super::deferred::Deferred;
 use super::frame::Slot;
@@ -48,8 +50,8 @@ impl Workspace {
                 hints,
                 settings,
                 run: CurrentRun {
-                    runs: &hints.runs,
-                    accesses: &hints.accesses[hints.local_count..],
+                    later: hints.runs.iter(),
+                    accesses: hints.accesses[hints.local_count..].iter(),
                     outlook: Outlook::default(),
                 },
                 is_reachable: true,
@@ -68,10 +70,9 @@ impl Workspace {
 
 /// Where the compiler is in the hints.
 pub struct CurrentRun<'a> {
-    /// This run and those after it.
-    runs: &'a [Run],
+    later: slice::Iter<'a, Run>,
     /// From the next access on.
-    pub accesses: &'a [Access],
+    pub accesses: slice::Iter<'a, Access>,
     pub outlook: Outlook,
 }
 
@@ -149,13 +150,11 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
 
     /// Moves on to the run that starts here, and lets go of the locals that it has no use for.
     pub fn begin_run(&mut self) {
-        while self.run.runs[0].end < self.reader.position() {
-            self.run.runs = &self.run.runs[1..];
-        }
-        let (run, values) = (&self.run.runs[0], &mut *self.values);
-        self.run.accesses = &self.hints.accesses[run.accesses.start as usize..];
+        let position = self.reader.position();
+        let run = self.run.later.find(|run| run.end >= position).expect("the last run ends last");
+        let values = &mut *self.values;
         self.run.outlook.enter(run);
-        values.run_end = (run.accesses.end, run.needs_after.wanted);
+        values.run_end = (run.end_access, run.needs_after.wanted);
         let useful = run.needs.wanted | values.state.locals.dirty | values.pinned.locals;
         values.state.locals.retain(useful & run.needs.live);
         if self.settings.fuel {
@@ -235,7 +234,11 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         sources: [Option<LiftoffRegister>; 2],
     ) -> LiftoffRegister {
         let is_written = matches!(self.reader.peek(), opcode::LOCAL_SET | opcode::LOCAL_TEE);
-        let local = if is_written { self.run.accesses[0].tracked() } else { None };
+        let local = if is_written {
+            self.run.accesses.clone().next().and_then(Access::tracked)
+        } else {
+            None
+        };
         self.values.take_result(self.masm, class, ResultHint { local, sources })
     }
 

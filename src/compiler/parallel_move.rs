@@ -3,7 +3,7 @@
 //! Stores go first, while every register still has its old value. Then come the moves between
 //! registers, unit by unit, and last the loads.
 
-use super::{Address, Gpr, LiftoffRegister, MacroAssembler, Operand, Width};
+use super::{Address, Gpr, LiftoffRegister, MacroAssembler, Operand, RegList, Width};
 use crate::vm::ValueKind;
 
 /// Where a value is, or is to go.
@@ -86,7 +86,7 @@ pub struct ParallelMove {
     stores: Vec<Move>,
     /// Destination and source. Neither is a pair.
     units: Vec<(LiftoffRegister, LiftoffRegister)>,
-    loads: Vec<Move>,
+    loads: Vec<(LiftoffRegister, Place, ValueKind)>,
 }
 
 impl ParallelMove {
@@ -102,7 +102,7 @@ impl ParallelMove {
 
     /// How many of the moves write memory, and how many read it.
     pub fn memory_traffic(&self) -> (u32, u32) {
-        let reads = self.loads.iter().filter(|load| matches!(load.from, Place::Memory(..)));
+        let reads = self.loads.iter().filter(|(_, from, _)| matches!(from, Place::Memory(..)));
         (self.stores.len() as u32, reads.count() as u32)
     }
 
@@ -110,7 +110,7 @@ impl ParallelMove {
     pub fn add(&mut self, to: impl Into<Place>, from: impl Into<Place>, kind: ValueKind) {
         match (to.into(), from.into()) {
             (Place::Register(dst), Place::Register(src)) => self.add_registers(dst, src),
-            (to @ Place::Register(_), from) => self.loads.push(Move { to, from, kind }),
+            (Place::Register(dst), from) => self.loads.push((dst, from, kind)),
             (to, from) if to != from => self.stores.push(Move { to, from, kind }),
             _ => {}
         }
@@ -151,7 +151,7 @@ impl ParallelMove {
             // Whole registers move, so the kind does not matter.
             emit(Move { to: dst.into(), from: src.into(), kind: ValueKind::I64 });
         }
-        self.loads.iter().for_each(|&load| emit(load));
+        self.loads.iter().for_each(|&(dst, from, kind)| emit(Move { to: dst.into(), from, kind }));
         self.loads.clear();
     }
 
@@ -164,9 +164,9 @@ impl ParallelMove {
             self.units.clear();
             return only;
         }
-        let sources = self.units.iter().fold(0u128, |units, (_, src)| units | 1 << src.unit());
-        if let Some(ready) = self.units.iter().rposition(|(dst, _)| sources >> dst.unit() & 1 == 0)
-        {
+        let mut sources = RegList::EMPTY;
+        self.units.iter().for_each(|&(_, src)| sources.insert(src));
+        if let Some(ready) = self.units.iter().rposition(|&(dst, _)| !sources.overlaps(dst)) {
             return self.units.swap_remove(ready);
         }
         // Only cycles are left, so each source is read once.
@@ -184,7 +184,7 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
-    use crate::compiler::{Fpr, RegClass, RegList, Vr};
+    use crate::compiler::{Fpr, RegClass, Vr};
 
     const FRAME: Gpr = Gpr(30);
 

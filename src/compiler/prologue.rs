@@ -31,9 +31,9 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     /// Whether anything may read the value that a local starts with. The collector reads them all.
     #[inline(always)]
     fn needs_initial_value(&self, index: u32) -> bool {
-        let local = self.values.local(index);
-        let is_accessed = self.hints.locals()[index as usize].next != NextAccess::NEVER;
-        match local.tracked {
+        let local = self.hints.accesses[index as usize];
+        let is_accessed = local.next != NextAccess::NEVER;
+        match local.tracked() {
             _ if local.kind == ValueKind::HeapRef => is_accessed,
             Some(tracked) => self.hints.runs[0].needs.live.contains(tracked),
             None => is_accessed,

@@ -95,7 +95,7 @@ pub struct LoopHint {
     depth: u32,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Run {
     pub needs: Needs,
     /// At its end, wherever control goes from there.
@@ -105,7 +105,8 @@ pub struct Run {
     writes: LocalSet,
     /// The position of the operator that ends it.
     pub end: u32,
-    pub accesses: Range<u32>,
+    /// The first access after it.
+    pub end_access: u32,
     pub operators: u32,
     start: Point,
     branch: Point,

@@ -106,7 +106,7 @@ impl Hints {
         let run = &mut self.recorder.run;
         self.runs.push(Run {
             end: self.recorder.position,
-            accesses: self.recorder.run_start..self.accesses.len() as u32,
+            end_access: self.accesses.len() as u32,
             operators: self.recorder.number - self.recorder.run_end,
             branch,
             falls_through: then == Then::Continue,

@@ -32,6 +32,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
                     self.blocks.loops_seen += u32::from(opcode == LOOP);
                 }
                 END | DELEGATE => depth -= 1,
+                LOCAL_GET | LOCAL_SET | LOCAL_TEE => _ = self.run.accesses.next(),
                 _ => {}
             }
         }

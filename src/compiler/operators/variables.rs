@@ -11,7 +11,7 @@ impl<'a, M: SimdAssembler> FunctionCompiler<'a, M> {
     #[inline(always)]
     fn pass_access(&mut self) -> &'a Access {
         self.reader.skip_number();
-        self.run.accesses.split_off_first().expect("the scan recorded it")
+        self.run.accesses.next().expect("the scan recorded it")
     }
 
     #[inline(always)]

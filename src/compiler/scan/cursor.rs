@@ -27,20 +27,30 @@ impl<'a> Cursor<'a> {
         self.window.get(self.length - 1).copied()
     }
 
-    /// Passes over a number of up to eight bytes. Gives the eight that it starts, and its length.
+    /// The next eight bytes, which are left unread.
     #[inline(always)]
-    pub fn skip_number(&mut self) -> Option<(u64, u32)> {
-        let word = u64::from_le_bytes(*self.window.get(self.length..)?.first_chunk()?);
-        let length = leb128_length(word)?;
-        self.length += length as usize;
-        Some((word, length))
+    fn word(&self) -> Option<u64> {
+        Some(u64::from_le_bytes(*self.window.get(self.length..)?.first_chunk()?))
     }
 
-    /// Passes over a number of 32 bits. Five bytes have bits to spare, which `is_last_byte` checks.
+    /// Fails for a number of more than eight bytes.
+    #[inline(always)]
+    pub fn skip_i64(&mut self) -> Option<()> {
+        self.length += leb128_length(self.word()?)? as usize;
+        Some(())
+    }
+
+    /// Passes over a number of 32 bits, and gives the word that it starts. A fifth byte has bits to
+    /// spare, which `is_last_byte` checks.
     #[inline(always)]
     fn skip_32_bits(&mut self, is_last_byte: impl Fn(u8) -> bool) -> Option<u64> {
-        let (word, length) = self.skip_number()?;
-        ((length < 5) | is_last_byte((word >> 32) as u8)).then_some(word)
+        let word = self.word()?;
+        let low_word = word | u64::from(u32::MAX) << 32;
+        self.length += match leb128_length(low_word) {
+            Some(length) => length as usize,
+            None => is_last_byte((word >> 32) as u8).then_some(5)?,
+        };
+        Some(word)
     }
 
     #[inline(always)]

@@ -120,7 +120,7 @@ impl Scan<'_> {
                 record!(branch(depth, Then::Stop));
                 Some(after)
             }
-            I64_CONST => cursor.skip_number().and(operands.push(I64)),
+            I64_CONST => cursor.skip_i64().and(operands.push(I64)),
             DROP => operands.pop(operands.top()?),
             SELECT => {
                 let choices = operands.pop(I32)?;

@@ -138,18 +138,25 @@ impl Values {
         operand: Operand,
         kind: ValueKind,
     ) -> Gpr {
-        match operand {
-            Operand::Register(register) => register,
-            Operand::Immediate(bits) => self.load_gp(masm, Place::Constant(bits), kind),
-            Operand::Memory(base, offset) => self.load_gp(masm, Place::Memory(base, offset), kind),
-        }
+        let from = match operand {
+            Operand::Register(register) => return register,
+            Operand::Immediate(bits) => Place::Constant(bits),
+            Operand::Memory(base, offset) => Place::Memory(base, offset),
+        };
+        self.load_new(masm, RegClass::Gp, from, kind).gp()
     }
 
     #[inline(never)]
-    fn load_gp(&mut self, masm: &mut impl MacroAssembler, from: Place, kind: ValueKind) -> Gpr {
-        let register = self.take_unlocked(masm, RegClass::Gp, Owner::Operand).gp();
+    fn load_new(
+        &mut self,
+        masm: &mut impl MacroAssembler,
+        class: RegClass,
+        from: Place,
+        kind: ValueKind,
+    ) -> LiftoffRegister {
+        let register = self.take_unlocked(masm, class, Owner::Operand);
         self.fills += u32::from(matches!(from, Place::Memory(..)));
-        parallel_move::load(masm, register.into(), from, kind);
+        parallel_move::load(masm, register, from, kind);
         register
     }
 
@@ -185,17 +192,28 @@ impl Values {
         value: VarState,
         class: RegClass,
     ) -> LiftoffRegister {
-        let from = self.place_of(value);
-        if let Place::Register(register) = from {
+        let (slot, local) = match value {
+            VarState::Borrowed { slot, local, .. } => (slot, self.local(local.into()).tracked),
+            VarState::Spilled { slot, .. } => (slot, None),
+            _ => {
+                return self
+                    .load_new(masm, class, self.stored_place_of(value), value.kind())
+                    .known_as(class);
+            }
+        };
+        if let Some(register) = local.and_then(|local| self.state.locals.get(local)) {
             return self.lock(register);
         }
-        let local = self.worth_caching(value);
-        let register = self.take_unlocked(masm, class, local.map_or(Owner::Operand, Owner::Local));
-        self.fills += u32::from(matches!(from, Place::Memory(..)));
-        parallel_move::load(masm, register, from, value.kind());
-        if let Some(local) = local {
-            self.cache(local, register);
-        }
+        let register = match local {
+            Some(local) if self.is_wanted(local) => {
+                let register = self.take_unlocked(masm, class, Owner::Local(local));
+                self.cache(local, register);
+                register
+            }
+            _ => self.take_unlocked(masm, class, Owner::Operand),
+        };
+        self.fills += 1;
+        masm.load(register, self.frame.address(slot), value.kind());
         register
     }
 }

@@ -82,7 +82,7 @@ impl Assembler<'_> {
 
     fn compare_memory(&mut self, width: Width, lhs: Address, rhs: Operand) {
         match rhs {
-            Operand::Register(rhs) => self.op(Opcode::primary(0x39).width(width), rhs.0, lhs),
+            Operand::Register(rhs) => self.emit(Opcode::primary(0x39).width(width), rhs.0, lhs),
             Operand::Immediate(rhs) => self.alu_immediate(CMP, width, lhs.into(), rhs),
             Operand::Memory(..) => unreachable!("at most one side is in memory"),
         }
@@ -90,7 +90,7 @@ impl Assembler<'_> {
 
     fn test_mask(&mut self, width: Width, value: Gpr, mask: Operand) {
         match mask {
-            Operand::Register(mask) => self.op(TEST.width(width), mask.0, value),
+            Operand::Register(mask) => self.emit(TEST.width(width), mask.0, value),
             Operand::Memory(base, offset) => {
                 self.op(TEST.width(width), value.0, Address::new(base, offset))
             }
@@ -136,12 +136,12 @@ impl Assembler<'_> {
     }
 
     pub(super) fn set_flag(&mut self, cc: Cc, dst: Gpr) {
-        self.op(Opcode::escaped(0x90 | cc.0).bytewise(), 0, dst);
+        self.emit(Opcode::escaped(0x90 | cc.0).bytewise(), 0, dst);
         self.extend(dst, dst, Size::B1, Sign::Unsigned, W32);
     }
 
     pub(super) fn cmov(&mut self, cc: Cc, width: Width, dst: Gpr, src: impl Into<Rm>) {
-        self.op(Opcode::escaped(0x40 | cc.0).width(width), dst.0, src.into());
+        self.emit(Opcode::escaped(0x40 | cc.0).width(width), dst.0, src);
     }
 
     pub(super) fn select(

@@ -44,7 +44,7 @@ impl Assembler<'_> {
         match src {
             Register(src) => self.emit(opcode, dst.0, src),
             Immediate(value) => self.alu_immediate(op, width, dst.into(), value),
-            Operand::Memory(base, offset) => self.op(opcode, dst.0, Address::new(base, offset)),
+            Operand::Memory(base, offset) => self.emit(opcode, dst.0, Address::new(base, offset)),
         }
     }
 
