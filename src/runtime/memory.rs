@@ -3,6 +3,7 @@
 //! A memory keeps the [`Extent`] in each context that uses it up to date. A shared memory never
 //! moves and its length only rises, so another thread's view of it is always safe to use.
 
+use std::io;
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
@@ -49,6 +50,7 @@ impl LinearMemory {
         };
         let mapping = reservation
             .map_or_else(Mapping::movable, |bytes| Mapping::reserved(bytes, ty.is_shared()))
+            .map_err(|error| if is_guarded { suggest_explicit_checks(error) } else { error })
             .map_err(|error| Failure::OutOfMemory(reservation.unwrap_or(1) as u64, error))?;
         let pages = ty.minimum();
         let memory = Self {
@@ -174,4 +176,9 @@ impl Extent {
         let fits = start.checked_add(length)? <= self.length.load(SeqCst) as u64;
         fits.then(|| (self.base.load(Relaxed) + start as usize) as *mut u8)
     }
+}
+
+fn suggest_explicit_checks(error: io::Error) -> io::Error {
+    let advice = "a memory needs that much address space unless bounds checks are explicit";
+    io::Error::new(error.kind(), format!("{error}; {advice}"))
 }

@@ -199,6 +199,7 @@ fn a_capped_address_space_gives_errors_and_explicit_checks_still_work() {
         }
         let mut store = Store::new(&Engine::default(), ());
         let guarded = instantiate(&mut store, "(module (memory 1))", &[]);
+        assert!(format!("{guarded:?}").contains("unless bounds checks are explicit"));
         assert_fails!(guarded, ErrorKind::OutOfMemory { .. });
         store.set_limits(StoreLimits::new().table_elements(usize::MAX));
         let table = instantiate(&mut store, "(module (table 0xffff_ffff funcref))", &[]);
