@@ -265,7 +265,7 @@ impl Assembler<'_> {
     /// An instruction that has its register in the low bits of its opcode.
     #[inline(always)]
     pub(super) fn emit_in_opcode(&mut self, byte: u8, width: Width, register: Gpr) {
-        let rex = u8::from(width == Width::W64) * REX_W as u8 | register.0 >> 3;
+        let rex = (u8::from(width == Width::W64) * REX_W as u8) | (register.0 >> 3);
         self.emit_with_rex(Bytes::new(u16::from_le_bytes([rex, byte | register.0 & 7]), 2), false);
     }
 
