@@ -180,6 +180,26 @@ fn memory_builtins_check_extreme_operands() {
     }
 }
 
+/// There an `i32` address has its sign bit set.
+#[test]
+fn memory_builtins_reach_the_upper_half_of_4_gib() {
+    let index = INDEX_TYPES[0];
+    let functions = bulk_functions("memory", index, "(i32.const 7)", "");
+    let wat = format!(
+        r#"(module (memory 65536) (data "ab") {functions}
+            (func (export "load") (param i32) (result i32) (i32.load (local.get 0))))"#
+    );
+    for engine in both_bounds_modes() {
+        let mut guest = Guest::with_engine(&engine, &wat);
+        let (middle, top) = (GIB4 / 2, GIB4 - 4);
+        guest.run("fill", (middle, 0u64, 4u64)).unwrap();
+        guest.run("init", (middle + 1, 0u64, 2u64)).unwrap();
+        guest.run("copy", (top, middle, 4u64)).unwrap();
+        let word = guest.call::<u32, u32>("load", top as u32).unwrap();
+        assert_eq!(word.to_le_bytes(), [7, b'a', b'b', 7]);
+    }
+}
+
 #[test]
 fn table_builtins_check_extreme_operands() {
     for (index, heap) in INDEX_TYPES.into_iter().flat_map(|i| [(i, "func"), (i, "extern")]) {
