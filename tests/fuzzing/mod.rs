@@ -9,6 +9,7 @@ pub mod case;
 pub mod choices;
 pub mod guest;
 pub mod mode;
+mod nans;
 pub mod on_updraft;
 pub mod on_wasmi;
 mod operators;

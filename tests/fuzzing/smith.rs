@@ -6,7 +6,7 @@ use wasmparser::{Operator, Parser, Payload};
 
 use super::case::{FUEL, FUEL_EXPORT};
 use super::choices::Choices;
-use super::sections;
+use super::{nans, sections};
 
 const MEMORY_BYTES: u64 = 2 << 16;
 
@@ -54,7 +54,8 @@ pub fn generate(choices: &mut Choices<'_>, extended: bool) -> Option<Vec<u8>> {
     };
     let mut module = wasm_smith::Module::new(config, &mut choices.0).ok()?;
     let fuel = module.ensure_termination(FUEL).ok()?;
-    export_fuel(&module.to_bytes(), fuel).filter(|wasm| !extended || !may_wait(wasm))
+    let wasm = nans::canonicalize_conversions(&module.to_bytes())?;
+    export_fuel(&wasm, fuel).filter(|wasm| !extended || !may_wait(wasm))
 }
 
 /// Exports the global that counts down to a trap. Left alone, it would let the first function that
