@@ -1,27 +1,28 @@
 //! Makes the NaNs of `promote` and `demote` canonical, which `wasm-smith` does only for arithmetic.
 //! The specification leaves their bits open, and x86-64 keeps a payload where RISC-V does not.
 
-use wasm_encoder::{CodeSection, InstructionSink, RawSection, SectionId};
+use wasm_encoder::{
+    CodeSection, ConstExpr, Encode, GlobalSection, GlobalType, Instruction, ValType,
+};
 use wasmparser::{Operator, Parser, Payload};
 
 use super::sections;
 
-const F32_NAN: u32 = 0x7fc0_0000;
-const F64_NAN: u64 = 0x7ff8_0000_0000_0000;
+const F32_NAN: i32 = 0x7fc0_0000;
+const F64_NAN: i64 = 0x7ff8_0000_0000_0000;
 
-/// `wasm` must have a code section, and a global section with fewer than 125 entries.
+/// `wasm` must have a code section and a global section, and import no globals.
 pub fn canonicalize_conversions(wasm: &[u8]) -> Option<Vec<u8>> {
-    let RawSection { id, data } =
-        sections::of(wasm).find(|section| section.id == SectionId::Global as u8)?;
-    let (mut globals, first) = (data.to_vec(), data[0].into());
-    // A mutable f32, f64 and v128, to hold a result while it is compared with itself.
-    globals[0] += 3;
-    globals.extend([0x7d, 1]);
-    InstructionSink::new(&mut globals).f32_const(0.0.into()).end();
-    globals.extend([0x7c, 1]);
-    InstructionSink::new(&mut globals).f64_const(0.0.into()).end();
-    globals.extend([0x7b, 1]);
-    InstructionSink::new(&mut globals).v128_const(0).end();
+    // These hold a result while it is compared with itself.
+    let mut globals = GlobalSection::new();
+    for (val_type, zero) in [
+        (ValType::F32, ConstExpr::f32_const(0.0.into())),
+        (ValType::F64, ConstExpr::f64_const(0.0.into())),
+        (ValType::V128, ConstExpr::v128_const(0)),
+    ] {
+        globals.global(GlobalType { val_type, mutable: true, shared: false }, &zero);
+    }
+    let (with_globals, first) = sections::append(wasm, &globals)?;
 
     let mut code = CodeSection::new();
     for payload in Parser::new(0).parse_all(wasm) {
@@ -32,33 +33,26 @@ pub fn canonicalize_conversions(wasm: &[u8]) -> Option<Vec<u8>> {
             let operator = operators.read().unwrap();
             let end = operators.original_position() as usize;
             edited.extend(&wasm[std::mem::replace(&mut copied, end)..end]);
-            canonicalize(&mut InstructionSink::new(&mut edited), &operator, first);
+            canonicalize(&mut edited, &operator, first);
         }
         code.raw(&edited);
     }
-    Some(sections::replace(&sections::replace(wasm, &code), &RawSection { id, data: &globals }))
+    Some(sections::replace(&with_globals, &code))
 }
 
 /// Follows a conversion with `select(x, nan, x == x)`.
-fn canonicalize(code: &mut InstructionSink<'_>, operator: &Operator<'_>, first_global: u32) {
-    let x = match operator {
-        Operator::F32DemoteF64 => first_global,
-        Operator::F64PromoteF32 => first_global + 1,
-        Operator::F32x4DemoteF64x2Zero | Operator::F64x2PromoteLowF32x4 => first_global + 2,
+fn canonicalize(code: &mut Vec<u8>, operator: &Operator<'_>, first_global: u32) {
+    use Instruction::*;
+    let (nan32, nan64) = (I32Const(F32_NAN), I64Const(F64_NAN));
+    let (global, bits, to_nan, equal, select) = match operator {
+        Operator::F32DemoteF64 => (0, nan32, F32ReinterpretI32, F32Eq, Select),
+        Operator::F64PromoteF32 => (1, nan64, F64ReinterpretI64, F64Eq, Select),
+        Operator::F32x4DemoteF64x2Zero => (2, nan32, I32x4Splat, F32x4Eq, V128Bitselect),
+        Operator::F64x2PromoteLowF32x4 => (2, nan64, I64x2Splat, F64x2Eq, V128Bitselect),
         _ => return,
     };
-    code.global_set(x).global_get(x);
-    match operator {
-        Operator::F32DemoteF64 => code.i32_const(F32_NAN as i32).f32_reinterpret_i32(),
-        Operator::F64PromoteF32 => code.i64_const(F64_NAN as i64).f64_reinterpret_i64(),
-        Operator::F32x4DemoteF64x2Zero => code.i32_const(F32_NAN as i32).i32x4_splat(),
-        _ => code.i64_const(F64_NAN as i64).i64x2_splat(),
-    };
-    code.global_get(x).global_get(x);
-    match operator {
-        Operator::F32DemoteF64 => code.f32_eq().select(),
-        Operator::F64PromoteF32 => code.f64_eq().select(),
-        Operator::F32x4DemoteF64x2Zero => code.f32x4_eq().v128_bitselect(),
-        _ => code.f64x2_eq().v128_bitselect(),
-    };
+    let (set_x, x) = (GlobalSet(first_global + global), GlobalGet(first_global + global));
+    for instruction in [&set_x, &x, &bits, &to_nan, &x, &x, &equal, &select] {
+        instruction.encode(code);
+    }
 }

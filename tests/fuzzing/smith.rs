@@ -1,6 +1,6 @@
 //! Modules from `wasm-smith`: every section and operator, in arbitrary combinations.
 
-use wasm_encoder::{Encode, ExportKind, RawSection, SectionId};
+use wasm_encoder::{ExportKind, ExportSection};
 use wasm_smith::{Config, InstructionKind, InstructionKinds};
 use wasmparser::{Operator, Parser, Payload};
 
@@ -61,15 +61,9 @@ pub fn generate(choices: &mut Choices<'_>, extended: bool) -> Option<Vec<u8>> {
 /// Exports the global that counts down to a trap. Left alone, it would let the first function that
 /// loops use up the turns of all the others.
 fn export_fuel(wasm: &[u8], global: u32) -> Option<Vec<u8>> {
-    let RawSection { id, data } =
-        sections::of(wasm).find(|section| section.id == SectionId::Export as u8)?;
-    let mut data = data.to_vec();
-    // So few exports are counted in one byte.
-    data[0] += 1;
-    FUEL_EXPORT.encode(&mut data);
-    ExportKind::Global.encode(&mut data);
-    global.encode(&mut data);
-    Some(sections::replace(wasm, &RawSection { id, data: &data }))
+    let mut exports = ExportSection::new();
+    exports.export(FUEL_EXPORT, ExportKind::Global, global);
+    sections::append(wasm, &exports).map(|(wasm, _)| wasm)
 }
 
 /// Leaving out some kinds lets the rest meet more often. Without control, code runs to its end.
