@@ -50,6 +50,22 @@ pub(super) mod rights {
         | FD_ALLOCATE
         | FD_FILESTAT_SET_SIZE
         | POLL_FD_READWRITE;
+    /// What changes a file or a directory. A new link to a file would let it be changed.
+    pub const CHANGING: u64 = FD_WRITE
+        | FD_ALLOCATE
+        | FD_FILESTAT_SET_SIZE
+        | FD_FILESTAT_SET_TIMES
+        | PATH_CREATE_DIRECTORY
+        | PATH_CREATE_FILE
+        | PATH_LINK_SOURCE
+        | PATH_LINK_TARGET
+        | PATH_RENAME_SOURCE
+        | PATH_RENAME_TARGET
+        | PATH_FILESTAT_SET_SIZE
+        | PATH_FILESTAT_SET_TIMES
+        | PATH_SYMLINK
+        | PATH_REMOVE_DIRECTORY
+        | PATH_UNLINK_FILE;
     /// The rights that apply to a file.
     pub const FILE: u64 = FILE_ONLY | STREAM | SYNCING | FD_FILESTAT_SET_TIMES;
     /// The rights that apply to a directory.

@@ -5,7 +5,7 @@ use std::os::fd::BorrowedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::Arc;
-use std::{fmt, io};
+use std::{env, fmt, io};
 
 use cap_std::fs::Dir;
 use rustix::fs::{Mode, OFlags};
@@ -13,7 +13,7 @@ use rustix::stdio;
 
 use super::abi::rights;
 use super::capture::CapturedOutput;
-use super::descriptor::{Descriptor, Resource, Table};
+use super::descriptor::{Access, Descriptor, Resource, Table};
 use super::random::Random;
 
 /// One guest's arguments, environment and open files. It lives in the data of a
@@ -41,7 +41,7 @@ pub struct WasiCtxBuilder {
     stdin: Input,
     stdout: Output,
     stderr: Output,
-    preopens: Vec<(Arc<Dir>, String)>,
+    preopens: Vec<(Arc<Dir>, String, Access)>,
     random: Random,
 }
 
@@ -111,6 +111,16 @@ impl WasiCtxBuilder {
         self
     }
 
+    /// Appends this process's arguments, its name first.
+    pub fn inherit_args(&mut self) -> &mut Self {
+        self.args(env::args_os())
+    }
+
+    /// Sets every variable of this process's environment, as it is now.
+    pub fn inherit_env(&mut self) -> &mut Self {
+        env::vars_os().fold(self, |builder, (name, value)| builder.env(name, value))
+    }
+
     /// Gives the guest these bytes as its standard input.
     pub fn stdin(&mut self, bytes: impl Into<Vec<u8>>) -> &mut Self {
         self.stdin = Input::Bytes(bytes.into());
@@ -160,9 +170,23 @@ impl WasiCtxBuilder {
         host: impl AsRef<Path>,
         guest: impl AsRef<str>,
     ) -> io::Result<&mut Self> {
+        self.preopen(host.as_ref(), guest.as_ref(), Access::ReadWrite)
+    }
+
+    /// As [`Self::preopened_dir`], but the guest can only read. To it, the directory is on a
+    /// read-only file system.
+    pub fn preopened_dir_read_only(
+        &mut self,
+        host: impl AsRef<Path>,
+        guest: impl AsRef<str>,
+    ) -> io::Result<&mut Self> {
+        self.preopen(host.as_ref(), guest.as_ref(), Access::ReadOnly)
+    }
+
+    fn preopen(&mut self, host: &Path, guest: &str, access: Access) -> io::Result<&mut Self> {
         let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::CLOEXEC;
-        let dir = Dir::from(rustix::fs::open(host.as_ref(), flags, Mode::empty())?);
-        self.preopens.push((Arc::new(dir), guest.as_ref().to_owned()));
+        let dir = Dir::from(rustix::fs::open(host, flags, Mode::empty())?);
+        self.preopens.push((Arc::new(dir), guest.to_owned(), access));
         Ok(self)
     }
 
@@ -179,8 +203,9 @@ impl WasiCtxBuilder {
             self.stdout.open(stdio::stdout()),
             self.stderr.open(stdio::stderr()),
         ];
-        let preopens = self.preopens.iter().map(|(dir, name)| {
-            Descriptor::directory(dir.clone(), Some(name.clone()), rights::ALL, rights::ALL)
+        let preopens = self.preopens.iter().map(|(dir, name, access)| Descriptor {
+            access: *access,
+            ..Descriptor::directory(dir.clone(), Some(name.clone()), rights::ALL, rights::ALL)
         });
         WasiCtx {
             args: self.args.clone(),

@@ -14,8 +14,22 @@ use super::failure::{Errno, Failure, Outcome, fail};
 /// Descriptor numbers stay below this.
 const MAX_DESCRIPTORS: usize = 1 << 14;
 
+/// What the host granted. It passes to all that is opened beneath, and the guest has no say in it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Access {
+    ReadOnly,
+    ReadWrite,
+}
+
+impl Access {
+    pub fn require_write(self) -> Outcome {
+        if self == Self::ReadWrite { Ok(()) } else { fail(Errno::ROFS) }
+    }
+}
+
 pub(super) struct Descriptor {
     pub resource: Resource,
+    pub access: Access,
     pub file_type: FileType,
     pub rights: u64,
     /// The rights that descriptors opened through this one may have.
@@ -45,7 +59,9 @@ pub(super) struct Directory {
 impl Descriptor {
     /// Keeps those of `wanted` that apply to a file of this type.
     fn new(resource: Resource, file_type: FileType, wanted: u64) -> Self {
-        let mut descriptor = Self { resource, file_type, rights: 0, inheriting: 0, fdflags: 0 };
+        let access = Access::ReadWrite;
+        let mut descriptor =
+            Self { resource, access, file_type, rights: 0, inheriting: 0, fdflags: 0 };
         // A C library takes a character device without the rights to seek for a terminal.
         let is_terminal = || descriptor.host_fd().is_ok_and(|fd| fd.is_terminal());
         descriptor.rights = wanted
@@ -82,7 +98,10 @@ impl Descriptor {
     }
 
     pub fn require(&self, rights: u64) -> Outcome {
-        if self.rights & rights == rights { Ok(()) } else { Err(Failure::NotCapable) }
+        if self.rights & rights != rights {
+            return Err(Failure::NotCapable);
+        }
+        if rights & rights::CHANGING == 0 { Ok(()) } else { self.access.require_write() }
     }
 
     /// The host's descriptor. A stream in memory has none, and fails as a pipe would.

@@ -45,8 +45,8 @@ impl Call<'_> {
     }
 
     pub fn fd_fdstat_set_rights(&mut self, fd: u32, base: u64, inheriting: u64) -> Outcome {
-        let descriptor = self.ctx.table.get_mut(fd, base)?;
-        if inheriting & !descriptor.inheriting != 0 {
+        let descriptor = self.ctx.table.get_mut(fd, 0)?;
+        if (base & !descriptor.rights) | (inheriting & !descriptor.inheriting) != 0 {
             return Err(Failure::NotCapable);
         }
         (descriptor.rights, descriptor.inheriting) = (base, inheriting);

@@ -56,6 +56,10 @@ impl Call<'_> {
             | translate(fdflags, &DESCRIPTOR_FLAGS, parent)?
             | OFlags::NONBLOCK
             | OFlags::NOCTTY;
+        let access = parent.access;
+        if flags.intersects(OFlags::WRONLY | OFlags::RDWR | OFlags::CREATE | OFlags::TRUNC) {
+            access.require_write()?;
+        }
 
         self.memory.check(out, 4)?;
         let number = self.ctx.table.vacancy()?;
@@ -68,7 +72,7 @@ impl Call<'_> {
             _ if only_directory => return fail(Errno::NOTDIR),
             file_type => Descriptor::file(file, file_type, base),
         };
-        self.ctx.table.place(number, Descriptor { fdflags, ..descriptor });
+        self.ctx.table.place(number, Descriptor { access, fdflags, ..descriptor });
         self.memory.write(out, &number.to_le_bytes())
     }
 }

@@ -13,6 +13,7 @@ mod confinement;
 mod descriptors;
 mod paths;
 mod process;
+mod read_only;
 mod waiting;
 
 use updraft::wasi::WasiCtxBuilder;
@@ -35,6 +36,7 @@ const NOTEMPTY: i32 = 55;
 const NOTSOCK: i32 = 57;
 const NOTSUP: i32 = 58;
 const PERM: i32 = 63;
+const ROFS: i32 = 69;
 const SPIPE: i32 = 70;
 const NOTCAPABLE: i32 = 76;
 

@@ -26,6 +26,16 @@ fn arguments_and_variables_are_terminated_strings_with_pointers() {
 }
 
 #[test]
+fn arguments_and_variables_can_be_the_hosts() {
+    let mut guest = Guest::new(WasiCtxBuilder::new().inherit_args().inherit_env().env("_NEW", ""));
+    assert_eq!(wasi!(guest.args_sizes_get(OUT, OUT + 4)), OK);
+    let bytes: usize = std::env::args_os().map(|argument| argument.len() + 1).sum();
+    assert_eq!(guest.number(OUT + 4, 4), bytes as u64);
+    assert_eq!(wasi!(guest.environ_sizes_get(OUT, OUT + 4)), OK);
+    assert_eq!(guest.number(OUT, 4), std::env::vars_os().count() as u64 + 1);
+}
+
+#[test]
 fn there_are_four_clocks() {
     let mut guest = guest();
     for clock in 0..4 {
