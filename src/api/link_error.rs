@@ -22,6 +22,9 @@ use crate::vm::Printable;
 pub struct LinkError(Vec<ImportProblem>);
 
 /// An import that is missing or has the wrong type.
+///
+/// It is also the error of a call to a function that
+/// [`Linker::define_unknown_imports_as_traps`](crate::Linker::define_unknown_imports_as_traps) made.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct ImportProblem {
@@ -53,6 +56,8 @@ impl fmt::Display for LinkError {
         self.0.iter().try_for_each(|problem| write!(f, "\n  {problem}"))
     }
 }
+
+impl std::error::Error for ImportProblem {}
 
 impl fmt::Display for ImportProblem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

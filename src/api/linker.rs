@@ -8,8 +8,8 @@ use super::context::Access;
 use super::func::dynamic_host_function;
 use super::link_error::check_imports;
 use super::{
-    AsContext, AsContextMut, Caller, Engine, ErrorKind, Extern, Func, Instance, IntoFunc, Module,
-    Result, Val,
+    AsContext, AsContextMut, Caller, Engine, Error, ErrorKind, Extern, Func, ImportProblem,
+    Instance, IntoFunc, Module, Result, Val,
 };
 use crate::runtime::{self, ExternType, FuncType, HostFunction};
 
@@ -117,6 +117,39 @@ impl<T: 'static> Linker<T> {
         let definitions = exports.into_iter().map(|(name, item)| (name, Definition::Stored(item)));
         self.modules.entry(module.into()).or_default().extend(definitions);
         Ok(self)
+    }
+
+    /// Defines each function that `module` imports, and that has no definition yet, as one that
+    /// stops the guest with an [`ImportProblem`]. Imports of other kinds stay undefined.
+    ///
+    /// ```
+    /// # use updraft::*;
+    /// # let engine = Engine::default();
+    /// # let mut store = Store::new(&engine, ());
+    /// let module = Module::new(&engine, r#"(func (export "fail") (import "env" "abort"))"#)?;
+    /// let mut linker = Linker::new(&engine);
+    /// linker.define_unknown_imports_as_traps(&module)?;
+    /// let instance = linker.instantiate(&mut store, &module)?;
+    /// let fail = instance.get_typed_func::<(), ()>(&mut store, "fail")?;
+    /// let error = fail.call(&mut store, ()).unwrap_err();
+    /// assert_eq!(error.downcast_ref::<ImportProblem>().unwrap().name, "abort");
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn define_unknown_imports_as_traps(&mut self, module: &Module) -> Result<()> {
+        self.check_engine(module.engine())?;
+        for import in module.imports() {
+            let (module, name, expected) = (import.module(), import.name(), import.ty());
+            if let (Some(ty), None) = (expected.func().cloned(), self.find(module, name)) {
+                let problem = ImportProblem {
+                    module: module.into(),
+                    name: name.into(),
+                    expected,
+                    found: None,
+                };
+                self.func_new(module, name, ty, move |_, _, _| Err(Error::new(problem.clone())))?;
+            }
+        }
+        Ok(())
     }
 
     /// Forgets everything that is defined under the name `module`.

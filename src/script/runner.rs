@@ -42,6 +42,7 @@ pub struct Runner<T: 'static> {
     linker: Linker<T>,
     compile: Box<Compile>,
     print: fn(&str),
+    traps_unknown_imports: bool,
     definitions: Named<Module>,
     instances: Named<Instance>,
     registered: HashMap<String, Instance>,
@@ -58,6 +59,7 @@ impl<T: 'static> Runner<T> {
             linker,
             compile: Box::new(move |binary| Module::from_vec(&engine, binary)),
             print: |_| {},
+            traps_unknown_imports: false,
             definitions: Named(Vec::new()),
             instances: Named(Vec::new()),
             registered: HashMap::new(),
@@ -76,6 +78,11 @@ impl<T: 'static> Runner<T> {
     /// Hands the lines that the `spectest` module prints to `print`. By default they are dropped.
     pub fn print_with(&mut self, print: fn(&str)) {
         self.print = print;
+    }
+
+    /// Whether modules link as after [`Linker::define_unknown_imports_as_traps`].
+    pub fn trap_unknown_imports(&mut self, enable: bool) {
+        self.traps_unknown_imports = enable;
     }
 
     /// The store that holds every instance.
@@ -174,6 +181,9 @@ impl<T: 'static> Runner<T> {
             if let Some(item) = self.resolve(import.module(), import.name())? {
                 linker.define(&self.store, import.module(), import.name(), item)?;
             }
+        }
+        if self.traps_unknown_imports {
+            linker.define_unknown_imports_as_traps(module)?;
         }
         linker.instantiate(&mut self.store, module)
     }

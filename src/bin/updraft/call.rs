@@ -1,19 +1,19 @@
 //! Calls a function with arguments that were typed, and prints its results.
 
 use updraft::wasi::WasiCtx;
-use updraft::{Func, Store, Val, script};
+use updraft::{Func, FuncType, Store, Val, script};
 
 use crate::output;
 use crate::stop::Stop;
 
 /// Reads each argument as the type that the signature gives it.
-pub fn parse_arguments(
-    store: &mut Store<WasiCtx>,
+pub fn parse_arguments<T: 'static>(
+    store: &mut Store<T>,
     name: &str,
-    function: Func,
+    ty: &FuncType,
     arguments: &[impl AsRef<str>],
 ) -> Result<Vec<Val>, Stop> {
-    let (name, ty) = (output::name(name), function.ty(&*store));
+    let name = output::name(name);
     let (wanted, given) = (ty.params().len(), arguments.len());
     if wanted != given {
         let plural = if wanted == 1 { "" } else { "s" };

@@ -119,11 +119,21 @@ fn unquoted(source: &str) -> impl Iterator<Item = (usize, char)> {
 
 /// Whether the text has a `(module ...)` or a `load(...)`.
 pub fn loads_module(source: &str) -> bool {
-    text::tokens(source).map_while(Result::ok).any(|token| match token.src(source) {
-        "module" | "func" => true,
-        "load" => source[token.offset..].contains(['"', '\'']),
-        _ => false,
-    })
+    loads_file(source) || has_token(source, &["module", "func"])
+}
+
+/// Whether the text may start something that receives the guest's arguments.
+pub fn takes_arguments(source: &str) -> bool {
+    loads_file(source) || has_token(source, &["\"args_get\"", "\"args_sizes_get\""])
+}
+
+fn loads_file(source: &str) -> bool {
+    let load = text::tokens(source).map_while(Result::ok).find(|token| token.src(source) == "load");
+    load.is_some_and(|load| source[load.offset..].contains(['"', '\'']))
+}
+
+fn has_token(source: &str, wanted: &[&str]) -> bool {
+    text::tokens(source).map_while(Result::ok).any(|token| wanted.contains(&token.src(source)))
 }
 
 /// Gathers lines until their parentheses close.

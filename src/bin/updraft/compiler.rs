@@ -162,7 +162,7 @@ fn config(flags: &Flags, prints: bool) -> Config {
     if let Some(cpu) = &compiling.cpu {
         config.cpu(cpu);
     }
-    if let Some(bytes) = limits.stack_size {
+    if let Some(bytes) = limits.stack_bytes() {
         config.max_wasm_stack(bytes);
     }
     for &feature in &flags.disabled_features {

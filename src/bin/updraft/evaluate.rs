@@ -1,6 +1,6 @@
 //! What the commands of `-e` and the prompt do.
 
-use std::path::Path;
+use std::path::PathBuf;
 
 use updraft::script::Outcome;
 use updraft::{Extern, diagnostics};
@@ -74,7 +74,8 @@ impl Shell {
             }
             _ => return self.built_in(name, arguments),
         };
-        match parse_arguments(self.runner.store_mut(), name.0, function, arguments) {
+        let store = self.runner.store_mut();
+        match parse_arguments(store, name.0, &function.ty(&*store), arguments) {
             Ok(values) => self.watchdog.watch(&mut self.runner, |runner| {
                 call_and_print(runner.store_mut(), function, &values)
             }),
@@ -92,7 +93,8 @@ impl Shell {
             ("quit" | "exit", []) => Err(Stop::Quit(0)),
             ("quit" | "exit", [status]) => Err(Stop::Quit(number(*status)?)),
             ("load", [path]) => {
-                if let Some(tally) = self.load(Path::new(&path.unquoted()), None)? {
+                let path = PathBuf::from(path.unquoted());
+                if let Some(tally) = self.run_loaded(&path, self.load(&path, false)?, None)? {
                     output::line(tally);
                     self.tally += tally;
                 }

@@ -1,5 +1,6 @@
 //! The command line, as `clap` sees it once [`spelling`] has put each flag in its one form.
 
+use std::borrow::Cow;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
@@ -10,18 +11,24 @@ use clap::{Arg, ArgAction, ArgMatches, Args, Command, CommandFactory, FromArgMat
 use updraft::Feature;
 
 use crate::stop::Stop;
-use crate::{output, spelling};
+use crate::{input, output, spelling, wasmtime};
 
-/// The heading of the flags that guard against a guest. A guess at one of them is never ignored.
+/// The heading of the flags that guard against a guest.
 pub const LIMITS: &str = "Limits";
+
+const PAGE_BYTES: usize = 64 << 10;
+
+const USAGE: &str = "\
+updraft [FLAGS] [FILE]... [-- ARGS...]
+       updraft run [FLAGS] FILE [ARGS]...";
 
 const AFTER_FEATURES: &str = "\
 Spelling:
   As in V8: --flag, --no-flag, --noflag, --flag=value, with dashes or underscores, before or
-  after the files. An unknown flag is a warning; a near miss of a flag above is an error.
+  after the files. With `run`, every word after the file is the guest's.
 
 Examples:
-  updraft --dir=. program.wasm -- input.txt     run a WASI program
+  updraft run --dir=. program.wasm input.txt    run a WASI program
   updraft --invoke fib fib.wat -- 30            call an export
   updraft lib.wat main.wat -e 'run(1, 2.5)'     main.wat imports from \"lib\"
   updraft --shell fib.wat                       load a module, then show the prompt
@@ -32,7 +39,7 @@ Examples:
 /// Runs WebAssembly modules (binary or text) and .wast scripts, or with no file shows a prompt
 #[derive(Parser)]
 #[command(name = "updraft", no_binary_name = true, args_override_self = true)]
-#[command(override_usage = "updraft [FLAGS] [FILE]... [-- ARGS...]", disable_help_flag = true)]
+#[command(override_usage = USAGE, disable_help_flag = true)]
 pub struct Flags {
     /// Run in order, in one context; `-` streams a module from standard input
     #[arg(value_name = "FILE")]
@@ -47,6 +54,13 @@ pub struct Flags {
     /// Call this export of the last file in place of _start
     #[arg(long, value_name = "NAME", help_heading = "Running")]
     pub invoke: Option<String>,
+    /// Instantiate a module first, for others to import from as NAME
+    #[arg(long, value_name = "NAME=FILE", help_heading = "Running")]
+    #[arg(value_parser = OsStringValueParser::new().try_map(preload))]
+    pub preload: Vec<(String, PathBuf)>,
+    /// Let a module import functions that nothing defines, and trap when it calls one
+    #[arg(long, help_heading = "Running")]
+    pub unknown_imports_trap: bool,
     /// Show the prompt after the files
     #[arg(long, help_heading = "Running", conflicts_with = "compile_only")]
     shell: bool,
@@ -82,6 +96,12 @@ pub struct Flags {
     pub steps: Vec<Step>,
     #[arg(skip)]
     pub disabled_features: Vec<Feature>,
+    /// Those of `--dir` and `--read-only-dir`, in the order in which they were given.
+    #[arg(skip)]
+    pub directories: Vec<Directory>,
+    /// The command line starts with `run`.
+    #[arg(skip)]
+    pub is_run: bool,
 }
 
 #[derive(Clone)]
@@ -90,16 +110,30 @@ pub enum Step {
     Eval(String),
 }
 
+#[derive(Clone, PartialEq)]
+pub struct Directory {
+    pub host: PathBuf,
+    pub guest: String,
+    pub is_read_only: bool,
+}
+
 #[derive(Args)]
 pub struct Wasi {
     /// Let the guest use a directory, under the name GUEST if given
     #[arg(long, value_name = "HOST[::GUEST]")]
-    #[arg(value_parser = OsStringValueParser::new().map(|text| split(&text, "::")))]
-    pub dir: Vec<(OsString, Option<OsString>)>,
+    #[arg(value_parser = OsStringValueParser::new().try_map(|text| directory(&text, false)))]
+    dir: Vec<Directory>,
+    /// The same, but the guest cannot change anything through it
+    #[arg(long, value_name = "HOST[::GUEST]")]
+    #[arg(value_parser = OsStringValueParser::new().try_map(|text| directory(&text, true)))]
+    read_only_dir: Vec<Directory>,
     /// Set a variable for the guest; NAME alone passes ours on
     #[arg(long, value_name = "NAME[=VALUE]")]
-    #[arg(value_parser = OsStringValueParser::new().map(|text| split(&text, "=")))]
+    #[arg(value_parser = OsStringValueParser::new().try_map(variable))]
     pub env: Vec<(OsString, Option<OsString>)>,
+    /// Pass all of our variables on; --env goes over them
+    #[arg(long)]
+    pub inherit_env: bool,
     /// The guest's program name [default: the file's name]
     #[arg(long, value_name = "NAME")]
     pub argv0: Option<OsString>,
@@ -115,13 +149,19 @@ pub struct Limits {
     pub timeout: Option<Duration>,
     /// Keep each memory within N pages of 64 KiB
     #[arg(long, value_name = "N")]
-    pub wasm_max_mem_pages: Option<usize>,
+    wasm_max_mem_pages: Option<usize>,
+    /// What `-W max-memory-size` becomes.
+    #[arg(long, hide = true, overrides_with = "wasm_max_mem_pages")]
+    memory_bytes: Option<usize>,
     /// Keep each table within N elements
     #[arg(long, value_name = "N")]
     pub wasm_max_table_size: Option<usize>,
     /// The guest's stack, in KiB [default: 1024]
     #[arg(long, value_name = "KIB", value_parser = kibibytes)]
-    pub stack_size: Option<usize>,
+    stack_size: Option<usize>,
+    /// What `-W max-wasm-stack` becomes.
+    #[arg(long, hide = true, overrides_with = "stack_size")]
+    stack_bytes: Option<usize>,
     /// Check each memory access in code, with no guard pages or signal handlers
     #[arg(long)]
     pub wasm_enforce_bounds_checks: bool,
@@ -187,24 +227,38 @@ pub struct Checks {
     pub verify_heap: bool,
 }
 
+impl Limits {
+    pub fn memory_bytes(&self) -> Option<usize> {
+        self.memory_bytes.or(self.wasm_max_mem_pages.map(|pages| pages.saturating_mul(PAGE_BYTES)))
+    }
+
+    pub fn stack_bytes(&self) -> Option<usize> {
+        self.stack_bytes.or(self.stack_size)
+    }
+}
+
 impl Flags {
-    pub fn parse(arguments: impl Iterator<Item = OsString>) -> Result<Self, Stop> {
+    pub fn parse(words: impl Iterator<Item = OsString>) -> Result<Self, Stop> {
         let mut command = Self::command().args(Feature::ALL.iter().map(|&feature| switch(feature)));
-        let arguments = spelling::normalize(&command, arguments)?;
-        let matches = command.try_get_matches_from_mut(arguments).map_err(usage)?;
+        let mut words = words.peekable();
+        let is_run = words.next_if(|word| word == "run").is_some();
+        let words = spelling::normalize(&command, words, is_run)?;
+        let matches = command.try_get_matches_from_mut(words).map_err(usage)?;
         let mut flags = Self::from_arg_matches(&matches).map_err(usage)?;
-        if flags.help {
-            output::line(help(command));
-            return Err(Stop::Quit(0));
-        }
-        flags.steps = flags.steps_in_order(&matches);
+
+        flags.is_run = is_run;
+        let files = flags.files.iter().cloned().map(Step::File).collect();
+        let texts = flags.eval.iter().cloned().map(Step::Eval).collect();
+        flags.steps = in_order(&matches, [("files", files), ("eval", texts)]);
+        let (writable, read_only) = (flags.wasi.dir.clone(), flags.wasi.read_only_dir.clone());
+        flags.directories = in_order(&matches, [("dir", writable), ("read_only_dir", read_only)]);
         let is_off = |feature: &Feature| matches.get_flag(feature.name());
         flags.disabled_features = Feature::ALL.iter().copied().filter(is_off).collect();
 
-        let needs_file = flags.invoke.is_some() || (flags.test && flags.eval.is_empty());
-        if needs_file && flags.files.is_empty() && !flags.version {
-            let flag = if flags.test { "--test" } else { "--invoke" };
-            return Err(Stop::Usage(format!("{flag} needs a file")));
+        flags.check().map_err(Stop::Usage)?;
+        if flags.help {
+            output::line(help(command));
+            return Err(Stop::Quit(0));
         }
         Ok(flags)
     }
@@ -213,14 +267,60 @@ impl Flags {
         self.shell || self.steps.is_empty()
     }
 
-    fn steps_in_order(&self, matches: &ArgMatches) -> Vec<Step> {
-        let positions = |id| matches.indices_of(id).into_iter().flatten();
-        let files = positions("files").zip(self.files.iter().cloned().map(Step::File));
-        let texts = positions("eval").zip(self.eval.iter().cloned().map(Step::Eval));
-        let mut steps: Vec<_> = files.chain(texts).collect();
-        steps.sort_by_key(|&(position, _)| position);
-        steps.into_iter().map(|(_, step)| step).collect()
+    /// The guest's arguments, for use as parameters.
+    pub fn arguments(&self) -> Vec<Cow<'_, str>> {
+        self.args.iter().map(|word| word.to_string_lossy()).collect()
     }
+
+    /// Refuses words that would have no effect, as far as that shows without reading a file.
+    fn check(&self) -> Result<(), String> {
+        if self.help || self.version {
+            let flag = if self.help { "--help" } else { "--version" };
+            if self.steps.is_empty() && self.args.is_empty() && self.preload.is_empty() {
+                return Ok(());
+            }
+            return Err(format!(
+                "{flag} runs nothing, so it takes no file\n{}",
+                spelling::GUEST_ARGUMENTS
+            ));
+        }
+        let needs = [
+            ("`run`", self.is_run),
+            ("--invoke", self.invoke.is_some()),
+            ("--test", self.test && self.eval.is_empty()),
+        ];
+        if let Some((word, _)) = needs.iter().find(|(_, needs)| *needs && self.files.is_empty()) {
+            return Err(format!("{word} needs a file"));
+        }
+        let inputs = self.files.iter().chain(self.preload.iter().map(|(_, path)| path));
+        if inputs.filter(|path| *path == input::STDIN).count() > 1 {
+            return Err("`-` is given twice, and standard input can be read once".into());
+        }
+        if let Some(name) = clash(&self.directories, |directory| &directory.guest) {
+            return Err(format!("two different directories have the guest's name {name:?}"));
+        }
+        match clash(&self.preload, |(name, _)| name) {
+            Some(name) => Err(format!("two different files are preloaded as {name:?}")),
+            None => Ok(()),
+        }
+    }
+}
+
+/// The values of several flags, in the order in which they were given.
+fn in_order<T>(matches: &ArgMatches, flags: [(&str, Vec<T>); 2]) -> Vec<T> {
+    let placed = flags
+        .into_iter()
+        .flat_map(|(id, values)| matches.indices_of(id).into_iter().flatten().zip(values));
+    let mut placed: Vec<_> = placed.collect();
+    placed.sort_by_key(|&(position, _)| position);
+    placed.into_iter().map(|(_, value)| value).collect()
+}
+
+/// A name under which one item would hide another.
+fn clash<T: PartialEq>(items: &[T], name: fn(&T) -> &str) -> Option<&str> {
+    let is_hidden =
+        |item: &&T| items.iter().any(|other| name(other) == name(item) && other != *item);
+    items.iter().find(is_hidden).map(name)
 }
 
 fn switch(feature: Feature) -> Arg {
@@ -235,7 +335,8 @@ fn help(command: Command) -> String {
         "Features:\n  All are on. --no-wasm-FEATURE refuses modules that use one of:\n  {}",
         rows.join(",\n  ")
     );
-    command.after_help(format!("{features}\n\n{AFTER_FEATURES}")).render_help().to_string()
+    let after = format!("{features}\n\n{}\n\n{AFTER_FEATURES}", wasmtime::help());
+    command.after_help(after).render_help().to_string()
 }
 
 fn usage(error: clap::Error) -> Stop {
@@ -251,6 +352,26 @@ fn split(text: &OsStr, separator: &str) -> (OsString, Option<OsString>) {
     }
 }
 
+fn directory(text: &OsStr, is_read_only: bool) -> Result<Directory, &'static str> {
+    let (host, guest) = split(text, "::");
+    let guest = guest.as_ref().unwrap_or(&host).to_string_lossy().into_owned();
+    if host.is_empty() || guest.is_empty() {
+        return Err("expected a directory, and after any `::` a name");
+    }
+    Ok(Directory { host: host.into(), guest, is_read_only })
+}
+
+fn variable(text: OsString) -> Result<(OsString, Option<OsString>), &'static str> {
+    Some(split(&text, "=")).filter(|(name, _)| !name.is_empty()).ok_or("expected a name")
+}
+
+fn preload(text: OsString) -> Result<(String, PathBuf), &'static str> {
+    match split(&text, "=") {
+        (name, Some(file)) => Ok((name.to_string_lossy().into_owned(), file.into())),
+        _ => Err("expected the name that is imported from, `=` and a file"),
+    }
+}
+
 /// V8's seeds are signed.
 fn seed(text: &str) -> Result<u64, std::num::ParseIntError> {
     text.parse().or_else(|_| text.parse().map(i64::cast_unsigned))
@@ -261,8 +382,17 @@ fn kibibytes(text: &str) -> Result<usize, &'static str> {
     bytes.filter(|&bytes| bytes > 0).ok_or("expected a number of KiB above zero")
 }
 
-fn duration(text: &str) -> Result<Duration, &'static str> {
-    let units = [("ms", 0.001), ("s", 1.0), ("m", 60.0), ("h", 3600.0), ("", 1.0)];
+pub fn duration(text: &str) -> Result<Duration, &'static str> {
+    let units = [
+        ("ns", 1e-9),
+        ("us", 1e-6),
+        ("μs", 1e-6),
+        ("ms", 1e-3),
+        ("s", 1.0),
+        ("m", 60.0),
+        ("h", 3600.0),
+        ("", 1.0),
+    ];
     let seconds = units.into_iter().find_map(|(suffix, unit)| {
         text.strip_suffix(suffix)?.parse().ok().map(|count: f64| count * unit)
     });

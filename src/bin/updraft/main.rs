@@ -10,6 +10,7 @@ mod flags;
 mod input;
 mod inspect;
 mod output;
+mod plan;
 mod program;
 mod prompt;
 mod scripts;
@@ -18,6 +19,7 @@ mod spelling;
 mod stats;
 mod stop;
 mod text;
+mod wasmtime;
 mod watchdog;
 
 use std::{env, process, thread};
@@ -33,14 +35,14 @@ const HOST_STACK_BYTES: usize = 8 << 20;
 fn main() {
     let flags = Flags::parse(env::args_os().skip(1)).unwrap_or_else(|stop| exit(&stop));
     // The main thread's stack cannot be made larger, and it would cap the guest's.
-    let Some(guest_stack) = flags.limits.stack_size else { run(flags) };
+    let Some(guest_stack) = flags.limits.stack_bytes() else { run(flags) };
     let thread = thread::Builder::new().stack_size(guest_stack.saturating_add(HOST_STACK_BYTES));
     match thread.spawn(|| run(flags)) {
         Ok(thread) => {
             let Err(panic) = thread.join();
             std::panic::resume_unwind(panic)
         }
-        Err(error) => exit(&Stop::error("--stack-size: cannot map a stack that large", error)),
+        Err(error) => exit(&Stop::error("cannot map a stack as large as the flags ask", error)),
     }
 }
 

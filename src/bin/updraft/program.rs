@@ -5,9 +5,9 @@ use std::io::{self, IsTerminal};
 use std::path::Path;
 
 use updraft::wasi::{WasiCtx, WasiCtxBuilder};
-use updraft::{Instance, Module, Store};
+use updraft::{FuncType, Instance, Module, Store};
 
-use crate::flags::Flags;
+use crate::flags::{Directory, Flags};
 use crate::shell::Shell;
 use crate::stop::Stop;
 use crate::{call, input, output};
@@ -20,25 +20,12 @@ impl Shell {
         module: &Module,
         invoke: Option<&str>,
     ) -> Result<(), Stop> {
-        let has_function = |name| module.get_export(name).is_some_and(|ty| ty.func().is_some());
-        // A misspelt name is reported before the start function has had any effect.
-        if let Some(name) = invoke.filter(|name| !has_function(name)) {
-            return Err(no_such_function(name, module));
-        }
-        if has_function("_start") {
+        if self.entry(module, None).is_some() {
             // A program starts with its own name, and with no file left open by an earlier one.
             *self.runner.store_mut().data_mut() = wasi_context(&self.flags, path)?;
         }
-        let entry = invoke.or(has_function("_start").then_some("_start"));
-        let arguments: Vec<_> = self.flags.args.iter().map(|word| word.to_string_lossy()).collect();
-        self.watchdog.watch(&mut self.runner, |runner| {
-            let instance = runner.instantiate(&input::stem(path), module)?;
-            let store = runner.store_mut();
-            if entry != Some("_initialize") && has_function("_initialize") {
-                call_export(store, instance, "_initialize", &arguments[..0])?;
-            }
-            entry.map_or(Ok(()), |name| call_export(store, instance, name, &arguments))
-        })?;
+        let entry = self.entry(module, invoke);
+        self.enter(&input::stem(path), module, entry)?;
 
         let flags = &self.flags;
         let is_all = flags.steps.len() == 1 && !flags.shows_prompt() && !flags.test;
@@ -49,6 +36,29 @@ impl Shell {
         }
         Ok(())
     }
+
+    /// The export with which a file starts. Under `run`, as in wasmtime, it may have no name.
+    pub fn entry<'a>(&self, module: &Module, invoke: Option<&'a str>) -> Option<&'a str> {
+        let mut defaults = self.flags.is_run.then_some("").into_iter().chain(["_start"]);
+        invoke.or_else(|| defaults.find(|name| function_type(module, name).is_some()))
+    }
+
+    /// Instantiates and initializes a module under `name`, and calls `entry`.
+    pub fn enter(&mut self, name: &str, module: &Module, entry: Option<&str>) -> Result<(), Stop> {
+        let arguments = self.flags.arguments();
+        self.watchdog.watch(&mut self.runner, |runner| {
+            let instance = runner.instantiate(name, module)?;
+            let store = runner.store_mut();
+            if entry != Some("_initialize") && function_type(module, "_initialize").is_some() {
+                call_export(store, instance, "_initialize", &arguments[..0])?;
+            }
+            entry.map_or(Ok(()), |name| call_export(store, instance, name, &arguments))
+        })
+    }
+}
+
+pub fn function_type(module: &Module, export: &str) -> Option<FuncType> {
+    module.get_export(export)?.func().cloned()
 }
 
 /// The guest's arguments are the function's parameters, if it has any.
@@ -61,12 +71,13 @@ fn call_export(
     let Some(function) = instance.get_func(&mut *store, name) else {
         return Err(no_such_function(name, &instance.module(&*store)));
     };
-    let arguments = if function.ty(&*store).params().len() == 0 { &[] } else { arguments };
-    let arguments = call::parse_arguments(store, name, function, arguments)?;
+    let ty = function.ty(&*store);
+    let arguments = if ty.params().len() == 0 { &[] } else { arguments };
+    let arguments = call::parse_arguments(store, name, &ty, arguments)?;
     call::call_and_print(store, function, &arguments)
 }
 
-fn no_such_function(name: &str, module: &Module) -> Stop {
+pub fn no_such_function(name: &str, module: &Module) -> Stop {
     const SHOWN: usize = 8;
     let functions = module.exports().filter(|export| export.ty().func().is_some());
     let names: Vec<_> = functions.map(|export| format!("{:?}", export.name())).collect();
@@ -82,15 +93,22 @@ pub fn wasi_context(flags: &Flags, program: &Path) -> Result<WasiCtx, Stop> {
     let mut wasi = WasiCtxBuilder::new();
     let name = flags.wasi.argv0.as_deref().or(program.file_name()).unwrap_or_default();
     wasi.inherit_stdio().arg(name).args(&flags.args);
+    if flags.wasi.inherit_env {
+        wasi.inherit_env();
+    }
     for (name, value) in &flags.wasi.env {
         if let Some(value) = value.clone().or_else(|| env::var_os(name)) {
             wasi.env(name, value);
         }
     }
-    for (host, guest) in &flags.wasi.dir {
-        wasi.preopened_dir(host, guest.as_ref().unwrap_or(host).to_string_lossy()).map_err(
-            |error| Stop::error(format_args!("--dir={}", output::path(host.as_ref())), error),
-        )?;
+    for Directory { host, guest, is_read_only } in &flags.directories {
+        let (flag, opened) = if *is_read_only {
+            ("--read-only-dir", wasi.preopened_dir_read_only(host, guest))
+        } else {
+            ("--dir", wasi.preopened_dir(host, guest))
+        };
+        opened
+            .map_err(|error| Stop::error(format_args!("{flag}={}", output::path(host)), error))?;
     }
     if let Some(seed) = flags.random_seed {
         wasi.random_seed(seed);

@@ -2,17 +2,18 @@
 
 use std::path::Path;
 
-use updraft::Linker;
 use updraft::script::Runner;
 use updraft::wasi::{self, WasiCtx};
+use updraft::{Linker, Module};
 
 use crate::compiler::Compiler;
-use crate::flags::{Flags, Step};
+use crate::flags::Flags;
 use crate::input::{self, Input};
+use crate::plan::{File, Task};
 use crate::scripts::Tally;
 use crate::stop::Stop;
 use crate::watchdog::Watchdog;
-use crate::{command, output, program, stats};
+use crate::{output, program, stats};
 
 pub struct Shell {
     pub flags: Flags,
@@ -25,9 +26,15 @@ pub struct Shell {
     owes_tally: bool,
 }
 
+/// A file that is ready to run.
+pub enum Loaded {
+    Module(Module),
+    Script(String),
+}
+
 impl Shell {
     pub fn new(flags: Flags, compiler: Compiler) -> Result<Self, Stop> {
-        let watchdog = Watchdog::new(compiler.clone(), &flags.limits);
+        let watchdog = Watchdog::new(compiler.clone(), &flags);
         if flags.shows_prompt() {
             if compiler.only_compiles {
                 return Err(Stop::Usage("name a file to compile: the prompt runs code".into()));
@@ -46,6 +53,9 @@ impl Shell {
     /// Does all that the command line asks, and gives the exit status.
     pub fn run(&mut self) -> i32 {
         let mut stop = self.run_steps().err().inspect(Stop::report);
+        if let Some(usage @ Stop::Usage(_)) = &stop {
+            return usage.status();
+        }
         output::clear_progress();
         if self.owes_tally {
             output::line(self.tally);
@@ -61,22 +71,21 @@ impl Shell {
     }
 
     fn run_steps(&mut self) -> Result<(), Stop> {
-        let steps = plan(&self.flags)?;
-        let last_file = steps.iter().rposition(|step| matches!(step, Step::File(_)));
-        for (index, step) in steps.iter().enumerate() {
-            let result = match step {
-                Step::Eval(text) if self.compiler.only_compiles => self.compiler.script("-e", text),
-                Step::Eval(text) => self.evaluate("-e", 0, text),
-                Step::File(path) => {
-                    if self.is_test(path) && steps.len() > 1 {
-                        let (done, all, name) = (index + 1, steps.len(), input::stem(path));
-                        output::progress(format_args!(
-                            "[{done}/{all}] {name:.32} ({})",
-                            self.tally
-                        ));
+        let tasks = self.plan()?;
+        let all = tasks.len();
+        for (done, task) in (1..).zip(tasks) {
+            let result = match task {
+                Task::Eval(text) if self.compiler.only_compiles => {
+                    self.compiler.script("-e", &text)
+                }
+                Task::Eval(text) => self.evaluate("-e", 0, &text),
+                Task::Preload(name, path) => self.preload(&name, &path),
+                Task::File(file) => {
+                    if self.is_test(&file.path) && all > 1 {
+                        let (name, tally) = (input::stem(&file.path), self.tally);
+                        output::progress(format_args!("[{done}/{all}] {name:.32} ({tally})"));
                     }
-                    let invoke = self.flags.invoke.clone().filter(|_| Some(index) == last_file);
-                    self.run_file(path, invoke.as_deref())
+                    self.run_file(file)
                 }
             };
             // After `proc_exit(0)` a program is over and all is well, so the next step runs.
@@ -92,8 +101,11 @@ impl Shell {
         (self.flags.test || input::has_script_name(path)) && !self.compiler.only_compiles
     }
 
-    fn run_file(&mut self, path: &Path, invoke: Option<&str>) -> Result<(), Stop> {
-        let (tally, result) = match self.load(path, invoke) {
+    fn run_file(&mut self, file: File) -> Result<(), Stop> {
+        let (path, invoke) = (&file.path, file.invoke.as_deref());
+        let loaded = file.loaded.unwrap_or_else(|| self.load(path, invoke.is_some()));
+        let (tally, result) = match loaded.and_then(|loaded| self.run_loaded(path, loaded, invoke))
+        {
             Ok(tally) => (tally, Ok(())),
             // One bad file among the tests does not keep the others from running.
             Err(stop @ Stop::Error(_)) if self.is_test(path) => {
@@ -113,61 +125,58 @@ impl Shell {
         result
     }
 
-    /// Runs a module or a script, and gives the script's tally.
-    pub fn load(&mut self, path: &Path, invoke: Option<&str>) -> Result<Option<Tally>, Stop> {
+    /// Reads a file, and compiles it if it is a module. With `wants_module`, the file's name cannot
+    /// make a script of it.
+    pub fn load(&self, path: &Path, wants_module: bool) -> Result<Loaded, Stop> {
+        self.compile(path, input::read(path)?, wants_module)
+    }
+
+    pub fn compile(&self, path: &Path, input: Input, wants_module: bool) -> Result<Loaded, Stop> {
         let label = input::label(path);
         let refused = |error| Stop::error(&label, error);
-        let module = match self.read(path, invoke)? {
-            Input::Binary(binary) => self.compiler.binary(binary).map_err(refused)?,
-            Input::Stream(bytes) => self.compiler.stream(bytes).map_err(refused)?,
-            Input::Text(source) => self.compiler.text(&label, &source)?,
-            Input::Script(source) if self.compiler.only_compiles => {
-                return self.compiler.script(&label, &source).map(|()| None);
+        let is_program = |source: &str| wants_module || source.contains("\"_start\"");
+        Ok(match input {
+            Input::Binary(binary) => Loaded::Module(self.compiler.binary(binary).map_err(refused)?),
+            Input::Stream(bytes) => Loaded::Module(self.compiler.stream(bytes).map_err(refused)?),
+            // One module alone is also a script. The name decides, unless it is a program to run.
+            Input::Text(source) if input::has_script_name(path) && !is_program(&source) => {
+                Loaded::Script(source)
             }
-            Input::Script(_) if invoke.is_some() => {
-                return Err(Stop::error(label, "--invoke needs a module, and this is a script"));
+            Input::Text(source) => Loaded::Module(self.compiler.text(&label, &source)?),
+            Input::Script(source) => Loaded::Script(source),
+        })
+    }
+
+    /// Runs a module or a script, and gives the script's tally.
+    pub fn run_loaded(
+        &mut self,
+        path: &Path,
+        loaded: Loaded,
+        invoke: Option<&str>,
+    ) -> Result<Option<Tally>, Stop> {
+        let label = input::label(path);
+        match loaded {
+            Loaded::Script(source) if self.compiler.only_compiles => {
+                self.compiler.script(&label, &source)?;
             }
-            Input::Script(source) => return Ok(Some(self.run_script(&label, &source))),
-        };
-        if !self.compiler.only_compiles {
-            output::clear_progress();
-            self.start(path, &module, invoke).map_err(|stop| stop.at(label))?;
+            Loaded::Script(source) => return Ok(Some(self.run_script(&label, &source))),
+            Loaded::Module(_) if self.compiler.only_compiles => {}
+            Loaded::Module(module) => {
+                output::clear_progress();
+                self.start(path, &module, invoke).map_err(|stop| stop.at(label))?;
+            }
         }
         Ok(None)
     }
 
-    fn read(&self, path: &Path, invoke: Option<&str>) -> Result<Input, Stop> {
-        let is_program = |source: &str| invoke.is_some() || source.contains("\"_start\"");
-        let is_later_file = self.flags.files.iter().skip(1).any(|file| file == path);
-        match input::read(path) {
-            // One module alone is also a script. The name decides, unless it is a program to run.
-            Ok(Input::Text(source)) if input::has_script_name(path) && !is_program(&source) => {
-                Ok(Input::Script(source))
+    fn preload(&mut self, name: &str, path: &Path) -> Result<(), Stop> {
+        let label = input::label(path);
+        match self.load(path, true)? {
+            Loaded::Script(_) => Err(Stop::error(label, "--preload needs a module, not a script")),
+            Loaded::Module(_) if self.compiler.only_compiles => Ok(()),
+            Loaded::Module(module) => {
+                self.enter(name, &module, None).map_err(|stop| stop.at(label))
             }
-            // Other runtimes give the guest every word after the module.
-            Err(Stop::Error(message)) if is_later_file && !input::has_wasm_name(path) => {
-                Err(Stop::Error(format!("{message}\nArguments for the guest go after `--`.")))
-            }
-            other => other,
         }
     }
-}
-
-/// The steps in the order in which they run, with directories replaced by their scripts.
-fn plan(flags: &Flags) -> Result<Vec<Step>, Stop> {
-    let mut steps = Vec::new();
-    for step in &flags.steps {
-        match step {
-            Step::File(path) if flags.test && path.is_dir() => {
-                steps.extend(input::scripts_under(path)?.into_iter().map(Step::File));
-            }
-            _ => steps.push(step.clone()),
-        }
-    }
-    // In `-e 'fib(30)' fib.wat`, the call can only be meant for after the file.
-    let is_early = |step: &&Step| matches!(step, Step::Eval(text) if !command::loads_module(text));
-    let early = steps.iter().take_while(is_early).count();
-    let files = steps[early..].iter().take_while(|step| matches!(step, Step::File(_))).count();
-    steps[..early + files].rotate_left(early);
-    Ok(steps)
 }

@@ -1,8 +1,7 @@
-//! V8's spellings of a flag, rewritten as the one that `clap` knows.
+//! The words of a command line, rewritten in the one form that `clap` knows.
 //!
-//! A command line from a V8 bug report is full of flags that mean nothing here, so an unknown flag
-//! is only a warning. One that looks like a slip for a flag of ours is an error, or a mistyped
-//! limit would let a guest run unguarded.
+//! Every word has its effect or is an error: a flag that was dropped would run a guest without its
+//! limit, or pass a test that never ran. Only the flags in [`D8_FLAGS`] are ignored.
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
@@ -10,48 +9,145 @@ use std::os::unix::ffi::OsStrExt;
 use clap::{Arg, Command};
 
 use crate::flags::LIMITS;
-use crate::output;
 use crate::stop::Stop;
+use crate::{output, wasmtime};
 
-/// Gives each flag as `--name` or `--name=value`. Of a switch, only the last setting remains.
+/// The flags of d8 that cannot matter here. Those for JavaScript and for V8's test runner may be on
+/// or off. Those for its tiers must have the setting given, which is how Updraft works anyway.
+const D8_FLAGS: [(&str, Option<bool>); 17] = [
+    ("abort-on-contradictory-flags", None),
+    ("allow-natives-syntax", None),
+    ("expose-gc", None),
+    ("fuzzing", None),
+    ("hard-abort", None),
+    ("harmony", None),
+    ("maglev", None),
+    ("omit-quit", None),
+    ("opt", None),
+    ("sparkplug", None),
+    ("testing-d8-test-runner", None),
+    ("turbofan", None),
+    ("expose-wasm", Some(true)),
+    ("liftoff", Some(true)),
+    ("liftoff-only", Some(true)),
+    ("wasm-dynamic-tiering", Some(false)),
+    ("wasm-tier-up", Some(false)),
+];
+
+/// What to add to the error for a word that may have been meant for the guest.
+pub const GUEST_ARGUMENTS: &str =
+    "Arguments for the guest go after `--`, or after the file in `updraft run FILE ARGS...`.";
+
+/// Gives each flag as `--name` or `--name=value`. Of a switch, only the last setting remains. With
+/// `is_run`, the first file is the only one, and the words after it come out after a `--`.
 pub fn normalize(
     command: &Command,
-    mut arguments: impl Iterator<Item = OsString>,
+    mut words: impl Iterator<Item = OsString>,
+    is_run: bool,
 ) -> Result<Vec<OsString>, Stop> {
-    let mut result = Vec::new();
-    while let Some(argument) = arguments.next() {
-        if argument == "--" {
-            result.push(argument);
-            result.extend(arguments);
+    let mut line = Line { command, words: Vec::new(), has_file: false };
+    while let Some(word) = words.next() {
+        if let Some(flags) = wasmtime::translate(&word, &mut words)? {
+            flags.into_iter().for_each(|flag| line.push_translated(flag));
+        } else if let Some(flag) = Flag::split(&word) {
+            line.push_flag(&flag, &mut words)?;
+        } else if is_run {
+            line.words.extend(if word == "--" { words.next().map(as_file) } else { Some(word) });
             break;
+        } else if word == "--" {
+            break;
+        } else {
+            line.has_file = true;
+            line.words.push(word);
         }
-        let Some(flag) = Flag::split(&argument) else {
-            result.push(argument);
-            continue;
-        };
-        match flag.find(command) {
+    }
+    line.words.push("--".into());
+    line.words.extend(words);
+    Ok(line.words)
+}
+
+/// Keeps `clap` from reading a file's name as a flag.
+fn as_file(name: OsString) -> OsString {
+    let is_like_flag = name.as_bytes().starts_with(b"-") && name != "-";
+    if is_like_flag { [OsStr::new("./"), &name].into_iter().collect() } else { name }
+}
+
+/// The words so far.
+struct Line<'a> {
+    command: &'a Command,
+    words: Vec<OsString>,
+    has_file: bool,
+}
+
+impl Line<'_> {
+    fn push_flag(
+        &mut self,
+        flag: &Flag<'_>,
+        rest: &mut impl Iterator<Item = OsString>,
+    ) -> Result<(), Stop> {
+        match flag.find(self.command) {
             Some((arg, true)) if takes_value(arg) => {
                 let mut spelled = OsString::from(format!("--{}", long(arg)));
-                let value = flag.value.map(OsStr::to_owned);
-                let next = || if arg.is_require_equals_set() { None } else { arguments.next() };
-                if let Some(value) = value.or_else(next) {
-                    spelled.extend([OsStr::new("="), &value]);
+                match flag.value {
+                    Some(value) => spelled.extend([OsStr::new("="), value]),
+                    None if arg.is_require_equals_set() => {}
+                    None => spelled.extend(["=".into(), value_after(&flag.typed, rest)?]),
                 }
-                result.push(spelled);
+                self.words.push(spelled);
             }
             Some((arg, false)) if takes_value(arg) && !arg.is_require_equals_set() => {
-                let (typed, long) = (flag.typed, long(arg));
+                let (typed, long) = (&flag.typed, long(arg));
                 return Err(Stop::Usage(format!(
                     "{typed}: --{long} takes a value and has no opposite"
                 )));
             }
-            Some((arg, is_on)) => {
-                set_switch(command, &mut result, base(arg), is_on == flag.truth()?)
-            }
-            None => refuse_or_warn(command, &flag)?,
+            Some((arg, is_on)) => self.set_switch(base(arg), is_on == flag.truth()?),
+            None if flag.is_harmless()? => {}
+            None => return Err(self.unknown(flag)),
+        }
+        Ok(())
+    }
+
+    fn push_translated(&mut self, flag: wasmtime::Translated) {
+        match flag {
+            wasmtime::Translated::Switch(name, is_on) => self.set_switch(&name, is_on),
+            wasmtime::Translated::Value(word) => self.words.push(word.into()),
         }
     }
-    Ok(result)
+
+    fn set_switch(&mut self, base: &str, is_on: bool) {
+        let (on, off) = (format!("--{base}"), format!("--no-{base}"));
+        self.words.retain(|word| Flag::split(word).is_none_or(|f| f.typed != on && f.typed != off));
+        let spelled = if is_on { on } else { off };
+        if flags(self.command).any(|arg| spelled[2..] == *long(arg)) {
+            self.words.push(spelled.into());
+        }
+    }
+
+    fn unknown(&self, flag: &Flag<'_>) -> Stop {
+        let meant = wasmtime::group_of(&flag.name).map(|group| format!("{group} {}", flag.name));
+        let advice = match meant.or_else(|| flag.nearest(self.command)) {
+            Some(meant) => format!("did you mean {meant}?"),
+            None => "--help lists the flags".to_owned(),
+        };
+        let guest = if self.has_file { format!("\n{GUEST_ARGUMENTS}") } else { String::new() };
+        Stop::Usage(format!("unknown flag {}; {advice}{guest}", output::name(&flag.typed)))
+    }
+}
+
+/// The next word as the value of `flag`. It must not be a flag, which would lose its effect.
+pub fn value_after(
+    flag: &str,
+    rest: &mut impl Iterator<Item = OsString>,
+) -> Result<OsString, Stop> {
+    let value = rest.next().ok_or_else(|| Stop::Usage(format!("{flag} needs a value")))?;
+    if matches!(value.as_bytes(), [b'-', second, ..] if !second.is_ascii_digit()) {
+        let value = output::path(value.as_ref());
+        return Err(Stop::Usage(format!(
+            "{flag} needs a value, and {value} is a flag; if it is the value, write {flag}={value}"
+        )));
+    }
+    Ok(value)
 }
 
 struct Flag<'a> {
@@ -63,27 +159,47 @@ struct Flag<'a> {
 }
 
 impl<'a> Flag<'a> {
-    fn split(argument: &'a OsStr) -> Option<Self> {
-        let mut parts = argument.as_bytes().splitn(2, |&byte| byte == b'=');
+    fn split(word: &'a OsStr) -> Option<Self> {
+        if word == "-" || word == "--" {
+            return None;
+        }
+        let mut parts = word.as_bytes().splitn(2, |&byte| byte == b'=');
         let typed = String::from_utf8_lossy(parts.next()?).into_owned();
-        let name =
-            typed.strip_prefix("--").or(typed.strip_prefix('-').filter(|n| !n.is_empty()))?;
+        let name = typed.strip_prefix("--").or(typed.strip_prefix('-'))?;
         let name = name.replace('_', "-").replacen("experimental-wasm-", "wasm-", 1);
         Some(Self { typed, name, value: parts.next().map(OsStr::from_bytes) })
     }
 
-    /// The name without its negation, if it has one.
-    fn negated(&self) -> Option<&str> {
-        self.name.strip_prefix("no-").or(self.name.strip_prefix("no"))
+    /// The name as it stands, and then without its negation if it has one, which `false` marks.
+    fn readings(&self) -> impl Iterator<Item = (&str, bool)> {
+        let negated = self.name.strip_prefix("no-").or(self.name.strip_prefix("no"));
+        [(self.name.as_str(), true)].into_iter().chain(negated.map(|name| (name, false)))
     }
 
     /// The flag that this names, and whether it is named without a negation.
     fn find<'c>(&self, command: &'c Command) -> Option<(&'c Arg, bool)> {
-        let named = |name: &str| {
+        self.readings().find_map(|(name, is_on)| {
             let is_short = |arg: &Arg| arg.get_short().is_some_and(|c| name.chars().eq([c]));
-            flags(command).find(|arg| base(arg) == name || is_short(arg))
-        };
-        named(&self.name).map(|arg| (arg, true)).or_else(|| Some((named(self.negated()?)?, false)))
+            flags(command).find(|arg| base(arg) == name || is_short(arg)).map(|arg| (arg, is_on))
+        })
+    }
+
+    fn is_harmless(&self) -> Result<bool, Stop> {
+        let known = self.readings().find_map(|(name, is_on)| {
+            D8_FLAGS.iter().find(|(known, _)| *known == name).map(|&(_, needed)| (needed, is_on))
+        });
+        let Some((needed, is_on)) = known else { return Ok(false) };
+        let setting = is_on == self.truth()?;
+        Ok(needed.is_none_or(|needed| needed == setting))
+    }
+
+    /// The flag of ours for which this is most likely a slip.
+    fn nearest(&self, command: &Command) -> Option<String> {
+        let guesses = self.readings().flat_map(|(name, is_on)| {
+            flags(command).filter_map(move |arg| Some((slip(name, arg)?, is_on, arg)))
+        });
+        let (_, is_on, arg) = guesses.min_by_key(|&(distance, ..)| distance)?;
+        Some(format!("--{}{}", if is_on || takes_value(arg) { "" } else { "no-" }, base(arg)))
     }
 
     fn truth(&self) -> Result<bool, Stop> {
@@ -95,8 +211,11 @@ impl<'a> Flag<'a> {
     }
 }
 
+/// The flags that can be typed. A hidden one with a value is what a `-W` option becomes.
 fn flags(command: &Command) -> impl Iterator<Item = &Arg> {
-    command.get_arguments().filter(|arg| arg.get_long().is_some())
+    let is_typed =
+        |arg: &&Arg| arg.get_long().is_some() && !(arg.is_hide_set() && takes_value(arg));
+    command.get_arguments().filter(is_typed)
 }
 
 fn long(arg: &Arg) -> &str {
@@ -110,32 +229,6 @@ fn base(arg: &Arg) -> &str {
 
 fn takes_value(arg: &Arg) -> bool {
     arg.get_action().takes_values()
-}
-
-fn set_switch(command: &Command, result: &mut Vec<OsString>, base: &str, is_on: bool) {
-    let (on, off) = (format!("--{base}"), format!("--no-{base}"));
-    result.retain(|earlier| Flag::split(earlier).is_none_or(|f| f.typed != on && f.typed != off));
-    let spelled = if is_on { on } else { off };
-    if flags(command).any(|arg| spelled[2..] == *long(arg)) {
-        result.push(spelled.into());
-    }
-}
-
-fn refuse_or_warn(command: &Command, flag: &Flag<'_>) -> Result<(), Stop> {
-    let readings = [Some(("", flag.name.as_str())), flag.negated().map(|name| ("no-", name))];
-    let guesses = readings.into_iter().flatten().flat_map(|(negation, name)| {
-        flags(command).filter_map(move |arg| Some((slip(name, arg)?, negation, arg)))
-    });
-    let typed = output::name(&flag.typed);
-    if let Some((_, negation, arg)) = guesses.min_by_key(|&(distance, ..)| distance) {
-        let negation = if takes_value(arg) { "" } else { negation };
-        let meant = base(arg);
-        return Err(Stop::Usage(format!(
-            "unknown flag {typed}; did you mean --{negation}{meant}?"
-        )));
-    }
-    output::message(format_args!("warning: unknown flag {typed}; try --help for the flags"));
-    Ok(())
 }
 
 /// How many edits `name` is from `arg`, if it is near enough to be a slip for it.
@@ -152,7 +245,5 @@ fn slip(name: &str, arg: &Arg) -> Option<usize> {
     };
     let overlaps = || typed.contains(&ours) || (typed.len() >= 3 && ours.contains(&typed));
     let is_limit = arg.get_help_heading() == Some(LIMITS);
-    // V8's own flag for JavaScript code is no slip.
-    let is_v8 = name == "print-code";
-    (!is_v8 && (distance <= tolerance || (is_limit && overlaps()))).then_some(distance)
+    (distance <= tolerance || (is_limit && overlaps())).then_some(distance)
 }

@@ -2,12 +2,12 @@
 
 use std::fmt::Display;
 
-use updraft::ErrorKind;
 use updraft::wasi::{BrokenPipe, I32Exit};
+use updraft::{ErrorKind, ImportProblem, LinkError};
 
 use crate::output;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Stop {
     /// The command line is wrong.
     Usage(String),
@@ -35,6 +35,22 @@ impl Stop {
         }
     }
 
+    /// Adds a line to an error's message.
+    pub fn advise(self, advice: &str) -> Self {
+        match self {
+            Self::Error(message) => Self::Error(format!("{message}\n{advice}")),
+            other => other,
+        }
+    }
+
+    /// Blames an error on the command line.
+    pub fn into_usage(self) -> Self {
+        match self {
+            Self::Error(message) => Self::Usage(message),
+            other => other,
+        }
+    }
+
     pub fn report(&self) {
         if let Self::Usage(message) | Self::Error(message) | Self::Trap(message) = self {
             output::message(format_args!("error: {message}"));
@@ -46,6 +62,8 @@ impl Stop {
             Self::Error(_) => 1,
             Self::Usage(_) => 2,
             Self::Trap(_) => 128 + libc::SIGABRT,
+            // The system keeps the low byte, which would turn 256 into a success.
+            Self::Exit(status) | Self::Quit(status) if status != 0 && status % 256 == 0 => 1,
             Self::Exit(status) | Self::Quit(status) => status,
         }
     }
@@ -61,10 +79,31 @@ impl From<updraft::Error> for Stop {
         }
         let backtrace = error.backtrace().map(|frames| format!("\n{frames}")).unwrap_or_default();
         let backtrace = backtrace.trim_end();
+        if let Some(ImportProblem { module, name, .. }) = error.downcast_ref() {
+            let (module, name) = (output::name(module), output::name(name));
+            return Self::Trap(format!(
+                "trap: call to unknown import `{module}`.`{name}`{backtrace}"
+            ));
+        }
         match error.kind() {
+            ErrorKind::Link(cause) => Self::Error(format!("{error}{}", link_advice(cause))),
             ErrorKind::Trap(_) => Self::Trap(format!("trap: {error}{backtrace}")),
             ErrorKind::Exception(_) => Self::Trap(format!("{error}{backtrace}")),
             _ => Self::Error(format!("{error}{backtrace}")),
         }
+    }
+}
+
+/// How to go on when imports are missing.
+fn link_advice(error: &LinkError) -> String {
+    let mut missing = error.problems().iter().filter(|problem| problem.found.is_none()).peekable();
+    let Some(first) = missing.peek() else { return String::new() };
+    let preload =
+        format!("\n--preload={}=FILE supplies a module's exports.", output::name(&first.module));
+    if missing.any(|problem| problem.expected.func().is_some()) {
+        preload
+            + "\n--unknown-imports-trap runs without the missing functions, until one is called."
+    } else {
+        preload
     }
 }

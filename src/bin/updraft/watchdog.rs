@@ -9,16 +9,15 @@ use updraft::script::Runner;
 use updraft::{InterruptHandle, Linker, Store, StoreLimits};
 
 use crate::compiler::Compiler;
-use crate::flags::Limits;
+use crate::flags::{Flags, Limits};
 use crate::stop::Stop;
-
-const PAGE_BYTES: usize = 64 << 10;
 
 pub struct Watchdog {
     compiler: Compiler,
     fuel: Option<u64>,
     timeout: Option<Duration>,
     limits: StoreLimits,
+    traps_unknown_imports: bool,
     /// The store that is running now.
     guest: Arc<Mutex<Option<InterruptHandle>>>,
     /// The time spent instantiating and running so far.
@@ -26,16 +25,24 @@ pub struct Watchdog {
 }
 
 impl Watchdog {
-    pub fn new(compiler: Compiler, flags: &Limits) -> Self {
+    pub fn new(compiler: Compiler, flags: &Flags) -> Self {
         let mut limits = StoreLimits::new();
-        if let Some(pages) = flags.wasm_max_mem_pages {
-            limits = limits.memory_size(pages.saturating_mul(PAGE_BYTES));
+        if let Some(bytes) = flags.limits.memory_bytes() {
+            limits = limits.memory_size(bytes);
         }
-        if let Some(elements) = flags.wasm_max_table_size {
+        if let Some(elements) = flags.limits.wasm_max_table_size {
             limits = limits.table_elements(elements);
         }
-        let &Limits { fuel, timeout, .. } = flags;
-        Self { compiler, fuel, timeout, limits, guest: Arc::default(), running: Duration::ZERO }
+        let Limits { fuel, timeout, .. } = flags.limits;
+        Self {
+            compiler,
+            fuel,
+            timeout,
+            limits,
+            traps_unknown_imports: flags.unknown_imports_trap,
+            guest: Arc::default(),
+            running: Duration::ZERO,
+        }
     }
 
     /// A runner with a store of its own.
@@ -43,6 +50,7 @@ impl Watchdog {
         let mut store = Store::new(&self.compiler.engine, data);
         store.set_limits(self.limits);
         let mut runner = Runner::new(store, linker);
+        runner.trap_unknown_imports(self.traps_unknown_imports);
         let compiler = self.compiler.clone();
         runner.compile_with(move |binary| compiler.binary(binary));
         runner

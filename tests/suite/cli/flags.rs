@@ -2,7 +2,7 @@
 
 use updraft::Feature;
 
-use super::Folder;
+use super::{Folder, SAY_HI, program};
 
 const OTHER_TARGET: &str =
     if cfg!(target_arch = "x86_64") { "--target=riscv64" } else { "--target=x86-64" };
@@ -25,29 +25,40 @@ fn a_switch_has_v8s_spellings_and_the_last_one_wins() {
 }
 
 #[test]
-fn an_unknown_flag_is_a_warning() {
-    let v8 = [
-        "--liftoff",
-        "--no-wasm-tier-up",
-        "--allow-natives-syntax",
-        "--expose-gc",
-        "--trace-wasm",
-        "--trace-gc",
-        "--print-code",
+fn an_unknown_flag_is_an_error_and_nothing_runs() {
+    let folder = Folder::new().with("hi.wat", program("", SAY_HI));
+    for flag in [
+        "--ignored",
         "--max-old-space-size=64",
         "--experimental-wasm-stringref",
-        "--fuzzing",
-        "--future",
         "--single-threaded",
-    ];
-    let run = Folder::new().run(&[&v8[..], &["math.wat", "-e", "add(1, 2)"]].concat());
-    assert_eq!(run.exits(0).stdout, "3\n");
-    for flag in v8 {
-        run.says(&[
-            &format!("warning: unknown flag {}", flag.split('=').next().unwrap()),
-            "--help",
-        ]);
+        "--no-liftoff",
+        "--wasm-tier-up",
+        "--memory-bytes=1",
+        "-q",
+        "---",
+    ] {
+        let unknown = format!("unknown flag {}", flag.split('=').next().unwrap());
+        folder.run(&["hi.wat", flag]).is_refused(&[&unknown, "updraft run FILE ARGS"]);
+        folder.run(&["run", flag, "hi.wat"]).is_refused(&[&unknown]);
     }
+}
+
+#[test]
+fn the_flags_of_d8_that_the_reference_lists_are_ignored() {
+    let reference = include_str!("../../../docs/shell.md");
+    let list = reference.lines().find(|line| line.contains("--testing-d8-test-runner")).unwrap();
+    let flags: Vec<_> = list.split('`').filter(|word| word.starts_with("--")).collect();
+    Folder::new().run(&[&flags[..], &["math.wat", "-e", "add(1, 2)"]].concat()).prints("3\n");
+}
+
+#[test]
+fn a_flag_is_not_swallowed_as_the_value_of_another() {
+    let folder = Folder::new().with("hi.wat", program("", SAY_HI));
+    for flag in ["--env", "--argv0", "-W"] {
+        folder.run(&[flag, "--fuel=1", "hi.wat"]).is_refused(&[flag, "--fuel=1 is a flag"]);
+    }
+    folder.run(&["--argv0=--fuel=1", "hi.wat"]).prints("hi\n");
 }
 
 #[test]
@@ -63,6 +74,7 @@ fn a_near_miss_is_an_error_and_nothing_runs() {
         ("--stacksize=1", "--stack-size"),
         ("--max-mem-pages=1", "--wasm-max-mem-pages"),
         ("--wasm-max-memory-pages=1", "--wasm-max-mem-pages"),
+        ("--max-memory-size=65536", "-W max-memory-size"),
         ("--print-wasm-cod", "--print-wasm-code"),
         ("--no-simd", "--no-wasm-simd"),
         ("--nolazy-compilation", "--no-wasm-lazy-compilation"),
@@ -84,6 +96,9 @@ fn a_bad_value_names_its_flag() {
         "--stack-size=0",
         "--compile-threads=x",
         "--no-fuel",
+        "--env==x",
+        "--dir=.::",
+        "--preload=math.wat",
     ] {
         folder.run(&["math.wat", flag]).exits(2).says(&[flag.split('=').next().unwrap()]);
     }

@@ -1,11 +1,13 @@
 //! The real binary, driven as a user would drive it.
 
+mod arguments;
 mod flags;
 mod input;
 mod inspection;
 mod limits;
 mod modules;
 mod prompt;
+mod run;
 mod scripts;
 mod streams;
 mod terminal;
@@ -56,6 +58,18 @@ fn program(imports: &str, body: &str) -> String {
             (drop (call $write (i32.const 1) (i32.const 0) (i32.const 1) (i32.const 8))))
           (func (export "_start") {body}))"#
     )
+}
+
+/// Prints the strings that `args_get` or `environ_get` gives, each followed by a NUL.
+fn print_strings(kind: &str) -> String {
+    let imports = format!(
+        r#"(import "wasi_snapshot_preview1" "{kind}_sizes_get" (func $sizes (param i32 i32) (result i32)))
+           (import "wasi_snapshot_preview1" "{kind}_get" (func $get (param i32 i32) (result i32)))"#
+    );
+    let body = "(drop (call $sizes (i32.const 32) (i32.const 36)))
+        (drop (call $get (i32.const 64) (i32.const 8192)))
+        (call $print (i32.const 8192) (i32.load (i32.const 36)))";
+    program(&imports, body)
 }
 
 const SAY_HI: &str = "(call $print (i32.const 16) (i32.const 3))";
@@ -126,6 +140,12 @@ impl Run {
     fn exits(&self, status: i32) -> &Self {
         assert_eq!(self.status, Some(status), "{self:#?}");
         self
+    }
+
+    /// The command line was refused with this message, and nothing has run.
+    #[track_caller]
+    fn is_refused(&self, parts: &[&str]) {
+        assert_eq!(self.exits(2).says(parts).stdout, "");
     }
 
     /// Standard output has these parts, in this order.

@@ -2,7 +2,7 @@
 
 use std::io::Read;
 
-use super::{Folder, SAY_HI, program, updraft};
+use super::{Folder, SAY_HI, print_strings, program, updraft};
 
 #[test]
 fn the_fixtures_run_as_their_first_lines_say() {
@@ -22,7 +22,9 @@ fn the_fixtures_run_as_their_first_lines_say() {
 fn the_guest_sets_the_exit_status() {
     let folder = Folder::new()
         .with("zero.wat", program("", &format!("{SAY_HI} (call $exit (i32.const 0)) unreachable")))
-        .with("seven.wat", program("", "(call $exit (i32.const 7))"));
+        .with("seven.wat", program("", "(call $exit (i32.const 7))"))
+        .with("256.wat", program("", "(call $exit (i32.const 256))"));
+    folder.run(&["256.wat"]).exits(1);
     folder.run(&["zero.wat"]).prints("hi\n");
     let run = folder.run(&["zero.wat", "seven.wat", "zero.wat"]);
     assert_eq!((run.status, &*run.stdout, &*run.stderr), (Some(7), "hi\n", ""));
@@ -36,18 +38,6 @@ fn a_trap_exits_134_with_a_backtrace() {
     folder.run(&["math.wat", "-e", "invert(0)"]).exits(134).says(&trace);
     folder.run(&["math.wat", "-e", r#"(invoke "invert" (i32.const 0))"#]).exits(134).says(&trace);
     folder.run(&["throw.wat"]).exits(134).says(&["exception"]);
-}
-
-/// Prints the strings that `args_get` or `environ_get` gives, each followed by a NUL.
-fn print_strings(kind: &str) -> String {
-    let imports = format!(
-        r#"(import "wasi_snapshot_preview1" "{kind}_sizes_get" (func $sizes (param i32 i32) (result i32)))
-           (import "wasi_snapshot_preview1" "{kind}_get" (func $get (param i32 i32) (result i32)))"#
-    );
-    let body = "(drop (call $sizes (i32.const 32) (i32.const 36)))
-        (drop (call $get (i32.const 64) (i32.const 256)))
-        (call $print (i32.const 256) (i32.load (i32.const 36)))";
-    program(&imports, body)
 }
 
 #[test]
@@ -95,17 +85,7 @@ fn invoke_parses_parameters_and_prints_a_result_on_each_line() {
     folder
         .run(&["--invoke=echo", "math.wat", "--", "-1", "0.1", "-nan:0x1", "i64x2 1 -1"])
         .prints("-1\n0.1\n-nan:0x1\ni32x4 0x00000001 0x00000000 0xffffffff 0xffffffff\n");
-    folder
-        .run(&["--invoke=add", "math.wat", "--", "1"])
-        .exits(1)
-        .says(&["add takes 2 arguments, not 1"]);
-    folder.run(&["--invoke=add", "math.wat", "--", "1", "x"]).exits(1).says(&[
-        "argument 2",
-        "\"x\"",
-        "i32",
-    ]);
     folder.run(&["--invoke=sub", "math.wat"]).exits(1).says(&["\"sub\"", "\"add\""]);
-    folder.run(&["--invoke=add", "math.wat", "1", "2"]).exits(1).says(&["go after `--`"]);
     folder.run(&["--invoke=add"]).exits(2).says(&["needs a file"]);
 }
 
@@ -115,10 +95,7 @@ fn invoke_follows_initialize_and_replaces_start() {
         (func (export "_initialize") (global.set $n (i32.add (global.get $n) (i32.const 1))))
         (func (export "_start") unreachable)
         (func (export "") (result i32) (global.get $n))"#;
-    Folder::new()
-        .with("reactor.wat", reactor)
-        .run(&["--invoke", "", "reactor.wat", "--", "ignored"])
-        .prints("1\n");
+    Folder::new().with("reactor.wat", reactor).run(&["--invoke", "", "reactor.wat"]).prints("1\n");
 }
 
 #[test]

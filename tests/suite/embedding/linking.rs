@@ -24,6 +24,34 @@ fn a_link_error_lists_every_problem_with_both_types() {
 }
 
 #[test]
+fn unknown_functions_can_be_defined_as_traps() {
+    let engine = Engine::default();
+    let mut store = Store::new(&engine, ());
+    let mut linker = Linker::new(&engine);
+    linker.func_wrap("env", "known", || 7).unwrap();
+    let wat = r#"(func (export "known") (import "env" "known") (result i32))
+        (import "env" "abort" (func $abort (result i32))) (import "env" "abort" (func (result i32)))
+        (func (export "fail") (result i32) (call $abort))"#;
+    let module = Module::new(&engine, wat).unwrap();
+    linker.define_unknown_imports_as_traps(&module).unwrap();
+    let instance = linker.instantiate(&mut store, &module).unwrap();
+    let mut call =
+        |name| instance.get_typed_func::<(), i32>(&mut store, name)?.call(&mut store, ());
+    let error = call("fail").unwrap_err();
+    assert_eq!(error.downcast_ref::<ImportProblem>().unwrap().name, "abort");
+    assert_eq!(call("known").unwrap(), 7);
+
+    let wat = r#"(import "env" "known" (func)) (import "env" "memory" (memory 1))"#;
+    let module = Module::new(&engine, wat).unwrap();
+    linker.define_unknown_imports_as_traps(&module).unwrap();
+    let error = linker.instantiate(&mut store, &module).unwrap_err();
+    assert!(error.to_string().starts_with("2 imports cannot be linked"), "{error}");
+
+    let error = Linker::<()>::new(&Engine::default()).define_unknown_imports_as_traps(&module);
+    assert!(matches!(error.unwrap_err().kind(), ErrorKind::WrongEngine));
+}
+
+#[test]
 fn imports_by_position_must_be_neither_too_few_nor_too_many() {
     let mut store = Store::new(&Engine::default(), ());
     let func = Func::wrap(&mut store, || ()).into();
