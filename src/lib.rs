@@ -17,6 +17,9 @@ mod module;
 mod runtime;
 #[cfg(feature = "wat")]
 pub mod script;
+#[cfg(feature = "wat")]
+#[doc(hidden)]
+pub mod text;
 mod vm;
 #[cfg(feature = "wasi")]
 pub mod wasi;

@@ -138,8 +138,10 @@ fn to_binary(bytes: Vec<u8>, path: Option<&Path>) -> Result<Vec<u8>, ModuleError
         return Ok(bytes);
     }
     let Ok(text) = str::from_utf8(&bytes) else { return Ok(bytes) };
-    wat::Parser::new().parse_str(path, text.trim_start_matches('\u{feff}')).map_err(|error| {
-        let lines: Vec<_> = error.to_string().lines().map(|l| Printable(l).to_string()).collect();
+    let name = path.map_or("<anon>".into(), Path::to_string_lossy);
+    let source = crate::text::Source::new(&name, text.trim_start_matches('\u{feff}'));
+    source.assemble().map_err(|error| {
+        let lines: Vec<_> = source.cite(&error).lines().map(|l| Printable(l).to_string()).collect();
         ModuleError::new(ModuleErrorKind::Text, lines.join("\n"))
     })
 }

@@ -3,15 +3,15 @@
 use wast::{QuoteWat, WastDirective, WastExecute, WastRet};
 
 use super::runner::{Outcome, Runner};
-use super::syntax::Source;
-use super::{pattern, value};
+use super::{pattern, syntax, value};
+use crate::text::Source;
 use crate::{Error, ErrorKind, ModuleErrorKind, Result, Trap, Val};
 
 impl<T: 'static> Runner<T> {
     pub(super) fn assert(
         &mut self,
         command: WastDirective<'_>,
-        source: Source<'_>,
+        source: &Source<'_>,
     ) -> Result<Outcome> {
         use WastDirective as Command;
         match command {
@@ -36,17 +36,16 @@ impl<T: 'static> Runner<T> {
                 let is_link = |error: &Error| matches!(error.kind(), ErrorKind::Link(_));
                 self.expect_error(WastExecute::Wat(module), source, "link error", message, is_link)
             }
-            Command::AssertInvalid { mut module, message, .. } => {
-                self.expect_refusal(source.encode(&mut module)?, "an invalid module", message)
-            }
+            Command::AssertInvalid { mut module, message, .. } => self.expect_refusal(
+                syntax::encode(source, &mut module)?,
+                "an invalid module",
+                message,
+            ),
             Command::AssertMalformed { mut module, message, .. } => {
                 self.expect_malformed(&mut module, message)
             }
-            Command::AssertInvalidCustom { .. } | Command::AssertMalformedCustom { .. } => {
-                Err(Error::msg("assertions about custom sections are not supported"))
-            }
             Command::AssertSuspension { .. } => Err(Error::msg("stack switching is not supported")),
-            _ => Err(Error::msg("the `thread` and `wait` commands are not supported")),
+            _ => Err(Error::msg("assertions about custom sections are not supported")),
         }
     }
 
@@ -78,14 +77,14 @@ impl<T: 'static> Runner<T> {
     fn expect_error(
         &mut self,
         action: WastExecute<'_>,
-        source: Source<'_>,
+        source: &Source<'_>,
         kind: &str,
         message: &str,
         is_of_kind: fn(&Error) -> bool,
     ) -> Result<Outcome> {
         let instantiates = matches!(action, WastExecute::Wat(_));
         let actual = match self.execute(action, source) {
-            Err(error) if is_of_kind(&error) && error.to_string().contains(message) => {
+            Err(error) if is_of_kind(&error) && has_message(&error, message) => {
                 return Ok(Outcome::Passed);
             }
             Err(error) => describe(error)?,
@@ -102,7 +101,7 @@ impl<T: 'static> Runner<T> {
 
     /// Decoding and validation are one pass, so a module that assembles may be refused by either.
     fn expect_malformed(&mut self, module: &mut QuoteWat<'_>, message: &str) -> Result<Outcome> {
-        match module.encode() {
+        match crate::text::encode(module) {
             Ok(binary) => self.expect_refusal(binary, "a malformed module", message),
             Err(_) => Ok(Outcome::Passed),
         }
@@ -117,6 +116,30 @@ impl<T: 'static> Runner<T> {
         };
         Ok(Outcome::Mismatch { expected: format!("{kind} ({message:?})"), actual })
     }
+}
+
+/// A trap may also be expected in wasmtime's words, which tell fewer kinds apart.
+fn has_message(error: &Error, expected: &str) -> bool {
+    let own = error.to_string();
+    let in_wasmtime = match error.trap() {
+        None => return own.contains(expected),
+        Some(Trap::Unreachable) => "wasm `unreachable` instruction executed",
+        Some(Trap::OutOfFuel) => "all fuel consumed by WebAssembly",
+        Some(Trap::WaitOnUnsharedMemory) => "atomic wait on non-shared memory",
+        Some(Trap::HeapExhausted) => "allocation size too large",
+        Some(Trap::TableOutOfBounds | Trap::UndefinedElement) => {
+            "undefined element: out of bounds table access"
+        }
+        Some(
+            Trap::NullFunction
+            | Trap::NullStruct
+            | Trap::NullArray
+            | Trap::NullI31
+            | Trap::NullException,
+        ) => "null reference",
+        Some(_) => &own,
+    };
+    own.contains(expected) || format!("wasm trap: {in_wasmtime}").contains(expected)
 }
 
 /// Whether the module itself is at fault, and not a limit of ours or the system.

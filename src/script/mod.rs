@@ -1,7 +1,7 @@
 //! Runs `.wast` scripts, the format of the WebAssembly specification's tests.
 //!
 //! Every command has an [`Outcome`] or succeeds: one that the runner cannot carry out fails, and is
-//! never skipped. The module is written against the public API alone.
+//! never skipped. The module uses the engine through the public API alone.
 //!
 //! ```
 //! use updraft::script::{Outcome, Runner};
@@ -25,6 +25,7 @@ mod pattern;
 mod runner;
 mod spectest;
 mod syntax;
+mod threads;
 mod value;
 
 pub use runner::{Outcome, Runner};

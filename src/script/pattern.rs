@@ -11,15 +11,12 @@ use super::number::{Float, Shape};
 use super::value;
 use crate::{AsContext, Error, Result, Val};
 
-/// Refuses a pattern that [`matches`] could check only in part.
+/// Refuses a pattern that [`matches`] cannot check.
 pub fn checkable<'a>(result: &'a WastRet<'a>) -> Result<&'a Pattern<'a>> {
     fn check(pattern: &Pattern<'_>) -> Result<()> {
         match pattern {
             Pattern::Either(choices) => choices.iter().try_for_each(check),
             Pattern::RefNull(Some(heap_type)) => value::null(heap_type).map(drop),
-            Pattern::RefFunc(Some(_)) => {
-                Err(Error::msg("`ref.func` with an index is not supported"))
-            }
             Pattern::RefI31Shared => Err(Error::msg("shared references are not supported")),
             _ => Ok(()),
         }
@@ -46,7 +43,8 @@ pub fn matches(store: &impl AsContext, pattern: &Pattern<'_>, actual: &Val) -> b
             value::is_null(actual)
                 && heap_type.as_ref().is_none_or(|ty| value::null(ty).is_ok_and(same_hierarchy))
         }
-        (Pattern::RefFunc(None), Val::FuncRef(Some(_)))
+        // A reference can be to any module's function, so an index is not compared.
+        (Pattern::RefFunc(_), Val::FuncRef(Some(_)))
         | (Pattern::RefExtern(None), Val::ExternRef(Some(_)))
         | (Pattern::RefAny, Val::AnyRef(Some(_))) => true,
         (Pattern::RefExtern(Some(number)), Val::ExternRef(_))

@@ -1,12 +1,15 @@
 //! The state of a script, and the commands that change it.
 
 use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::thread;
 
 use wast::token::Id;
 use wast::{QuoteWat, WastDirective, WastExecute, WastInvoke};
 
-use super::syntax::{self, Command, LineCounter, Source};
-use super::{spectest, value};
+use super::syntax::{self, Command};
+use super::{spectest, threads, value};
+use crate::text::{Lines, Source};
 use crate::{Error, Extern, Instance, Linker, Module, Result, Store, Val};
 
 /// What a command came to. A `module` or `register` command that succeeds has no outcome.
@@ -32,21 +35,24 @@ pub enum Outcome {
 }
 
 type Compile = dyn FnMut(Vec<u8>) -> Result<Module> + Send;
+type MakeStore = dyn Fn() -> Result<Store<()>> + Send + Sync;
+pub(super) type Report<'a, E> = dyn FnMut(usize, Outcome) -> Result<(), E> + 'a;
 
 /// A store and the modules that scripts have defined in it.
 ///
-/// An import comes from an instance that was registered under its module name, or else from the
-/// `spectest` module, or else from the linker.
+/// An import comes from an instance that was registered under its module name, or else from one
+/// that has it as its `$name`, or else from the `spectest` module, or else from the linker.
 pub struct Runner<T: 'static> {
     store: Store<T>,
     linker: Linker<T>,
-    compile: Box<Compile>,
+    compile: Arc<Mutex<Compile>>,
+    thread_store: Option<Arc<MakeStore>>,
     print: fn(&str),
     traps_unknown_imports: bool,
     definitions: Named<Module>,
     instances: Named<Instance>,
     registered: HashMap<String, Instance>,
-    spectest: HashMap<String, Extern>,
+    spectest: HashMap<(String, String), Extern>,
 }
 
 impl<T: 'static> Runner<T> {
@@ -57,7 +63,8 @@ impl<T: 'static> Runner<T> {
         Self {
             store,
             linker,
-            compile: Box::new(move |binary| Module::from_vec(&engine, binary)),
+            compile: Arc::new(Mutex::new(move |binary| Module::from_vec(&engine, binary))),
+            thread_store: None,
             print: |_| {},
             traps_unknown_imports: false,
             definitions: Named(Vec::new()),
@@ -72,7 +79,16 @@ impl<T: 'static> Runner<T> {
         &mut self,
         compile: impl FnMut(Vec<u8>) -> Result<Module> + Send + 'static,
     ) {
-        self.compile = Box::new(compile);
+        self.compile = Arc::new(Mutex::new(compile));
+    }
+
+    /// Allows the `thread` command, which fails by default. Each thread runs in a store from
+    /// `make_store`, which is where its limits are set, and imports nothing from the linker.
+    pub fn allow_threads(
+        &mut self,
+        make_store: impl Fn() -> Result<Store<()>> + Send + Sync + 'static,
+    ) {
+        self.thread_store = Some(Arc::new(make_store));
     }
 
     /// Hands the lines that the `spectest` module prints to `print`. By default they are dropped.
@@ -98,7 +114,7 @@ impl<T: 'static> Runner<T> {
     /// Instantiates `module` as `(module $name ...) (register "name")` would.
     pub fn instantiate(&mut self, name: &str, module: &Module) -> Result<Instance> {
         let instance = self.link(module)?;
-        self.instances.0.push((Some(name.to_owned()), Some(instance)));
+        self.name_instance(name, instance);
         self.registered.insert(name.to_owned(), instance);
         Ok(instance)
     }
@@ -114,29 +130,79 @@ impl<T: 'static> Runner<T> {
         self.definitions.forget_failures();
         self.instances.forget_failures();
 
-        let source = Source { name, text };
-        let mut lines = LineCounter::new(text);
+        let source = Source::new(name, text);
         let buffer = source.tokenize();
         let mut refuse = |error: &wast::Error| {
-            report(lines.line_at(error.span()), Outcome::Failed(source.cite(error)))
+            report(source.lines().at(error.span()), Outcome::Failed(Error::msg(source.cite(error))))
         };
         let commands = match buffer.as_ref().map(syntax::parse) {
             Ok(Ok(commands)) => commands,
             Ok(Err(error)) => return refuse(&error),
             Err(error) => return refuse(error),
         };
-        for command in commands {
-            let line = lines.line_at(command.span());
-            match self.command(command, source) {
-                Ok(None) => {}
-                Ok(Some(outcome)) => report(line, outcome)?,
-                Err(error) => report(line, Outcome::Failed(error))?,
-            }
-        }
-        Ok(())
+        self.run_commands(commands, &source, source.lines(), &mut report)
     }
 
-    fn command(&mut self, command: Command<'_>, source: Source<'_>) -> Result<Option<Outcome>> {
+    /// Returns when the threads that the commands start have ended too.
+    pub(super) fn run_commands<'a, E>(
+        &mut self,
+        commands: Vec<Command<'a>>,
+        source: &'a Source<'_>,
+        mut lines: Lines<'a>,
+        report: &mut Report<'_, E>,
+    ) -> Result<(), E> {
+        thread::scope(|scope| {
+            let (mut running, mut line) = (Vec::new(), 1);
+            for command in commands {
+                line = lines.at(command.span());
+                let result = match command {
+                    Command::Directive(WastDirective::Thread(text)) => self
+                        .spawn(scope, text, source, lines.clone())
+                        .map(|thread| running.push(thread))
+                        .map(|()| None),
+                    Command::Directive(WastDirective::Wait { thread, .. }) => {
+                        match threads::take(&mut running, thread) {
+                            Ok(thread) => self.wait(&thread, line, report).map(|()| Ok(None))?,
+                            Err(error) => Err(error),
+                        }
+                    }
+                    command => self.command(command, source),
+                };
+                if let Some(outcome) = result.unwrap_or_else(|error| Some(Outcome::Failed(error))) {
+                    report(line, outcome)?;
+                }
+            }
+            running.into_iter().try_for_each(|thread| self.wait(&thread, line, report))
+        })
+    }
+
+    /// A runner with this one's settings and definitions, and a new store.
+    pub(super) fn for_thread(&self) -> Result<Runner<()>> {
+        let refusal = || Error::msg("this runner does not allow the `thread` command");
+        let store = self.thread_store.as_ref().ok_or_else(refusal)?()?;
+        Ok(Runner {
+            compile: Arc::clone(&self.compile),
+            thread_store: self.thread_store.clone(),
+            print: self.print,
+            traps_unknown_imports: self.traps_unknown_imports,
+            definitions: self.definitions.clone(),
+            ..Runner::new(store, Linker::new(self.store.engine()))
+        })
+    }
+
+    pub(super) fn name_instance(&mut self, name: &str, instance: Instance) {
+        self.instances.0.push((Some(name.to_owned()), Some(instance)));
+    }
+
+    /// The instance that a command names. As in wasmtime, `$name` may be a registered name.
+    pub(super) fn instance(&self, name: Option<Id<'_>>) -> Result<Instance> {
+        let is_named = |id: &Id<'_>| self.instances.find(Some(id.name())).is_some();
+        let registered =
+            name.filter(|id| !is_named(id)).and_then(|id| self.registered.get(id.name()));
+        registered.copied().map_or_else(|| self.instances.get(name), Ok)
+    }
+
+    fn command(&mut self, command: Command<'_>, source: &Source<'_>) -> Result<Option<Outcome>> {
         let directive = match command {
             Command::Directive(directive) => directive,
             Command::Action(action) => {
@@ -159,20 +225,20 @@ impl<T: 'static> Runner<T> {
                 self.instances.push(name, instance)?;
             }
             WastDirective::Register { name, module, .. } => {
-                self.registered.insert(name.to_owned(), self.instances.get(module)?);
+                self.registered.insert(name.to_owned(), self.instance(module)?);
             }
             assertion => return self.assert(assertion, source).map(Some),
         }
         Ok(None)
     }
 
-    fn define(&mut self, mut text: QuoteWat<'_>, source: Source<'_>) -> Result<Module> {
-        let module = source.encode(&mut text).and_then(|binary| self.compile(binary));
+    fn define(&mut self, mut text: QuoteWat<'_>, source: &Source<'_>) -> Result<Module> {
+        let module = syntax::encode(source, &mut text).and_then(|binary| self.compile(binary));
         self.definitions.push(text.name(), module)
     }
 
     pub(super) fn compile(&mut self, binary: Vec<u8>) -> Result<Module> {
-        (self.compile)(binary)
+        self.compile.lock().unwrap_or_else(PoisonError::into_inner)(binary)
     }
 
     fn link(&mut self, module: &Module) -> Result<Instance> {
@@ -189,34 +255,33 @@ impl<T: 'static> Runner<T> {
     }
 
     fn resolve(&mut self, module: &str, name: &str) -> Result<Option<Extern>> {
-        if let Some(instance) = self.registered.get(module) {
+        let named = || self.instances.find(Some(module))?.as_ref();
+        if let Some(instance) = self.registered.get(module).or_else(named) {
             return Ok(instance.get_export(&mut self.store, name));
         }
-        if module != spectest::NAME {
-            return Ok(None);
-        }
-        if !self.spectest.contains_key(name)
-            && let Some(item) = spectest::create(&mut self.store, name, self.print)?
+        let key = (module.to_owned(), name.to_owned());
+        if !self.spectest.contains_key(&key)
+            && let Some(item) = spectest::create(&mut self.store, module, name, self.print)?
         {
-            self.spectest.insert(name.to_owned(), item);
+            self.spectest.insert(key.clone(), item);
         }
-        Ok(self.spectest.get(name).copied())
+        Ok(self.spectest.get(&key).copied())
     }
 
     /// Carries out an action.
     pub(super) fn execute(
         &mut self,
         action: WastExecute<'_>,
-        source: Source<'_>,
+        source: &Source<'_>,
     ) -> Result<Vec<Val>> {
         match action {
             WastExecute::Invoke(call) => self.invoke(&call),
             WastExecute::Wat(text) => {
-                let module = self.compile(source.encode(&mut QuoteWat::Wat(text))?)?;
+                let module = self.compile(syntax::encode(source, &mut QuoteWat::Wat(text))?)?;
                 self.link(&module).map(|_| Vec::new())
             }
             WastExecute::Get { module, global: name, .. } => {
-                let global = self.instances.get(module)?.get_global(&mut self.store, name);
+                let global = self.instance(module)?.get_global(&mut self.store, name);
                 let global = global.ok_or_else(|| no_export("global", name))?;
                 Ok(vec![global.get(&mut self.store)])
             }
@@ -224,7 +289,7 @@ impl<T: 'static> Runner<T> {
     }
 
     fn invoke(&mut self, call: &WastInvoke<'_>) -> Result<Vec<Val>> {
-        let function = self.instances.get(call.module)?.get_func(&mut self.store, call.name);
+        let function = self.instance(call.module)?.get_func(&mut self.store, call.name);
         let function = function.ok_or_else(|| no_export("function", call.name))?;
         let arguments = call.args.iter().map(|text| value::argument(&mut self.store, text));
         let arguments = arguments.collect::<Result<Vec<_>>>()?;
@@ -240,6 +305,7 @@ fn no_export(kind: &str, name: &str) -> Error {
 
 /// Definitions or instances in the order of their commands. A command that failed leaves a gap, so
 /// that the assertions after it fail too, and do not test the module before it.
+#[derive(Clone)]
 struct Named<V>(Vec<(Option<String>, Option<V>)>);
 
 impl<V: Clone> Named<V> {
@@ -249,12 +315,16 @@ impl<V: Clone> Named<V> {
     }
 
     /// The newest of that name, or without a name the newest of all.
+    fn find(&self, wanted: Option<&str>) -> Option<&Option<V>> {
+        let entry = self.0.iter().rfind(|(name, _)| wanted.is_none() || name.as_deref() == wanted);
+        entry.map(|(_, item)| item)
+    }
+
     fn get(&self, wanted: Option<Id<'_>>) -> Result<V> {
         let wanted = wanted.map(|id| id.name());
-        let entry = self.0.iter().rfind(|(name, _)| wanted.is_none() || name.as_deref() == wanted);
-        match (entry, wanted) {
-            (Some((_, Some(item))), _) => Ok(item.clone()),
-            (Some(_), _) => Err(Error::msg("the module of this command failed to load")),
+        match (self.find(wanted), wanted) {
+            (Some(Some(item)), _) => Ok(item.clone()),
+            (Some(None), _) => Err(Error::msg("the module of this command failed to load")),
             (None, Some(name)) => {
                 Err(Error::msg(format_args!("no module is named ${}", name.escape_debug())))
             }

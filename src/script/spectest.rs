@@ -1,21 +1,25 @@
-//! The `spectest` module, which scripts import from. An item is made when it is first imported, so
-//! a script pays for no memory, and needs no feature, that it does not use.
+//! The modules that scripts import from: `spectest`, and the `gc` function of `wasmtime`. An item is
+//! made when it is first imported, so a script pays for no memory, and needs no feature, that it
+//! does not use.
 
 use super::value::format_value;
 use crate::{
-    Extern, Func, FuncType, Global, GlobalType, Memory, MemoryType, Mutability, Ref, RefType,
-    Result, Store, Table, TableType, Val, ValType,
+    Caller, Extern, Func, FuncType, Global, GlobalType, Memory, MemoryType, Mutability, Ref,
+    RefType, Result, Store, Table, TableType, Val, ValType,
 };
-
-pub const NAME: &str = "spectest";
 
 pub fn create<T: 'static>(
     store: &mut Store<T>,
+    module: &str,
     name: &str,
     print: fn(&str),
 ) -> Result<Option<Extern>> {
     use ValType::{F32, F64, I32, I64};
     Ok(Some(match name {
+        "gc" if module == "wasmtime" => {
+            Func::wrap(store, |mut caller: Caller<'_, T>| caller.gc()).into()
+        }
+        _ if module != "spectest" => return Ok(None),
         "print" => printer(store, &[], print),
         "print_i32" => printer(store, &[I32], print),
         "print_i64" => printer(store, &[I64], print),

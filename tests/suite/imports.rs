@@ -4,10 +4,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// Each folder of the library, with those that it may use.
-const LAYERS: [(&str, &[&str]); 8] = [
-    ("script", &[]),
+const LAYERS: [(&str, &[&str]); 9] = [
+    ("script", &["text"]),
     ("wasi", &[]),
-    ("api", &["module", "isa", "compiler", "runtime", "vm"]),
+    ("api", &["text", "module", "isa", "compiler", "runtime", "vm"]),
+    ("text", &[]),
     ("module", &["isa", "compiler", "runtime", "vm"]),
     ("isa", &["compiler", "vm"]),
     ("compiler", &["vm"]),

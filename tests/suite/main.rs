@@ -26,5 +26,7 @@ mod signatures;
 mod simd;
 #[cfg(feature = "wat")]
 mod spec;
+#[cfg(feature = "wat")]
+mod text;
 #[cfg(all(feature = "wat", feature = "wasi"))]
 mod wasi;

@@ -58,7 +58,8 @@ fn check(template: &str, holds: &[&str], fails: &[&str]) {
             let outcomes = run(&mut runner, &assertion);
             assert_eq!(outcomes.len(), 1, "{assertion}: {outcomes:?}");
             assert_eq!(outcomes[0] == "1: passed", should_pass, "{assertion}: {outcomes:?}");
-            assert!(!outcomes[0].contains("-->"), "the test's own syntax is wrong: {outcomes:?}");
+            let is_misspelt = outcomes[0].contains("-->") && !part.contains("module quote");
+            assert!(!is_misspelt, "the test's own syntax is wrong: {outcomes:?}");
         }
     }
 }
@@ -147,6 +148,7 @@ fn references_must_be_of_the_kind_expected() {
     let kinds = [
         "ref.null",
         "ref.func",
+        "ref.func 0",
         "ref.extern",
         "ref.any",
         "ref.eq",
@@ -161,7 +163,7 @@ fn references_must_be_of_the_kind_expected() {
         "ref.host 2",
     ];
     let cases: [(&str, &[&str]); _] = [
-        (r#""func""#, &["ref.func"]),
+        (r#""func""#, &["ref.func", "ref.func 0"]),
         (r#""i31""#, &["ref.any", "ref.eq", "ref.i31"]),
         (r#""struct""#, &["ref.any", "ref.eq", "ref.struct"]),
         (r#""array""#, &["ref.any", "ref.eq", "ref.array"]),
@@ -268,7 +270,6 @@ fn commands_that_cannot_be_carried_out_fail() {
         r#"(register "x" $nowhere)"#,
         "(module instance $i $nowhere)",
         r#"(assert_suspension (invoke "nothing") "")"#,
-        r#"(assert_return (invoke "func") (ref.func 0))"#,
         r#"(thread $t (assert_return (invoke "nothing")))"#,
         "(wait $t)",
         "(assert_nonsense)",
@@ -298,6 +299,69 @@ fn registering_again_replaces_every_export() {
     let script = r#"(module) (register "m")
         (assert_unlinkable (module (import "m" "seven" (global i32))) "unknown import")"#;
     assert_eq!(run(&mut runner(), script), ["2: passed"]);
+}
+
+#[test]
+fn a_name_serves_for_imports_unless_another_module_is_registered_under_it() {
+    let script = r#"(module $lib (global (export "n") i32 (i32.const 1)))
+        (module $m (global (export "seven") i32 (i32.const 2)))
+        (module (global (export "a") (import "lib" "n") i32) (global (export "b") (import "m" "seven") i32))
+        (register "both") (module) (get $both "a") (get $both "b") (get $m "seven")"#;
+    let expected = [1, 7, 2].map(|value| format!(r#"4: Returned(["{value}"])"#));
+    assert_eq!(run(&mut runner(), script), expected);
+}
+
+#[test]
+fn a_trap_may_be_expected_in_wasmtimes_words() {
+    check(
+        r#"(assert_trap (invoke "trap") _)"#,
+        &[r#""wasm trap: wasm `unreachable` instruction executed""#],
+        &[r#""wasm trap: null reference""#],
+    );
+    check(
+        r#"(assert_trap (module (import "wasmtime" "gc" (func)) (start 1)
+            (func (call 0) (drop (array.len (ref.null array))))) _)"#,
+        &[r#""null reference""#, r#""null array reference""#],
+        &[r#""null structure reference""#],
+    );
+}
+
+#[test]
+fn threads_share_memory_and_report_at_their_own_lines() {
+    let script = r#"(module $mem (memory (export "a\"b") 1 1 shared) (func (export "f"))
+          (func (export "send") (i32.atomic.store (i32.const 0) (i32.const 5))))
+        (thread $reader (shared (module $mem))
+          (module (memory (import "mem" "a\"b") 1 1 shared)
+            (func (export "receive") (result i32)
+              (loop (br_if 0 (i32.eqz (i32.atomic.load (i32.const 0))))) (i32.load (i32.const 0))))
+          (assert_return (invoke "receive") (i32.const 6)))
+        (thread $forgotten (shared (module $mem)) (invoke $mem "f"))
+        (assert_return (invoke $mem "send"))
+        (wait $reader)
+        (wait $reader)"#;
+    let mut runner = runner();
+    let engine = runner.store_mut().engine().clone();
+    runner.allow_threads(move || Ok(Store::new(&engine, ())));
+    let expected = [
+        "9: passed",
+        "7: (i32.const 6) != (i32.const 5)",
+        "11: failed: no thread is named $reader",
+        r#"8: failed: the module exports no function named "f""#,
+    ];
+    assert_eq!(run(&mut runner, script), expected);
+}
+
+#[test]
+fn folded_try_works_in_every_kind_of_module_and_keeps_the_lines() {
+    let script = r#"(module (func (export "f") (result i32) (try (result i32) (do (i32.const 1))
+          (delegate
+            0))))
+        (assert_return (invoke "f") (i32.const 1))
+        (module quote "(func (export \"f\") (result i32) (try (result i32)" "(do (i32.const 2))))")
+        (assert_return (invoke "f") (i32.const 2))
+        (assert_malformed (module quote "(func (try (do) (catch_all) (delegate 0)))") "")
+        (assert_invalid (module (func (try (result i32) (do)))) "")"#;
+    assert_eq!(run(&mut runner(), script), [4, 6, 7, 8].map(|line| format!("{line}: passed")));
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! `updraft`: runs WebAssembly modules and scripts, with a shell in the manner of V8's `d8`.
 //!
-//! It uses the library's public API and `updraft::diagnostics`, and nothing else of it.
+//! It uses the library's public API, `updraft::diagnostics` and `updraft::text`, and nothing else of it.
 
 mod call;
 mod command;

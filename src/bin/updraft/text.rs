@@ -1,38 +1,16 @@
 //! The text format: assembling it, and showing an error at its place in the text.
 
-use std::path::Path;
-
 use updraft::ErrorKind;
+use updraft::text::{self, Source};
+pub use updraft::text::{lexer, tokens};
 use wasmparser::Payload;
 use wast::core::{FuncKind, ModuleField, ModuleKind};
-use wast::lexer::{Lexer, Token, TokenKind};
+use wast::lexer::TokenKind;
 use wast::parser::{self, ParseBuffer};
 use wast::token::Span;
 use wast::{Wast, WastDirective, Wat};
 
-use crate::output;
 use crate::stop::Stop;
-
-/// Accepts every character that the specification allows.
-pub fn lexer(source: &str) -> Lexer<'_> {
-    let mut lexer = Lexer::new(source);
-    lexer.allow_confusing_unicode(true);
-    lexer
-}
-
-/// The tokens that are not white space or comments, up to and with the first error.
-pub fn tokens(source: &str) -> impl Iterator<Item = wast::parser::Result<Token>> {
-    use TokenKind::{BlockComment, LineComment, Whitespace};
-    let (lexer, mut position, mut has_failed) = (lexer(source), 0, false);
-    let next = move || {
-        let token = if has_failed { None } else { lexer.parse(&mut position).transpose() };
-        has_failed |= matches!(token, Some(Err(_)));
-        token
-    };
-    std::iter::from_fn(next).filter(|token| {
-        !matches!(token, Ok(Token { kind: Whitespace | LineComment | BlockComment, .. }))
-    })
-}
 
 /// The first line that lost a character in decoding, unless that was only in comments.
 pub fn first_damaged_line(source: &str) -> Option<usize> {
@@ -57,7 +35,9 @@ pub fn is_script(source: &str) -> bool {
             TokenKind::RParen => depth = depth.saturating_sub(1),
             TokenKind::Keyword if depth == 1 => match token.src(source) {
                 "module" => modules += 1,
-                "register" | "invoke" | "get" | "definition" | "instance" | "quote" => return true,
+                "register" | "invoke" | "get" | "definition" | "instance" | "quote" | "thread" => {
+                    return true;
+                }
                 keyword => return keyword.starts_with("assert_"),
             },
             _ => {}
@@ -70,34 +50,34 @@ pub fn assemble(label: &str, source: &str) -> Result<Vec<u8>, Stop> {
     if tokens(source).nth(1).is_some_and(|t| t.is_ok_and(|t| t.src(source) == "component")) {
         return Err(Stop::error(label, "this is a component; Updraft runs core modules"));
     }
-    ParseBuffer::new_with_lexer(lexer(source))
-        .and_then(|buffer| parser::parse::<Wat<'_>>(&buffer)?.encode())
-        .map_err(|error| cite(&error, label, source))
+    let source = Source::new(label, source);
+    source.assemble().map_err(|error| Stop::Error(source.cite(&error)))
 }
 
 /// The modules that a script defines, each with its line, without those in assertions.
 pub fn modules_of_script(label: &str, source: &str) -> Result<Vec<(usize, Vec<u8>)>, Stop> {
+    let source = Source::new(label, source);
+    let mut lines = source.lines();
     let assemble_all = |buffer: ParseBuffer<'_>| {
         let commands = parser::parse::<Wast<'_>>(&buffer)?.directives.into_iter();
         let modules = commands.filter_map(|command| match command {
             WastDirective::Module(mut module) | WastDirective::ModuleDefinition(mut module) => {
-                let line = module.span().linecol_in(source).0 + 1;
-                Some(module.encode().map(|binary| (line, binary)))
+                let line = lines.at(module.span());
+                Some(text::encode(&mut module).map(|binary| (line, binary)))
             }
             _ => None,
         });
         modules.collect()
     };
-    ParseBuffer::new_with_lexer(lexer(source))
-        .and_then(assemble_all)
-        .map_err(|error| cite(&error, label, source))
+    source.tokenize().and_then(assemble_all).map_err(|error| Stop::Error(source.cite(&error)))
 }
 
 /// Shows a validation error at its instruction, if `source` is one module and the error has one.
 pub fn cite_instruction(label: &str, source: &str, error: &updraft::Error) -> Option<Stop> {
     let ErrorKind::Module(error) = error.kind() else { return None };
     let (offset, message) = (error.offset()?, error.message());
-    let mut buffer = ParseBuffer::new_with_lexer(lexer(source)).ok()?;
+    let source = Source::new(label, source);
+    let mut buffer = source.tokenize().ok()?;
     buffer.track_instr_spans(true);
     let Wat::Module(mut module) = parser::parse(&buffer).ok()? else { return None };
     let (body, instruction) = find_instruction(&module.encode().ok()?, offset)?;
@@ -113,7 +93,7 @@ pub fn cite_instruction(label: &str, source: &str, error: &updraft::Error) -> Op
     let (function, expression) = bodies.nth(body)?;
     // The `end` of a function is not written in the text.
     let span = *expression.instr_spans.as_ref()?.get(instruction).unwrap_or(&function);
-    Some(cite(&wast::Error::new(span, message.to_owned()), label, source))
+    Some(Stop::Error(source.cite(&wast::Error::new(span, message.to_owned()))))
 }
 
 /// Which instruction of which body holds `offset`.
@@ -127,12 +107,4 @@ fn find_instruction(binary: &[u8], offset: u64) -> Option<(usize, usize)> {
     let operators = body.get_operators_reader().ok()?.into_iter_with_offsets();
     let before = operators.map_while(Result::ok).take_while(|&(_, start)| start <= offset).count();
     Some((index, before.checked_sub(1)?))
-}
-
-fn cite(error: &wast::Error, label: &str, source: &str) -> Stop {
-    // The message can quote a name.
-    let mut error = wast::Error::new(error.span(), output::name(&error.message()).into_owned());
-    error.set_path(Path::new(label));
-    error.set_text(source);
-    Stop::Error(error.to_string())
 }

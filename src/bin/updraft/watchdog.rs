@@ -51,6 +51,12 @@ impl Watchdog {
         store.set_limits(self.limits);
         let mut runner = Runner::new(store, linker);
         runner.trap_unknown_imports(self.traps_unknown_imports);
+        let (engine, limits, fuel) = (self.compiler.engine.clone(), self.limits, self.fuel);
+        runner.allow_threads(move || {
+            let mut store = Store::new(&engine, ());
+            store.set_limits(limits);
+            fuel.map_or(Ok(()), |fuel| store.set_fuel(fuel)).map(|()| store)
+        });
         let compiler = self.compiler.clone();
         runner.compile_with(move |binary| compiler.binary(binary));
         runner

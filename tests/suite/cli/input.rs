@@ -89,6 +89,22 @@ fn a_text_error_shows_its_line_with_a_caret() {
 }
 
 #[test]
+fn folded_try_loads_everywhere_and_its_errors_have_their_place() {
+    let module = |value| {
+        format!(
+            "(module (tag) (func (export \"f\") (result i32)\n\
+             (try (result i32) (do (throw 0)) (catch 0 ({value})))))"
+        )
+    };
+    let good = module("i32.const 3");
+    let folder = Folder::new().with("good.wat", &good).with("bad.wat", module("i32.eqz"));
+    folder.run(&["good.wat", "-e", "f()"]).prints("3\n");
+    folder.run(&["--compile-only", "-e", &good]).prints("");
+    folder.pipe(&[], format!("{good}\nf()")).prints("3\n");
+    folder.run(&["bad.wat"]).exits(1).says(&["type mismatch", "bad.wat:2:44", "(do (throw 0))"]);
+}
+
+#[test]
 fn an_invalid_binary_gets_its_function_and_offset() {
     let binary = wat::parse_str("(func) (func (result i32) i64.const 0)").unwrap();
     let offset = format!("{:#x}", binary.len() - 1);

@@ -33,6 +33,17 @@ fn the_timeout_ends_a_script_and_the_next_one_runs() {
 }
 
 #[test]
+fn the_limits_hold_in_the_threads_of_a_script() {
+    let spin = r#"(module (func (export "spin") (loop (br 0)))) (invoke "spin") (invoke "spin")"#;
+    let folder = Folder::new()
+        .with("spin.wast", format!("(thread $a (thread $b {spin}) {spin}) (thread $c {spin})"))
+        .with("big.wast", "(thread $a (module (memory 2))) (wait $a)");
+    folder.run(&["--timeout=0.1", "spin.wast"]).exits(1).says(&["timeout"]);
+    folder.run(&["--fuel=1000", "spin.wast"]).exits(1).shows(&["fuel", "0 passed, 6 failed"]);
+    folder.run(&["--wasm-max-mem-pages=1", "big.wast"]).exits(1).shows(&["limit"]);
+}
+
+#[test]
 fn memories_and_tables_keep_within_their_limits() {
     let source = r#"(memory 2) (table 2 funcref)
         (func (export "pages") (param i32) (result i32) (memory.grow (local.get 0)))
