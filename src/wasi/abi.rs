@@ -1,6 +1,6 @@
 //! The constants and record layouts of WASI preview 1.
 
-use rustix::fs::{FileType, Stat, Timespec, Timestamps, UTIME_NOW, UTIME_OMIT};
+use rustix::fs::{FileType, OFlags, Stat, Timespec, Timestamps, UTIME_NOW, UTIME_OMIT};
 use rustix::time::ClockId;
 
 use super::failure::{Errno, Outcome, fail};
@@ -121,6 +121,20 @@ pub(super) fn follows(lookupflags: u32) -> Outcome<bool> {
     Ok(lookupflags == 1)
 }
 
+/// The flags of a host's stream that affect the guest. Whether it waits is the guest's own choice.
+pub(super) fn inherited_fdflags(host: OFlags) -> u32 {
+    let has = |flags: i32| host.bits() as i32 & flags == flags;
+    // Linux's `O_SYNC` includes its `O_DSYNC`.
+    let syncing = match (has(libc::O_SYNC), has(libc::O_DSYNC)) {
+        (true, _) => fdflags::SYNC,
+        (false, true) => fdflags::DSYNC,
+        (false, false) => 0,
+    };
+    syncing | if has(libc::O_APPEND) { fdflags::APPEND } else { 0 }
+}
+
+pub(super) const DATAGRAM_SOCKET: u8 = 5;
+
 pub(super) fn filetype(file_type: FileType) -> u8 {
     match file_type {
         FileType::Fifo | FileType::Unknown => 0,
@@ -166,7 +180,7 @@ pub(super) fn nanoseconds(time: Timespec) -> u64 {
     })
 }
 
-pub(super) fn timespec(nanoseconds: u64) -> Timespec {
+fn timespec(nanoseconds: u64) -> Timespec {
     Timespec {
         tv_sec: (nanoseconds / NANOSECONDS_PER_SECOND) as i64,
         tv_nsec: (nanoseconds % NANOSECONDS_PER_SECOND) as i64,

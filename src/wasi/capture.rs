@@ -1,9 +1,10 @@
 //! Output that the host keeps in memory.
 
 use std::io::IoSlice;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use super::failure::{Errno, Outcome, fail};
+use super::lock;
 
 /// A buffer that collects what a guest writes to a standard stream. Clones share the buffer.
 #[derive(Clone, Debug)]
@@ -20,15 +21,11 @@ impl CapturedOutput {
 
     /// A copy of all that was written so far.
     pub fn contents(&self) -> Vec<u8> {
-        self.lock().clone()
-    }
-
-    fn lock(&self) -> MutexGuard<'_, Vec<u8>> {
-        self.bytes.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.bytes).clone()
     }
 
     pub(super) fn write(&self, buffers: &[IoSlice<'_>]) -> Outcome<usize> {
-        let mut bytes = self.lock();
+        let mut bytes = lock(&self.bytes);
         let before = bytes.len();
         if before == self.limit && !buffers.is_empty() {
             return fail(Errno::NOSPC);

@@ -1,20 +1,23 @@
 //! What a host grants to a guest, and the state that WASI keeps for it.
 
 use std::ffi::OsStr;
+use std::io::{Read, Write};
 use std::os::fd::BorrowedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::{env, fmt, io};
 
 use cap_std::fs::Dir;
-use rustix::fs::{Mode, OFlags};
+use rustix::fs::{FileType, Mode, OFlags};
 use rustix::stdio;
 
 use super::abi::rights;
 use super::capture::CapturedOutput;
-use super::descriptor::{Access, Descriptor, Resource, Table};
+use super::descriptor::{Descriptor, Table};
 use super::random::Random;
+use super::relay::{Reader, Writer};
+use super::resource::{Access, Kind, Resource};
 
 /// One guest's arguments, environment and open files. It lives in the data of a
 /// [`Store`](crate::Store), and is made by a [`WasiCtxBuilder`].
@@ -24,6 +27,19 @@ pub struct WasiCtx {
     pub(super) environment: Vec<Vec<u8>>,
     pub(super) table: Table,
     pub(super) random: Random,
+}
+
+impl WasiCtx {
+    /// The context of another thread of the same guest.
+    #[expect(dead_code)]
+    pub(super) fn share(&mut self) -> Self {
+        Self {
+            args: self.args.clone(),
+            environment: self.environment.clone(),
+            table: self.table.share(),
+            random: self.random.clone(),
+        }
+    }
 }
 
 impl fmt::Debug for WasiCtx {
@@ -42,12 +58,13 @@ pub struct WasiCtxBuilder {
     stdout: Output,
     stderr: Output,
     preopens: Vec<(Arc<Dir>, String, Access)>,
-    random: Random,
+    random_seed: Option<u64>,
 }
 
 #[derive(Clone, Debug)]
 enum Input {
     Bytes(Vec<u8>),
+    Reader(Arc<Reader>),
     Inherited,
 }
 
@@ -62,27 +79,30 @@ enum Output {
     #[default]
     Discarded,
     Captured(CapturedOutput),
+    Writer(Arc<Writer>),
     Inherited,
 }
 
 impl Input {
     fn open(&self) -> Descriptor {
-        let resource = match self {
-            Self::Bytes(bytes) => Resource::Bytes(io::Cursor::new(bytes.clone())),
-            Self::Inherited => Resource::Inherited(stdio::stdin()),
+        let kind = match self {
+            Self::Bytes(bytes) => Kind::Bytes(Mutex::new(io::Cursor::new(bytes.clone()))),
+            Self::Reader(reader) => Kind::Reader(Arc::clone(reader)),
+            Self::Inherited => Kind::inherited(stdio::stdin()),
         };
-        Descriptor::standard_stream(resource, rights::FD_READ)
+        Descriptor::standard_stream(Resource::standard_stream(kind), rights::FD_READ)
     }
 }
 
 impl Output {
     fn open(&self, host: BorrowedFd<'static>) -> Descriptor {
-        let resource = match self {
-            Self::Discarded => Resource::Discarded,
-            Self::Captured(output) => Resource::Captured(output.clone()),
-            Self::Inherited => Resource::Inherited(host),
+        let kind = match self {
+            Self::Discarded => Kind::Discarded,
+            Self::Captured(output) => Kind::Captured(output.clone()),
+            Self::Writer(writer) => Kind::Writer(Arc::clone(writer)),
+            Self::Inherited => Kind::inherited(host),
         };
-        Descriptor::standard_stream(resource, rights::FD_WRITE)
+        Descriptor::standard_stream(Resource::standard_stream(kind), rights::FD_WRITE)
     }
 }
 
@@ -139,6 +159,30 @@ impl WasiCtxBuilder {
         self
     }
 
+    /// Gives the guest `reader` as its standard input. Contexts from one builder share it.
+    ///
+    /// It is read on a thread of its own, so that a guest that waits for it can be interrupted,
+    /// and up to 64 KiB ahead of the guest.
+    pub fn stdin_reader(&mut self, reader: impl Read + Send + 'static) -> &mut Self {
+        self.stdin = Input::Reader(Arc::new(Reader::new(reader)));
+        self
+    }
+
+    /// Gives the guest `writer` as its standard output. Contexts from one builder share it.
+    ///
+    /// It is written on a thread of its own, so that a guest that waits for it can be interrupted.
+    /// Each of the guest's writes is flushed before it returns.
+    pub fn stdout_writer(&mut self, writer: impl Write + Send + 'static) -> &mut Self {
+        self.stdout = Output::Writer(Arc::new(Writer::new(writer)));
+        self
+    }
+
+    /// As [`Self::stdout_writer`], for standard error.
+    pub fn stderr_writer(&mut self, writer: impl Write + Send + 'static) -> &mut Self {
+        self.stderr = Output::Writer(Arc::new(Writer::new(writer)));
+        self
+    }
+
     /// Lets the guest read this process's standard input, past the buffer of [`std::io::stdin`].
     pub fn inherit_stdin(&mut self) -> &mut Self {
         self.stdin = Input::Inherited;
@@ -192,7 +236,7 @@ impl WasiCtxBuilder {
 
     /// Makes `random_get` repeat from run to run. Its bytes are then not fit for secrets.
     pub fn random_seed(&mut self, seed: u64) -> &mut Self {
-        self.random = Random::Seeded(seed);
+        self.random_seed = Some(seed);
         self
     }
 
@@ -203,15 +247,16 @@ impl WasiCtxBuilder {
             self.stdout.open(stdio::stdout()),
             self.stderr.open(stdio::stderr()),
         ];
-        let preopens = self.preopens.iter().map(|(dir, name, access)| Descriptor {
-            access: *access,
-            ..Descriptor::directory(dir.clone(), Some(name.clone()), rights::ALL, rights::ALL)
+        let preopens = self.preopens.iter().map(|(dir, name, access)| {
+            let kind = Kind::directory(Arc::clone(dir), Some(name.clone()));
+            let resource = Resource::new(kind, FileType::Directory, *access);
+            Descriptor::new(resource, rights::ALL, rights::ALL, 0)
         });
         WasiCtx {
             args: self.args.clone(),
             environment: self.environment.clone(),
             table: streams.into_iter().chain(preopens).collect(),
-            random: self.random,
+            random: Random::new(self.random_seed),
         }
     }
 }

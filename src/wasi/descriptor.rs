@@ -1,210 +1,198 @@
-//! The guest's file descriptors: what each stands for, and what it may be used to do.
+//! Preview 1's file descriptors: a number for a [`Resource`], with the guest's rights and flags.
 
-use std::io::{Cursor, IsTerminal};
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
-use std::sync::Arc;
+use std::borrow::Cow;
+use std::io::IsTerminal;
+use std::sync::{Arc, Mutex};
 
 use cap_std::fs::Dir;
-use rustix::fs::{FileType, fstat};
+use rustix::fs::{FileType, fcntl_getfl};
 
-use super::abi::{fdflags, rights};
-use super::capture::CapturedOutput;
+use super::abi::{self, fdflags, rights};
 use super::failure::{Errno, Failure, Outcome, fail};
+use super::lock;
+use super::resource::Resource;
 
 /// Descriptor numbers stay below this.
 const MAX_DESCRIPTORS: usize = 1 << 14;
 
-/// What the host granted. It passes to all that is opened beneath, and the guest has no say in it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Access {
-    ReadOnly,
-    ReadWrite,
-}
-
-impl Access {
-    pub fn require_write(self) -> Outcome {
-        if self == Self::ReadWrite { Ok(()) } else { fail(Errno::ROFS) }
-    }
-}
-
+#[derive(Clone)]
 pub(super) struct Descriptor {
-    pub resource: Resource,
-    pub access: Access,
-    pub file_type: FileType,
+    pub resource: Arc<Resource>,
     pub rights: u64,
     /// The rights that descriptors opened through this one may have.
     pub inheriting: u64,
     pub fdflags: u32,
 }
 
-pub(super) enum Resource {
-    /// Something that the guest opened. The host's descriptor never blocks.
-    File(OwnedFd),
-    /// A standard stream of the host, whose flags belong to others too and are left alone.
-    Inherited(BorrowedFd<'static>),
-    Directory(Directory),
-    Bytes(Cursor<Vec<u8>>),
-    Captured(CapturedOutput),
-    Discarded,
-}
-
-pub(super) struct Directory {
-    pub dir: Arc<Dir>,
-    /// The guest's name for a preopened directory.
-    pub preopen: Option<String>,
-    /// The entries as they were when `fd_readdir` last started. A cookie is an index into them.
-    pub listing: Vec<rustix::fs::DirEntry>,
-}
-
 impl Descriptor {
-    /// Keeps those of `wanted` that apply to a file of this type.
-    fn new(resource: Resource, file_type: FileType, wanted: u64) -> Self {
-        let access = Access::ReadWrite;
-        let mut descriptor =
-            Self { resource, access, file_type, rights: 0, inheriting: 0, fdflags: 0 };
+    /// Keeps those of the rights that apply to a file of this type.
+    pub fn new(resource: Resource, rights: u64, inheriting: u64, fdflags: u32) -> Self {
         // A C library takes a character device without the rights to seek for a terminal.
-        let is_terminal = || descriptor.host_fd().is_ok_and(|fd| fd.is_terminal());
-        descriptor.rights = wanted
-            & match file_type {
-                FileType::Directory => rights::DIRECTORY,
-                FileType::RegularFile | FileType::BlockDevice => rights::FILE,
-                FileType::CharacterDevice if !is_terminal() => rights::FILE,
-                FileType::Socket => (rights::FILE & !rights::SEEKING) | rights::SOCKET,
-                _ => rights::FILE & !rights::SEEKING,
-            };
-        descriptor
-    }
-
-    pub fn file(fd: OwnedFd, file_type: FileType, rights: u64) -> Self {
-        Self::new(Resource::File(fd), file_type, rights)
-    }
-
-    pub fn directory(dir: Arc<Dir>, preopen: Option<String>, rights: u64, inheriting: u64) -> Self {
-        let directory = Resource::Directory(Directory { dir, preopen, listing: Vec::new() });
-        Self { inheriting, ..Self::new(directory, FileType::Directory, rights) }
+        let is_terminal = || resource.host_fd().is_ok_and(|fd| fd.is_terminal());
+        let (applicable, inheriting) = match resource.file_type {
+            FileType::Directory => (rights::DIRECTORY, inheriting),
+            FileType::RegularFile | FileType::BlockDevice => (rights::FILE, 0),
+            FileType::CharacterDevice if !is_terminal() => (rights::FILE, 0),
+            FileType::Socket => ((rights::FILE & !rights::SEEKING) | rights::SOCKET, 0),
+            _ => (rights::FILE & !rights::SEEKING, 0),
+        };
+        Self { resource: Arc::new(resource), rights: rights & applicable, inheriting, fdflags }
     }
 
     /// A standard stream, with `direction` the right to read or to write. Even when it is a
     /// regular file of the host's, the guest cannot resize it or change its times.
     pub fn standard_stream(resource: Resource, direction: u64) -> Self {
-        let file_type = match resource {
-            Resource::Inherited(fd) => {
-                fstat(fd).map_or(FileType::Unknown, |stat| FileType::from_raw_mode(stat.st_mode))
-            }
-            _ => FileType::Unknown,
-        };
         let common = rights::STREAM | rights::SEEKING | rights::SYNCING | rights::SOCKET;
-        Self::new(resource, file_type, direction | common)
+        let host_flags = resource.host_fd().ok().and_then(|fd| fcntl_getfl(fd).ok());
+        Self::new(resource, direction | common, 0, host_flags.map_or(0, abi::inherited_fdflags))
     }
 
+    /// Checks the guest's rights, and then the access that the host granted.
+    #[inline]
     pub fn require(&self, rights: u64) -> Outcome {
         if self.rights & rights != rights {
             return Err(Failure::NotCapable);
         }
-        if rights & rights::CHANGING == 0 { Ok(()) } else { self.access.require_write() }
-    }
-
-    /// The host's descriptor. A stream in memory has none, and fails as a pipe would.
-    pub fn host_fd(&self) -> Outcome<BorrowedFd<'_>> {
-        match &self.resource {
-            Resource::File(fd) => Ok(fd.as_fd()),
-            Resource::Inherited(fd) => Ok(*fd),
-            Resource::Directory(directory) => Ok(directory.dir.as_fd()),
-            Resource::Bytes(_) | Resource::Captured(_) | Resource::Discarded => fail(Errno::INVAL),
-        }
+        if rights & rights::CHANGING == 0 { Ok(()) } else { self.resource.access.require_write() }
     }
 
     pub fn is_blocking(&self) -> bool {
         self.fdflags & fdflags::NONBLOCK == 0
     }
-
-    /// Whether a transfer may have to wait for another process.
-    pub fn may_wait(&self) -> bool {
-        !matches!(self.file_type, FileType::RegularFile | FileType::BlockDevice)
-    }
 }
 
 /// Descriptors by number. The getters check the kind of a descriptor first and then its rights,
 /// so that a wrong kind gets the error that POSIX gives it.
-pub(super) struct Table(Vec<Option<Descriptor>>);
+pub(super) enum Table {
+    /// That of a guest with one thread, which pays for no lock.
+    Own(Slots),
+    /// A call works on a copy of the descriptor, so the lock is never held while it waits.
+    Shared(Arc<Mutex<Slots>>),
+}
+
+#[derive(Default)]
+pub(super) struct Slots(Vec<Option<Descriptor>>);
 
 impl FromIterator<Descriptor> for Table {
     fn from_iter<I: IntoIterator<Item = Descriptor>>(descriptors: I) -> Self {
-        Self(descriptors.into_iter().map(Some).collect())
+        Self::Own(Slots(descriptors.into_iter().map(Some).collect()))
     }
 }
 
 impl Table {
-    pub fn get(&self, fd: u32, rights: u64) -> Outcome<&Descriptor> {
-        let descriptor = self.0.get(fd as usize).and_then(Option::as_ref).ok_or(Errno::BADF)?;
+    /// The same table, for another thread.
+    pub fn share(&mut self) -> Self {
+        let shared = match self {
+            Self::Own(slots) => Arc::new(Mutex::new(std::mem::take(slots))),
+            Self::Shared(slots) => Arc::clone(slots),
+        };
+        *self = Self::Shared(Arc::clone(&shared));
+        Self::Shared(shared)
+    }
+
+    pub fn is_shared(&self) -> bool {
+        matches!(self, Self::Shared(_))
+    }
+
+    /// Makes a change that other threads see whole.
+    pub fn change<T>(&mut self, change: impl FnOnce(&mut Slots) -> T) -> T {
+        match self {
+            Self::Own(slots) => change(slots),
+            Self::Shared(slots) => change(&mut lock(slots)),
+        }
+    }
+
+    #[inline]
+    fn find(
+        &self,
+        fd: u32,
+        rights: u64,
+        check_type: impl FnOnce(FileType) -> Outcome,
+    ) -> Outcome<Cow<'_, Descriptor>> {
+        let descriptor = match self {
+            Self::Own(slots) => Cow::Borrowed(slots.get(fd)?),
+            Self::Shared(slots) => Cow::Owned(lock(slots).get(fd)?.clone()),
+        };
+        check_type(descriptor.resource.file_type)?;
         descriptor.require(rights)?;
         Ok(descriptor)
     }
 
-    pub fn get_mut(&mut self, fd: u32, rights: u64) -> Outcome<&mut Descriptor> {
-        let descriptor = self.0.get_mut(fd as usize).and_then(Option::as_mut).ok_or(Errno::BADF)?;
-        descriptor.require(rights)?;
-        Ok(descriptor)
+    pub fn get(&self, fd: u32, rights: u64) -> Outcome<Cow<'_, Descriptor>> {
+        self.find(fd, rights, |_| Ok(()))
     }
 
     /// A descriptor that holds bytes: anything but a directory.
-    pub fn stream(&mut self, fd: u32, rights: u64) -> Outcome<&mut Descriptor> {
-        if self.get(fd, 0)?.file_type == FileType::Directory {
-            return fail(Errno::ISDIR);
-        }
-        self.get_mut(fd, rights)
+    #[inline]
+    pub fn stream(&self, fd: u32, rights: u64) -> Outcome<Cow<'_, Descriptor>> {
+        self.find(fd, rights, |file_type| match file_type {
+            FileType::Directory => fail(Errno::ISDIR),
+            _ => Ok(()),
+        })
     }
 
-    /// The host's descriptor for a file that has positions.
-    pub fn seekable(&self, fd: u32, rights: u64) -> Outcome<BorrowedFd<'_>> {
-        match self.get(fd, 0)?.file_type {
+    /// A file that has positions.
+    pub fn seekable(&self, fd: u32, rights: u64) -> Outcome<Cow<'_, Descriptor>> {
+        self.find(fd, rights, |file_type| match file_type {
             FileType::Directory => fail(Errno::ISDIR),
             FileType::Fifo | FileType::Socket | FileType::Unknown => fail(Errno::SPIPE),
-            _ => self.get(fd, rights)?.host_fd(),
-        }
+            _ => Ok(()),
+        })
     }
 
-    pub fn socket(&self, fd: u32, rights: u64) -> Outcome<&Descriptor> {
-        if self.get(fd, 0)?.file_type != FileType::Socket {
-            return fail(Errno::NOTSOCK);
-        }
-        self.get(fd, rights)
+    pub fn socket(&self, fd: u32, rights: u64) -> Outcome<Cow<'_, Descriptor>> {
+        self.find(fd, rights, |file_type| match file_type {
+            FileType::Socket => Ok(()),
+            _ => fail(Errno::NOTSOCK),
+        })
     }
 
-    pub fn directory(&self, fd: u32, rights: u64) -> Outcome<&Dir> {
-        let descriptor = self.get(fd, 0)?;
-        let Resource::Directory(directory) = &descriptor.resource else {
-            return fail(Errno::NOTDIR);
-        };
-        descriptor.require(rights)?;
-        Ok(&directory.dir)
+    pub fn directory(&self, fd: u32, rights: u64) -> Outcome<Cow<'_, Descriptor>> {
+        self.find(fd, rights, |file_type| match file_type {
+            FileType::Directory => Ok(()),
+            _ => fail(Errno::NOTDIR),
+        })
+    }
+
+    /// The directory beneath which a path is resolved.
+    pub fn start_of_path(&self, fd: u32, rights: u64) -> Outcome<Arc<Dir>> {
+        Ok(Arc::clone(&self.directory(fd, rights)?.resource.as_directory()?.dir))
+    }
+}
+
+impl Slots {
+    #[inline]
+    fn get(&self, fd: u32) -> Outcome<&Descriptor> {
+        Ok(self.0.get(fd as usize).and_then(Option::as_ref).ok_or(Errno::BADF)?)
+    }
+
+    pub fn get_mut(&mut self, fd: u32) -> Outcome<&mut Descriptor> {
+        Ok(self.0.get_mut(fd as usize).and_then(Option::as_mut).ok_or(Errno::BADF)?)
     }
 
     /// The lowest number that is not in use.
-    pub fn vacancy(&self) -> Outcome<u32> {
+    pub fn vacancy(&self) -> Outcome<usize> {
         let fd = self.0.iter().position(Option::is_none).unwrap_or(self.0.len());
-        if fd < MAX_DESCRIPTORS { Ok(fd as u32) } else { fail(Errno::MFILE) }
+        if fd < MAX_DESCRIPTORS { Ok(fd) } else { fail(Errno::MFILE) }
     }
 
-    /// Gives `descriptor` the number `fd`, closing what had it.
-    pub fn place(&mut self, fd: u32, descriptor: Descriptor) {
-        if self.0.len() <= fd as usize {
-            self.0.resize_with(fd as usize + 1, || None);
+    pub fn insert(&mut self, descriptor: Descriptor) -> Outcome<u32> {
+        let fd = self.vacancy()?;
+        if fd == self.0.len() {
+            self.0.push(None);
         }
-        self.0[fd as usize] = Some(descriptor);
+        self.0[fd] = Some(descriptor);
+        Ok(fd as u32)
     }
 
     pub fn remove(&mut self, fd: u32) -> Outcome<Descriptor> {
         Ok(self.0.get_mut(fd as usize).and_then(Option::take).ok_or(Errno::BADF)?)
     }
 
-    /// `to` need not be open: programs close a standard stream and then move a file onto it.
-    pub fn renumber(&mut self, from: u32, to: u32) -> Outcome {
-        if to as usize >= MAX_DESCRIPTORS {
-            return fail(Errno::BADF);
-        }
+    /// Both must be open. Returns the descriptor that had the number `to`.
+    pub fn renumber(&mut self, from: u32, to: u32) -> Outcome<Option<Descriptor>> {
+        self.get(to)?;
         let descriptor = self.remove(from)?;
-        self.place(to, descriptor);
-        Ok(())
+        Ok(self.0[to as usize].replace(descriptor))
     }
 }

@@ -11,8 +11,8 @@ use crate::Error;
 #[error("the guest exited with status {0}")]
 pub struct I32Exit(pub i32);
 
-/// The error with which a call ends when the guest writes to an inherited standard stream that
-/// has lost its reader. A native program would have been ended by `SIGPIPE`.
+/// The error with which a call ends when the guest writes to a standard stream that has lost its
+/// reader. A native program would have been ended by `SIGPIPE`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the guest wrote to a closed pipe")]
 pub struct BrokenPipe;
@@ -27,15 +27,17 @@ pub(super) enum Failure {
     NotCapable,
     /// The call does not return to the guest.
     Stop(Error),
+    /// The call has done nothing, and is to be made again for this many more units of fuel.
+    Unpaid(u64),
 }
 
 impl Failure {
-    /// The number that the guest sees, unless the failure ends the guest.
-    pub fn into_code(self) -> Result<u16, Error> {
+    /// The number that the guest sees, unless the failure is not for the guest.
+    pub fn into_code(self) -> Outcome<u16> {
         match self {
             Self::Errno(errno) => Ok(code_of(errno)),
             Self::NotCapable => Ok(NOT_CAPABLE),
-            Self::Stop(error) => Err(error),
+            Self::Stop(_) | Self::Unpaid(_) => Err(self),
         }
     }
 }
@@ -53,6 +55,7 @@ impl From<io::Error> for Failure {
             // cap-std's report of a path that leads outside.
             (None, io::ErrorKind::PermissionDenied) => Self::NotCapable,
             (None, io::ErrorKind::InvalidInput) => Self::Errno(Errno::INVAL),
+            (None, io::ErrorKind::BrokenPipe) => Self::Errno(Errno::PIPE),
             (None, _) => Self::Errno(Errno::IO),
         }
     }
@@ -85,9 +88,9 @@ const ERRNOS: [Errno; 75] = {
     ]
 };
 
-const NOT_CAPABLE: u16 = 76;
+pub(super) const NOT_CAPABLE: u16 = 76;
 
-fn code_of(errno: Errno) -> u16 {
+pub(super) fn code_of(errno: Errno) -> u16 {
     match ERRNOS.iter().position(|&known| known == errno) {
         Some(index) => index as u16 + 1,
         None => code_of(Errno::IO),

@@ -1,18 +1,19 @@
 //! Offers the WASI functions to a [`Linker`].
 
-use super::call::{Call, Waiter};
+use super::call::Call;
 use super::context::WasiCtx;
-use super::failure::{Failure, I32Exit, Outcome};
+use super::failure::{Failure, I32Exit, NOT_CAPABLE, Outcome, code_of};
 use super::memory::GuestMemory;
-use crate::{Caller, Error, Linker, Result};
+use super::wait::Waiter;
+use crate::{Caller, Error, Linker, Result, Trap};
 
 /// The module name under which guests import WASI preview 1.
 pub const MODULE: &str = "wasi_snapshot_preview1";
 
 /// Defines all 46 functions of WASI preview 1. `get` finds the [`WasiCtx`] in a store's data.
 ///
-/// Pointers refer to the memory that the calling instance exports as `memory`, which must not be
-/// shared. A guest that exits ends the host's call with the error [`I32Exit`].
+/// Pointers refer to the memory that the calling instance exports as `memory`. A guest that exits
+/// ends the host's call with the error [`I32Exit`].
 ///
 /// # Errors
 ///
@@ -83,8 +84,9 @@ pub fn add_to_linker<T: 'static>(
         path_symlink(target: u32, target_length: u32, fd: u32, path: u32, length: u32);
         path_unlink_file(fd: u32, path: u32, length: u32);
     }
-    linker.func_wrap(MODULE, "proc_exit", |code: i32| -> Result<()> {
-        Err(Error::new(I32Exit(code)))
+    linker.func_wrap(MODULE, "proc_exit", |caller: Caller<'_, T>, code: i32| -> Result<()> {
+        let is_interrupted = caller.interrupt_handle().is_pending();
+        Err(if is_interrupted { Trap::Interrupted.into() } else { Error::new(I32Exit(code)) })
     })?;
     Ok(())
 }
@@ -93,16 +95,35 @@ pub fn add_to_linker<T: 'static>(
 fn dispatch<T>(
     mut caller: Caller<'_, T>,
     get: impl Fn(&mut T) -> &mut WasiCtx,
-    function: impl FnOnce(&mut Call<'_>) -> Outcome,
+    function: impl Fn(&mut Call<'_>) -> Outcome,
 ) -> Result<u32> {
-    let Some(memory) = caller.memory() else {
+    let Some(exported) = caller.memory() else {
         return Err(Error::msg("a module that calls WASI must export its memory as `memory`"));
     };
-    if memory.is_shared(&caller) {
-        return Err(Error::msg("a module that calls WASI cannot have a shared `memory`"));
+    let mut paid = 0;
+    loop {
+        let waiter = Waiter(caller.interrupt_handle());
+        let (memory, data) = match exported.shared(&caller) {
+            Some(shared) => (GuestMemory::Shared(shared), caller.data_mut()),
+            None => {
+                let (bytes, data) = exported.data_and_store_mut(&mut caller);
+                (GuestMemory::Own(bytes), data)
+            }
+        };
+        let mut call = Call { ctx: get(data), memory, waiter, paid };
+        let outcome = call.waiter.check().and_then(|()| function(&mut call));
+        let Err(failure) = outcome else { return Ok(0) };
+        match failure {
+            Failure::Unpaid(units) => {
+                if let Ok(fuel) = caller.get_fuel() {
+                    caller.set_fuel(fuel.saturating_sub(units))?;
+                    fuel.checked_sub(units).ok_or(Trap::OutOfFuel)?;
+                }
+                paid += units;
+            }
+            Failure::Stop(error) => return Err(error),
+            Failure::Errno(errno) => return Ok(code_of(errno).into()),
+            Failure::NotCapable => return Ok(NOT_CAPABLE.into()),
+        }
     }
-    let waiter = Waiter(caller.interrupt_handle());
-    let (bytes, data) = memory.data_and_store_mut(&mut caller);
-    let outcome = function(&mut Call { ctx: get(data), memory: GuestMemory(bytes), waiter });
-    outcome.map(|()| 0).or_else(Failure::into_code).map(u32::from)
 }

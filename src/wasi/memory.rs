@@ -1,18 +1,20 @@
 //! The guest's memory. Every access is checked, and one out of bounds is `FAULT`.
 
-use std::ffi::OsStr;
+use std::borrow::Cow;
+use std::ffi::OsString;
 use std::io::{IoSlice, IoSliceMut};
 use std::ops::Range;
-use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::os::unix::ffi::OsStringExt;
+use std::path::PathBuf;
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::abi::field;
 use super::failure::{Errno, Outcome, fail};
+use crate::SharedMemory;
 
 /// Linux takes no more buffers than this in one call. A longer list gives a short transfer.
-const MAX_BUFFERS: u32 = 1024;
+pub(super) const MAX_BUFFERS: u32 = 1024;
 /// Linux moves no more bytes than this in one call, so every count fits the guest's 32 bits.
 const MAX_TRANSFER_BYTES: usize = 0x7fff_f000;
 /// Linux's `PATH_MAX`, which counts a terminator.
@@ -20,94 +22,197 @@ const MAX_PATH_BYTES: u32 = 4096;
 const IOVEC_BYTES: usize = 8;
 
 /// C libraries pass one or two buffers, so a list of them is not allocated.
-pub(super) type Buffers<T> = SmallVec<[T; 4]>;
+type List<T> = SmallVec<[T; 4]>;
 
-pub(super) struct GuestMemory<'a>(pub &'a mut [u8]);
+/// Places in the guest's memory that are in bounds, and not empty.
+#[derive(Default)]
+pub(super) struct Buffers {
+    ranges: List<Range<usize>>,
+    bytes: usize,
+}
+
+impl Buffers {
+    /// Their total size.
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    /// The part that comes after `skipped` bytes, and has up to `room`.
+    pub fn part(&self, mut skipped: usize, room: usize) -> Self {
+        let mut part = Self::default();
+        for range in &self.ranges {
+            part.push(range.start + skipped.min(range.len())..range.end, room);
+            skipped = skipped.saturating_sub(range.len());
+        }
+        part
+    }
+
+    #[inline]
+    fn push(&mut self, range: Range<usize>, most_bytes: usize) {
+        let length = range.len().min(most_bytes - self.bytes);
+        if length != 0 {
+            self.ranges.push(range.start..range.start + length);
+            self.bytes += length;
+        }
+    }
+}
+
+pub(super) enum GuestMemory<'a> {
+    Own(&'a mut [u8]),
+    /// Other threads may change any byte at any time, so we work on copies.
+    Shared(SharedMemory),
+}
 
 impl GuestMemory<'_> {
+    #[inline]
     fn range(&self, address: u32, length: usize) -> Outcome<Range<usize>> {
+        let size = match self {
+            Self::Own(bytes) => bytes.len(),
+            Self::Shared(memory) => memory.data_size(),
+        };
         let range = address as usize..address as usize + length;
-        if range.end <= self.0.len() { Ok(range) } else { fail(Errno::FAULT) }
+        if range.end <= size { Ok(range) } else { fail(Errno::FAULT) }
     }
 
     /// Checks where a result will go, so that a call with a bad pointer fails before it acts.
+    #[inline]
     pub fn check(&self, address: u32, length: usize) -> Outcome {
         self.range(address, length).map(drop)
     }
 
-    pub fn bytes(&self, address: u32, length: usize) -> Outcome<&[u8]> {
-        Ok(&self.0[self.range(address, length)?])
-    }
-
-    pub fn bytes_mut(&mut self, address: u32, length: usize) -> Outcome<&mut [u8]> {
+    #[inline]
+    pub fn bytes(&self, address: u32, length: usize) -> Outcome<Cow<'_, [u8]>> {
         let range = self.range(address, length)?;
-        Ok(&mut self.0[range])
+        match self {
+            Self::Own(bytes) => Ok(Cow::Borrowed(&bytes[range])),
+            Self::Shared(memory) => copy_out(memory, &[range], length).map(Cow::Owned),
+        }
     }
 
-    pub fn write(&mut self, address: u32, bytes: &[u8]) -> Outcome {
-        self.bytes_mut(address, bytes.len())?.copy_from_slice(bytes);
+    #[inline]
+    pub fn write(&mut self, address: u32, source: &[u8]) -> Outcome {
+        self.write_at(self.range(address, source.len())?.start, source)
+    }
+
+    #[inline]
+    fn write_at(&mut self, start: usize, source: &[u8]) -> Outcome {
+        match self {
+            Self::Own(bytes) => bytes[start..start + source.len()].copy_from_slice(source),
+            Self::Shared(memory) => memory.write(start, source).or(fail(Errno::FAULT))?,
+        }
         Ok(())
     }
 
+    /// Writes as much of `source` as fits in `room`, and returns how much that was.
+    pub fn write_what_fits(&mut self, address: u32, room: usize, source: &[u8]) -> Outcome<usize> {
+        let length = source.len().min(room);
+        self.write(address, &source[..length]).map(|()| length)
+    }
+
+    #[inline]
     pub fn write_size(&mut self, address: u32, size: usize) -> Outcome {
         let size = u32::try_from(size).or(fail(Errno::OVERFLOW))?;
         self.write(address, &size.to_le_bytes())
     }
 
     /// A path is taken as bytes, so that every name that `fd_readdir` lists can be opened.
-    pub fn path(&self, address: u32, length: u32) -> Outcome<&Path> {
-        let bytes = self.bytes(address, length as usize)?;
+    pub fn path(&self, address: u32, length: u32) -> Outcome<PathBuf> {
+        self.check(address, length as usize)?;
         if length >= MAX_PATH_BYTES {
             return fail(Errno::NAMETOOLONG);
         }
-        Ok(Path::new(OsStr::from_bytes(bytes)))
+        Ok(OsString::from_vec(self.bytes(address, length as usize)?.into_owned()).into())
     }
 
-    /// The places of the buffers in an `iovec` array, without the empty ones.
-    fn buffer_ranges(&self, iovecs: u32, count: u32) -> Outcome<Buffers<Range<usize>>> {
+    pub fn buffer(&self, address: u32, length: u32) -> Outcome<Buffers> {
+        let mut buffers = Buffers::default();
+        buffers.push(self.range(address, length as usize)?, usize::MAX);
+        Ok(buffers)
+    }
+
+    /// The buffers in an `iovec` array.
+    #[inline]
+    pub fn buffers(&self, iovecs: u32, count: u32) -> Outcome<Buffers> {
         let array = self.bytes(iovecs, count.min(MAX_BUFFERS) as usize * IOVEC_BYTES)?;
-        let mut ranges = Buffers::new();
-        let mut room = MAX_TRANSFER_BYTES;
+        let mut buffers = Buffers::default();
         for iovec in array.chunks_exact(IOVEC_BYTES) {
             let [address, length] = [0, 4].map(|offset| u32::from_le_bytes(field(iovec, offset)));
-            let whole = self.range(address, length as usize)?;
-            let length = whole.len().min(room);
-            room -= length;
-            if length != 0 {
-                ranges.push(whole.start..whole.start + length);
-            }
-        }
-        Ok(ranges)
-    }
-
-    pub fn buffers(&self, iovecs: u32, count: u32) -> Outcome<Buffers<IoSlice<'_>>> {
-        let ranges = self.buffer_ranges(iovecs, count)?;
-        Ok(ranges.into_iter().map(|range| IoSlice::new(&self.0[range])).collect())
-    }
-
-    /// The buffers to read into. If any two overlap it is only the first, for a short read.
-    pub fn buffers_mut(&mut self, iovecs: u32, count: u32) -> Outcome<Buffers<IoSliceMut<'_>>> {
-        let ranges = self.buffer_ranges(iovecs, count)?;
-        let mut by_address: Buffers<usize> = (0..ranges.len()).collect();
-        by_address.sort_unstable_by_key(|&index| ranges[index].start);
-        if by_address.windows(2).any(|pair| ranges[pair[0]].end > ranges[pair[1]].start) {
-            return Ok(smallvec![IoSliceMut::new(&mut self.0[ranges[0].clone()])]);
-        }
-
-        let mut buffers: Buffers<_> = ranges.iter().map(|_| IoSliceMut::new(&mut [])).collect();
-        let mut below = &mut *self.0;
-        for &index in by_address.iter().rev() {
-            let (rest, buffer) = below[..ranges[index].end].split_at_mut(ranges[index].start);
-            buffers[index] = IoSliceMut::new(buffer);
-            below = rest;
+            buffers.push(self.range(address, length as usize)?, MAX_TRANSFER_BYTES);
         }
         Ok(buffers)
     }
+
+    /// Hands what is in `buffers` to `write`.
+    #[inline]
+    pub fn gather(
+        &self,
+        buffers: &Buffers,
+        write: impl FnOnce(&mut [IoSlice<'_>]) -> Outcome<usize>,
+    ) -> Outcome<usize> {
+        match self {
+            _ if buffers.ranges.is_empty() => write(&mut []),
+            Self::Own(bytes) => {
+                let slices = buffers.ranges.iter().map(|range| IoSlice::new(&bytes[range.clone()]));
+                write(&mut slices.collect::<List<_>>())
+            }
+            Self::Shared(memory) => {
+                write(&mut [IoSlice::new(&copy_out(memory, &buffers.ranges, buffers.bytes)?)])
+            }
+        }
+    }
+
+    /// Has `read` fill `buffers`, in their order. It returns how many bytes it has filled.
+    #[inline]
+    pub fn scatter(
+        &mut self,
+        buffers: &Buffers,
+        read: impl FnOnce(&mut [IoSliceMut<'_>]) -> Outcome<usize>,
+    ) -> Outcome<usize> {
+        match (&mut *self, &buffers.ranges[..]) {
+            (_, []) => return read(&mut []),
+            (Self::Own(bytes), [only]) => {
+                return read(&mut [IoSliceMut::new(&mut bytes[only.clone()])]);
+            }
+            (Self::Own(bytes), ranges) => {
+                if let Some(mut slices) = disjoint_slices(bytes, ranges) {
+                    return read(&mut slices);
+                }
+            }
+            (Self::Shared(_), _) => {}
+        }
+        let mut copy = vec![0; buffers.bytes];
+        let filled = read(&mut [IoSliceMut::new(&mut copy)])?;
+        let mut rest = &copy[..filled];
+        for range in &buffers.ranges {
+            let (first, others) = rest.split_at(range.len().min(rest.len()));
+            self.write_at(range.start, first)?;
+            rest = others;
+        }
+        Ok(filled)
+    }
 }
 
-/// Copies as much of `source` as fits, and returns how much that was.
-pub(super) fn copy_what_fits(destination: &mut [u8], source: &[u8]) -> usize {
-    let length = source.len().min(destination.len());
-    destination[..length].copy_from_slice(&source[..length]);
-    length
+fn copy_out(memory: &SharedMemory, ranges: &[Range<usize>], bytes: usize) -> Outcome<Vec<u8>> {
+    let (mut copy, mut filled) = (vec![0; bytes], 0);
+    for range in ranges {
+        memory.read(range.start, &mut copy[filled..][..range.len()]).or(fail(Errno::FAULT))?;
+        filled += range.len();
+    }
+    Ok(copy)
+}
+
+/// Borrows all of `ranges` at once, unless two of them overlap.
+fn disjoint_slices<'a>(
+    mut below: &'a mut [u8],
+    ranges: &[Range<usize>],
+) -> Option<List<IoSliceMut<'a>>> {
+    let mut by_address: List<usize> = (0..ranges.len()).collect();
+    by_address.sort_unstable_by_key(|&index| ranges[index].start);
+    let mut slices: List<_> = ranges.iter().map(|_| IoSliceMut::new(&mut [])).collect();
+    for &index in by_address.iter().rev() {
+        let (rest, slice) = below.get_mut(..ranges[index].end)?.split_at_mut(ranges[index].start);
+        slices[index] = IoSliceMut::new(slice);
+        below = rest;
+    }
+    Some(slices)
 }

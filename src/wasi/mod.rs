@@ -37,10 +37,23 @@ mod descriptor;
 mod failure;
 mod functions;
 mod link;
+mod listing;
 mod memory;
+mod pieces;
 mod random;
+mod relay;
+mod resource;
+mod stream;
+mod wait;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use capture::CapturedOutput;
 pub use context::{WasiCtx, WasiCtxBuilder};
 pub use failure::{BrokenPipe, I32Exit};
 pub use link::{MODULE, add_to_linker};
+
+/// A panic in a host's code leaves nothing of ours half changed, so poison means nothing here.
+fn lock<T: ?Sized>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,20 +1,27 @@
 //! Where `random_get` takes its bytes.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
 use rustix::io::retry_on_intr;
 use rustix::rand::{GetRandomFlags, getrandom};
 
 use super::failure::Outcome;
 
-#[derive(Clone, Copy, Debug, Default)]
+/// Clones draw from one sequence.
+#[derive(Clone)]
 pub(super) enum Random {
-    #[default]
     Kernel,
     /// The state of a SplitMix64 generator: repeatable, and no use for secrets.
-    Seeded(u64),
+    Seeded(Arc<AtomicU64>),
 }
 
 impl Random {
-    pub fn fill(&mut self, mut buffer: &mut [u8]) -> Outcome {
+    pub fn new(seed: Option<u64>) -> Self {
+        seed.map_or(Self::Kernel, |seed| Self::Seeded(Arc::new(seed.into())))
+    }
+
+    pub fn fill(&self, mut buffer: &mut [u8]) -> Outcome {
         match self {
             Self::Kernel => {
                 while !buffer.is_empty() {
@@ -33,9 +40,10 @@ impl Random {
     }
 }
 
-fn split_mix(state: &mut u64) -> u64 {
-    *state = state.wrapping_add(0x9e37_79b9_7f4a_7c15);
-    let mixed = (*state ^ (*state >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+fn split_mix(state: &AtomicU64) -> u64 {
+    const STEP: u64 = 0x9e37_79b9_7f4a_7c15;
+    let state = state.fetch_add(STEP, Ordering::Relaxed).wrapping_add(STEP);
+    let mixed = (state ^ (state >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
     mixed ^ (mixed >> 31)
 }

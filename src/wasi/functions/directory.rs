@@ -2,9 +2,13 @@
 
 use crate::wasi::abi::{self, Record, rights};
 use crate::wasi::call::Call;
-use crate::wasi::descriptor::{Directory, Resource, Table};
+use crate::wasi::descriptor::Table;
 use crate::wasi::failure::{Errno, Outcome, fail};
-use crate::wasi::memory::copy_what_fits;
+use crate::wasi::listing::Listing;
+use crate::wasi::lock;
+use crate::wasi::resource::{Directory, Kind};
+
+const DIRENT_BYTES: usize = 24;
 
 impl Call<'_> {
     pub fn fd_prestat_get(&mut self, fd: u32, out: u32) -> Outcome {
@@ -30,39 +34,42 @@ impl Call<'_> {
         cookie: u64,
         out: u32,
     ) -> Outcome {
-        let descriptor = self.ctx.table.get_mut(fd, 0)?;
-        let allowed = descriptor.require(rights::FD_READDIR);
-        let Resource::Directory(Directory { dir, listing, .. }) = &mut descriptor.resource else {
-            return fail(Errno::NOTDIR);
-        };
-        allowed?;
-        if cookie == 0 || listing.is_empty() {
-            *listing = rustix::fs::Dir::read_from(&**dir)?.collect::<Result<_, _>>()?;
+        let descriptor = self.ctx.table.directory(fd, rights::FD_READDIR)?;
+        let Directory { dir, listing, .. } = descriptor.resource.as_directory()?;
+        let (length, first) = (length as usize, cookie.min(u32::MAX.into()) as usize);
+        self.memory.check(buffer, length)?;
+        self.memory.check(out, 4)?;
+        let mut listing = lock(listing);
+        let skipped = first.saturating_sub(listing.known());
+        self.pay_for((length + skipped * DIRENT_BYTES) as u64)?;
+        if cookie == 0 {
+            *listing = Listing::default();
         }
 
-        let buffer = self.memory.bytes_mut(buffer, length as usize)?;
-        let mut used = 0;
-        for (index, entry) in listing.iter().enumerate().skip(cookie as usize) {
-            if used == buffer.len() {
-                break;
-            }
+        let (mut index, mut used) = (first, 0);
+        while used < length
+            && let Some(entry) = listing.get(dir, index, &self.waiter)?
+        {
+            index += 1;
             let name = entry.file_name().to_bytes();
-            let dirent = Record::<24>::new()
-                .field(0, (index as u64 + 1).to_le_bytes())
+            let dirent = Record::<DIRENT_BYTES>::new()
+                .field(0, (index as u64).to_le_bytes())
                 .field(8, entry.ino().to_le_bytes())
                 .field(16, (name.len() as u32).to_le_bytes())
                 .field(20, [abi::filetype(entry.file_type())]);
-            used += copy_what_fits(&mut buffer[used..], &dirent.0);
-            used += copy_what_fits(&mut buffer[used..], name);
+            for part in [&dirent.0, name] {
+                let address = buffer.wrapping_add(used as u32);
+                used += self.memory.write_what_fits(address, length - used, part)?;
+            }
         }
         self.memory.write_size(out, used)
     }
 }
 
 /// `BADF` tells a guest that it has seen the last preopened directory.
-fn preopen_name(table: &Table, fd: u32) -> Outcome<&str> {
-    match &table.get(fd, 0)?.resource {
-        Resource::Directory(Directory { preopen: Some(name), .. }) => Ok(name),
+fn preopen_name(table: &Table, fd: u32) -> Outcome<String> {
+    match &table.get(fd, 0)?.resource.kind {
+        Kind::Directory(Directory { preopen: Some(name), .. }) => Ok(name.clone()),
         _ => fail(Errno::BADF),
     }
 }

@@ -1,7 +1,10 @@
 //! `path_open`, which turns rights and flags into a descriptor.
 
+use std::os::fd::OwnedFd;
+use std::path::Path;
 use std::sync::Arc;
 
+use cap_std::fs::Dir;
 use rustix::fs::{FileType, OFlags, fstat};
 
 use crate::wasi::abi::{self, fdflags, oflags, rights};
@@ -9,6 +12,7 @@ use crate::wasi::call::Call;
 use crate::wasi::confine;
 use crate::wasi::descriptor::Descriptor;
 use crate::wasi::failure::{Errno, Failure, Outcome, fail};
+use crate::wasi::resource::{Kind, Resource};
 
 /// Each of a guest's `oflags`, as Linux's flag and with the right that the directory needs for it.
 const OPEN_FLAGS: [(u32, OFlags, u64); 3] = [
@@ -18,8 +22,9 @@ const OPEN_FLAGS: [(u32, OFlags, u64); 3] = [
 ];
 
 /// The same for `fdflags`. Where there are two rights, either will do.
-const DESCRIPTOR_FLAGS: [(u32, OFlags, u64); 4] = [
+const DESCRIPTOR_FLAGS: [(u32, OFlags, u64); 5] = [
     (fdflags::APPEND, OFlags::APPEND, 0),
+    (fdflags::NONBLOCK, OFlags::NONBLOCK, 0),
     (fdflags::DSYNC, OFlags::DSYNC, rights::SYNCING),
     (fdflags::RSYNC, OFlags::RSYNC, rights::FD_SYNC),
     (fdflags::SYNC, OFlags::SYNC, rights::FD_SYNC),
@@ -38,8 +43,7 @@ impl Call<'_> {
         fdflags: u32,
         out: u32,
     ) -> Outcome {
-        let start = self.ctx.table.directory(fd, rights::PATH_OPEN)?;
-        let parent = self.ctx.table.get(fd, 0)?;
+        let parent = &self.ctx.table.directory(fd, rights::PATH_OPEN)?.into_owned();
         let (base, inheriting) = (base & rights::ALL, inheriting & rights::ALL);
         if (base | inheriting) & !parent.inheriting != 0 {
             return Err(Failure::NotCapable);
@@ -50,31 +54,61 @@ impl Call<'_> {
         if only_directory && oflags & (oflags::CREAT | oflags::TRUNC) != 0 {
             return fail(Errno::INVAL);
         }
-        // Without `NONBLOCK`, opening a named pipe would wait beyond the reach of an interrupt.
         let flags = access_mode(base)
             | translate(oflags, &OPEN_FLAGS, parent)?
-            | translate(fdflags, &DESCRIPTOR_FLAGS, parent)?
-            | OFlags::NONBLOCK
-            | OFlags::NOCTTY;
-        let access = parent.access;
+            | translate(fdflags, &DESCRIPTOR_FLAGS, parent)?;
+        let (start, access) = (&parent.resource.as_directory()?.dir, parent.resource.access);
         if flags.intersects(OFlags::WRONLY | OFlags::RDWR | OFlags::CREATE | OFlags::TRUNC) {
             access.require_write()?;
         }
 
         self.memory.check(out, 4)?;
-        let number = self.ctx.table.vacancy()?;
-        let file =
-            confine::open(start, self.memory.path(path, length)?, abi::follows(lookup)?, flags)?;
-        let descriptor = match FileType::from_raw_mode(fstat(&file)?.st_mode) {
-            FileType::Directory => {
-                Descriptor::directory(Arc::new(file.into()), None, base, inheriting)
-            }
+        self.ctx.table.change(|slots| slots.vacancy())?;
+        let (path, follow) = (self.memory.path(path, length)?, abi::follows(lookup)?);
+        let file = self.open(start, &path, follow, flags)?;
+        let file_type = FileType::from_raw_mode(fstat(&file)?.st_mode);
+        let kind = match file_type {
+            FileType::Directory => Kind::directory(Arc::new(file.into()), None),
             _ if only_directory => return fail(Errno::NOTDIR),
-            file_type => Descriptor::file(file, file_type, base),
+            _ => Kind::File(file),
         };
-        self.ctx.table.place(number, Descriptor { access, fdflags, ..descriptor });
+        let (resource, rights) = (Resource::new(kind, file_type, access), granted(base));
+        let inheriting = parent.inheriting;
+        self.install(Descriptor::new(resource, rights & inheriting, inheriting, fdflags), out)
+    }
+
+    /// Gives `descriptor` the lowest free number, and writes that to `out`.
+    pub(super) fn install(&mut self, descriptor: Descriptor, out: u32) -> Outcome {
+        let number = self.ctx.table.change(|slots| slots.insert(descriptor))?;
         self.memory.write(out, &number.to_le_bytes())
     }
+
+    /// Linux would wait beyond the reach of an interrupt, for a lease on the file to be given up
+    /// or for a named pipe to have a reader. So it is told not to, and we try again.
+    fn open(&self, start: &Dir, path: &Path, follow: bool, flags: OFlags) -> Outcome<OwnedFd> {
+        let is_pipe = || {
+            confine::stat(start, path, follow)
+                .is_ok_and(|stat| FileType::from_raw_mode(stat.st_mode) == FileType::Fifo)
+        };
+        loop {
+            match confine::open(start, path, follow, flags | OFlags::NONBLOCK | OFlags::NOCTTY) {
+                outcome if flags.contains(OFlags::NONBLOCK) => return outcome,
+                Err(Failure::Errno(Errno::AGAIN)) => {}
+                Err(Failure::Errno(Errno::NXIO)) if is_pipe() => {}
+                outcome => return outcome,
+            }
+            self.waiter.pause()?;
+        }
+    }
+}
+
+/// The rights that a guest asks for say whether it will read and write, and little else. Zig asks
+/// for no file rights beneath a directory, and Go and Rust open one without the right to truncate
+/// in it; all of them then use those. So the rest is granted unasked.
+fn granted(asked: u64) -> u64 {
+    const RESIZING: u64 = rights::FD_ALLOCATE | rights::FD_FILESTAT_SET_SIZE;
+    let unasked = rights::ALL & !(rights::FD_READ | rights::FD_WRITE | RESIZING);
+    asked | unasked | if asked & rights::FD_WRITE == 0 { 0 } else { RESIZING }
 }
 
 /// Only `FD_WRITE` asks for write access: Go asks for the right to resize with every file.

@@ -6,11 +6,10 @@ use crate::wasi::abi::{self, rights};
 use crate::wasi::call::Call;
 use crate::wasi::confine::{self, Entry};
 use crate::wasi::failure::{Failure, Outcome};
-use crate::wasi::memory::copy_what_fits;
 
 impl Call<'_> {
-    fn entry_to_change(&self, fd: u32, right: u64, path: u32, length: u32) -> Outcome<Entry<'_>> {
-        Entry::to_change(self.ctx.table.directory(fd, right)?, self.memory.path(path, length)?)
+    fn entry_to_change(&self, fd: u32, right: u64, path: u32, length: u32) -> Outcome<Entry> {
+        Entry::to_change(self.ctx.table.start_of_path(fd, right)?, &self.memory.path(path, length)?)
     }
 
     fn entry_to_inspect(
@@ -20,9 +19,9 @@ impl Call<'_> {
         lookup: u32,
         path: u32,
         length: u32,
-    ) -> Outcome<Entry<'_>> {
-        let start = self.ctx.table.directory(fd, right)?;
-        Entry::to_inspect(start, self.memory.path(path, length)?, abi::follows(lookup)?)
+    ) -> Outcome<Entry> {
+        let start = self.ctx.table.start_of_path(fd, right)?;
+        Entry::to_inspect(start, &self.memory.path(path, length)?, abi::follows(lookup)?)
     }
 
     pub fn path_create_directory(&mut self, fd: u32, path: u32, length: u32) -> Outcome {
@@ -102,7 +101,9 @@ impl Call<'_> {
         if target.starts_with(b"/") {
             return Err(Failure::NotCapable);
         }
-        let copied = copy_what_fits(self.memory.bytes_mut(buffer, room as usize)?, &target);
+        self.memory.check(buffer, room as usize)?;
+        self.memory.check(out, 4)?;
+        let copied = self.memory.write_what_fits(buffer, room as usize, &target)?;
         self.memory.write_size(out, copied)
     }
 
@@ -114,8 +115,8 @@ impl Call<'_> {
         length: u32,
         out: u32,
     ) -> Outcome {
-        let start = self.ctx.table.directory(fd, rights::PATH_FILESTAT_GET)?;
-        let stat = confine::stat(start, self.memory.path(path, length)?, abi::follows(lookup)?)?;
+        let start = self.ctx.table.start_of_path(fd, rights::PATH_FILESTAT_GET)?;
+        let stat = confine::stat(&start, &self.memory.path(path, length)?, abi::follows(lookup)?)?;
         self.memory.write(out, &abi::filestat(&stat).0)
     }
 

@@ -1,5 +1,10 @@
 //! `poll_oneoff`: sleeping, and waiting for descriptors.
 
+use std::collections::BTreeMap;
+use std::os::fd::{AsFd, AsRawFd};
+use std::sync::Arc;
+use std::time::Duration;
+
 use rustix::event::{PollFd, PollFlags};
 use rustix::fs::{FileType, fstat, tell};
 use rustix::io::ioctl_fionread;
@@ -7,30 +12,35 @@ use rustix::time::{ClockId, clock_gettime};
 
 use crate::wasi::abi::{self, Record, field, rights};
 use crate::wasi::call::Call;
-use crate::wasi::descriptor::{Descriptor, Resource, Table};
-use crate::wasi::failure::{Errno, Failure, Outcome, fail};
+use crate::wasi::descriptor::Table;
+use crate::wasi::failure::{Errno, Outcome, fail};
+use crate::wasi::resource::{Kind, Resource};
+use crate::wasi::{lock, relay};
 
 const SUBSCRIPTION_BYTES: usize = 48;
 const EVENT_BYTES: usize = 32;
 /// Two for each possible descriptor and as many clocks again. It bounds what the host allocates.
 const MAX_SUBSCRIPTIONS: u32 = 1 << 16;
+/// How often we look at a host's reader, which has no descriptor to wait for.
+const READER_INTERVAL: Duration = Duration::from_millis(1);
 
 const CLOCK: u8 = 0;
 const READ: u8 = 1;
 const WRITE: u8 = 2;
 
-struct Subscription<'a> {
+struct Subscription {
     userdata: [u8; 8],
     kind: u8,
-    condition: Condition<'a>,
+    condition: Condition,
 }
 
-enum Condition<'a> {
+enum Condition {
     Deadline(ClockId, u64),
-    /// The descriptor is ready when the entry at this index of the poll list is.
-    Polled(&'a Descriptor, usize),
-    /// A stream in memory, which is always ready, with this many bytes to read.
-    Ready(u64),
+    /// The host's descriptor has one of these events.
+    Polled(Arc<Resource>, PollFlags),
+    /// A file or a stream in memory, which is always ready.
+    Ready(Arc<Resource>),
+    Relayed(Arc<relay::Reader>),
     Failed(u16),
 }
 
@@ -47,66 +57,92 @@ impl Call<'_> {
         }
         self.memory.check(events, count as usize * EVENT_BYTES)?;
         self.memory.check(out, 4)?;
-        let mut fds = Vec::new();
+        self.memory.check(subscriptions, count as usize * SUBSCRIPTION_BYTES)?;
+        self.pay_for(u64::from(count) * SUBSCRIPTION_BYTES as u64)?;
         let subscriptions = self
             .memory
             .bytes(subscriptions, count as usize * SUBSCRIPTION_BYTES)?
             .chunks_exact(SUBSCRIPTION_BYTES)
-            .map(|record| Subscription::decode(record, &self.ctx.table, &mut fds))
+            .map(|record| Subscription::decode(record, &self.ctx.table))
             .collect::<Outcome<Vec<_>>>()?;
-        fds.push(self.waiter.alarm()?);
+        let mut fds = poll_list(&subscriptions)?;
 
-        loop {
+        let mut occurred = Vec::new();
+        while occurred.is_empty() {
             let timeout = subscriptions.iter().filter_map(Subscription::time_left).min();
-            self.waiter.poll(&mut fds, timeout.map(abi::timespec))?;
-            let occurred: Vec<_> = subscriptions.iter().filter_map(|s| s.event(&fds)).collect();
-            if !occurred.is_empty() {
-                self.memory.write(events, occurred.as_flattened())?;
-                return self.memory.write_size(out, occurred.len());
+            self.waiter.poll(&mut fds, timeout)?;
+            for subscription in &subscriptions {
+                self.waiter.check()?;
+                occurred.extend(subscription.event(&fds));
             }
         }
+        self.memory.write(events, occurred.as_flattened())?;
+        self.memory.write_size(out, occurred.len())
     }
 }
 
-impl<'a> Subscription<'a> {
+/// Each of the host's descriptors once, in order: Linux takes no more than a process can open.
+fn poll_list(subscriptions: &[Subscription]) -> Outcome<Vec<PollFd<'_>>> {
+    let mut wanted = BTreeMap::new();
+    for subscription in subscriptions {
+        if let Condition::Polled(resource, events) = &subscription.condition {
+            let fd = resource.host_fd()?;
+            wanted.entry(fd.as_raw_fd()).or_insert((fd, PollFlags::empty())).1 |= *events;
+        }
+    }
+    Ok(wanted.into_values().map(|(fd, events)| PollFd::from_borrowed_fd(fd, events)).collect())
+}
+
+impl Subscription {
     /// A subscription that cannot be met is no failure of the call: its event carries the error.
-    fn decode(record: &[u8], table: &'a Table, fds: &mut Vec<PollFd<'a>>) -> Outcome<Self> {
+    fn decode(record: &[u8], table: &Table) -> Outcome<Self> {
         let (kind, id) = (record[8], u32::from_le_bytes(field(record, 16)));
         let condition = match kind {
             CLOCK => {
                 let timeout = u64::from_le_bytes(field(record, 24));
                 deadline(id, timeout, u16::from_le_bytes(field(record, 40)))
             }
-            READ => readiness(table, id, rights::FD_READ, PollFlags::IN, fds),
-            WRITE => readiness(table, id, rights::FD_WRITE, PollFlags::OUT, fds),
+            READ => readiness(table, id, rights::FD_READ, PollFlags::IN),
+            WRITE => readiness(table, id, rights::FD_WRITE, PollFlags::OUT),
             _ => return fail(Errno::INVAL),
         };
-        let condition = condition.or_else(|failure| failure.into_code().map(Condition::Failed));
-        Ok(Self { userdata: field(record, 0), kind, condition: condition.map_err(Failure::Stop)? })
+        let condition = condition.or_else(|failure| failure.into_code().map(Condition::Failed))?;
+        Ok(Self { userdata: field(record, 0), kind, condition })
     }
 
-    /// Nanoseconds until the event occurs, where that is known.
-    fn time_left(&self) -> Option<u64> {
-        match self.condition {
-            Condition::Deadline(clock, deadline) => Some(deadline.saturating_sub(now(clock))),
+    /// How long the call can wait before it looks at this again, unless `poll` will tell.
+    fn time_left(&self) -> Option<Duration> {
+        match &self.condition {
+            Condition::Deadline(clock, deadline) => {
+                Some(Duration::from_nanos(deadline.saturating_sub(now(*clock))))
+            }
             Condition::Polled(..) => None,
-            Condition::Ready(_) | Condition::Failed(_) => Some(0),
+            Condition::Relayed(reader) if reader.available().is_none() => Some(READER_INTERVAL),
+            Condition::Relayed(_) | Condition::Ready(_) | Condition::Failed(_) => {
+                Some(Duration::ZERO)
+            }
         }
     }
 
     fn event(&self, fds: &[PollFd<'_>]) -> Option<[u8; EVENT_BYTES]> {
         let event = Record::new().field(0, self.userdata).field(10, [self.kind]);
-        let event = match self.condition {
-            Condition::Deadline(clock, deadline) if now(clock) < deadline => return None,
+        let bytes =
+            |resource| if self.kind == READ { unread_bytes(resource).unwrap_or(0) } else { 0 };
+        let event = match &self.condition {
+            Condition::Deadline(clock, deadline) if now(*clock) < *deadline => return None,
             Condition::Deadline(..) => event,
-            Condition::Polled(_, index) if fds[index].revents().is_empty() => return None,
-            Condition::Polled(descriptor, index) => {
-                let bytes =
-                    if self.kind == READ { unread_bytes(descriptor).unwrap_or(0) } else { 0 };
-                let hung_up = fds[index].revents().intersects(PollFlags::HUP | PollFlags::ERR);
-                event.field(16, bytes.to_le_bytes()).field(24, [u8::from(hung_up)])
+            Condition::Polled(resource, events) => {
+                let fd = resource.host_fd().ok()?.as_raw_fd();
+                let index = fds.binary_search_by_key(&fd, |fd| fd.as_fd().as_raw_fd()).ok()?;
+                let (occurred, ended) = (fds[index].revents(), PollFlags::HUP | PollFlags::ERR);
+                if !occurred.intersects(*events | ended | PollFlags::NVAL) {
+                    return None;
+                }
+                let hung_up = u8::from(occurred.intersects(ended));
+                event.field(16, bytes(resource).to_le_bytes()).field(24, [hung_up])
             }
-            Condition::Ready(bytes) => event.field(16, bytes.to_le_bytes()),
+            Condition::Ready(resource) => event.field(16, bytes(resource).to_le_bytes()),
+            Condition::Relayed(reader) => event.field(16, reader.available()?.to_le_bytes()),
             Condition::Failed(code) => event.field(8, code.to_le_bytes()),
         };
         Some(event.0)
@@ -117,7 +153,7 @@ fn now(clock: ClockId) -> u64 {
     abi::nanoseconds(clock_gettime(clock))
 }
 
-fn deadline<'a>(id: u32, timeout: u64, flags: u16) -> Outcome<Condition<'a>> {
+fn deadline(id: u32, timeout: u64, flags: u16) -> Outcome<Condition> {
     const ABSOLUTE: u16 = 1;
     match (abi::clock(id)?, flags) {
         // The guest's CPU time stands still while it waits.
@@ -132,27 +168,23 @@ fn deadline<'a>(id: u32, timeout: u64, flags: u16) -> Outcome<Condition<'a>> {
     }
 }
 
-fn readiness<'a>(
-    table: &'a Table,
-    fd: u32,
-    right: u64,
-    events: PollFlags,
-    fds: &mut Vec<PollFd<'a>>,
-) -> Outcome<Condition<'a>> {
-    let descriptor = table.get(fd, right | rights::POLL_FD_READWRITE)?;
-    Ok(match &descriptor.resource {
-        Resource::Bytes(bytes) => Condition::Ready(bytes.get_ref().len() as u64 - bytes.position()),
-        Resource::Captured(_) | Resource::Discarded => Condition::Ready(0),
-        _ => {
-            fds.push(PollFd::from_borrowed_fd(descriptor.host_fd()?, events));
-            Condition::Polled(descriptor, fds.len() - 1)
+fn readiness(table: &Table, fd: u32, right: u64, events: PollFlags) -> Outcome<Condition> {
+    let resource = Arc::clone(&table.get(fd, right | rights::POLL_FD_READWRITE)?.resource);
+    Ok(match &resource.kind {
+        Kind::Reader(reader) => Condition::Relayed(Arc::clone(reader)),
+        Kind::File(_) | Kind::Inherited(..) if resource.may_wait() => {
+            Condition::Polled(resource, events)
         }
+        _ => Condition::Ready(resource),
     })
 }
 
-fn unread_bytes(descriptor: &Descriptor) -> Outcome<u64> {
-    let host = descriptor.host_fd()?;
-    match descriptor.file_type {
+fn unread_bytes(resource: &Resource) -> Outcome<u64> {
+    if let Kind::Bytes(bytes) = &resource.kind {
+        return Ok(relay::unread_bytes(&lock(bytes)));
+    }
+    let host = resource.host_fd()?;
+    match resource.file_type {
         FileType::RegularFile => Ok((fstat(host)?.st_size as u64).saturating_sub(tell(host)?)),
         _ => Ok(ioctl_fionread(host)?),
     }

@@ -7,6 +7,7 @@ use crate::wasi::abi;
 use crate::wasi::call::Call;
 use crate::wasi::failure::{Errno, Failure, I32Exit, Outcome, fail};
 use crate::wasi::memory::GuestMemory;
+use crate::wasi::pieces::PIECE_BYTES;
 
 /// A shell reports the end of a process by a signal as this plus the signal's number.
 const SIGNALLED_EXIT_CODE: i32 = 128;
@@ -39,7 +40,17 @@ impl Call<'_> {
     }
 
     pub fn random_get(&mut self, buffer: u32, length: u32) -> Outcome {
-        self.ctx.random.fill(self.memory.bytes_mut(buffer, length as usize)?)
+        let buffer = self.memory.buffer(buffer, length)?;
+        self.pay_for(length.into())?;
+        for done in (0..buffer.bytes()).step_by(PIECE_BYTES) {
+            self.waiter.check()?;
+            let piece = buffer.part(done, PIECE_BYTES);
+            self.memory.scatter(&piece, |slices| {
+                slices.iter_mut().try_for_each(|slice| self.ctx.random.fill(slice))?;
+                Ok(piece.bytes())
+            })?;
+        }
+        Ok(())
     }
 
     pub fn sched_yield(&mut self) -> Outcome {

@@ -1,18 +1,19 @@
-//! Reading, writing and seeking. A call on a regular file is one system call and no allocation.
+//! Reading, writing and seeking. A short call on a regular file is one system call and no
+//! allocation.
 
-use std::io::{IoSlice, Read};
-use std::os::fd::BorrowedFd;
+use std::sync::MutexGuard;
 
-use rustix::event::PollFlags;
 use rustix::fs::{SeekFrom, seek};
-use rustix::io::{preadv, pwritev, readv, retry_on_intr, writev};
+use rustix::io::{preadv, pwritev};
 
 use crate::Error;
 use crate::wasi::abi::rights;
-use crate::wasi::call::{Call, Waiter};
-use crate::wasi::descriptor::Resource;
+use crate::wasi::call::Call;
 use crate::wasi::failure::{BrokenPipe, Errno, Failure, Outcome, fail};
-use crate::wasi::memory::Buffers;
+use crate::wasi::lock;
+use crate::wasi::memory::{Buffers, MAX_BUFFERS};
+use crate::wasi::pieces::{PIECE_BYTES, Until, in_pieces};
+use crate::wasi::resource::{Kind, Resource};
 
 const WHENCE_SET: u32 = 0;
 const WHENCE_CURRENT: u32 = 1;
@@ -21,54 +22,53 @@ const WHENCE_END: u32 = 2;
 impl Call<'_> {
     pub fn fd_read(&mut self, fd: u32, iovecs: u32, count: u32, out: u32) -> Outcome {
         let descriptor = self.ctx.table.stream(fd, rights::FD_READ)?;
-        self.memory.check(out, 4)?;
-        let mut buffers = self.memory.buffers_mut(iovecs, count)?;
-        let read = if let Resource::Bytes(bytes) = &mut descriptor.resource {
-            bytes.read_vectored(&mut buffers)?
-        } else if descriptor.may_wait() && !buffers.is_empty() {
-            let (host, blocking) = (descriptor.host_fd()?, descriptor.is_blocking());
-            self.waiter.when_ready(host, PollFlags::IN, blocking, || readv(host, &mut buffers))?
-        } else {
-            let host = descriptor.host_fd()?;
-            retry_on_intr(|| readv(host, &mut buffers))?
-        };
-        drop(buffers);
+        let (resource, buffers) = (&descriptor.resource, self.paid_buffers(iovecs, count, out)?);
+        let until = if resource.has_datagrams { Until::First } else { Until::Short };
+        let read = in_pieces(&self.waiter, &buffers, until, |piece, before| {
+            let blocking = descriptor.is_blocking() && before == 0;
+            self.memory.scatter(piece, |slices| resource.read(&self.waiter, slices, blocking))
+        })?;
         self.memory.write_size(out, read)
     }
 
     pub fn fd_write(&mut self, fd: u32, iovecs: u32, count: u32, out: u32) -> Outcome {
         let descriptor = self.ctx.table.stream(fd, rights::FD_WRITE)?;
-        self.memory.check(out, 4)?;
-        let mut buffers = self.memory.buffers(iovecs, count)?;
-        let written = match &descriptor.resource {
-            Resource::Captured(output) => output.write(&buffers)?,
-            Resource::Discarded => buffers.iter().map(|buffer| buffer.len()).sum(),
-            _ if !descriptor.may_wait() => {
-                let host = descriptor.host_fd()?;
-                retry_on_intr(|| writev(host, &buffers))?
+        let is_hosts = !matches!(descriptor.resource.kind, Kind::File(_));
+        // Go makes its output non-blocking, and still counts on every write to complete.
+        let blocking = is_hosts || descriptor.is_blocking();
+        let written = match self.write(&descriptor.resource, blocking, iovecs, count, out) {
+            Err(Failure::Errno(Errno::PIPE)) if is_hosts => {
+                return Err(Failure::Stop(Error::new(BrokenPipe)));
             }
-            // Go makes its output non-blocking, and still counts on every write to complete.
-            Resource::Inherited(host) => {
-                match write_stream(&self.waiter, *host, true, &mut buffers) {
-                    Err(Failure::Errno(Errno::PIPE)) => {
-                        return Err(Failure::Stop(Error::new(BrokenPipe)));
-                    }
-                    outcome => outcome?,
-                }
-            }
-            _ => {
-                let blocking = descriptor.is_blocking();
-                write_stream(&self.waiter, descriptor.host_fd()?, blocking, &mut buffers)?
-            }
+            outcome => outcome?,
         };
-        drop(buffers);
         self.memory.write_size(out, written)
     }
 
+    pub(super) fn write(
+        &self,
+        resource: &Resource,
+        blocking: bool,
+        iovecs: u32,
+        count: u32,
+        out: u32,
+    ) -> Outcome<usize> {
+        let buffers = self.paid_buffers(iovecs, count, out)?;
+        if resource.has_datagrams && (count > MAX_BUFFERS || buffers.bytes() > PIECE_BYTES) {
+            return fail(Errno::MSGSIZE);
+        }
+        let _turn = self.turn_to_write(resource);
+        in_pieces(&self.waiter, &buffers, Until::Short, |piece, _| {
+            self.memory.gather(piece, |slices| resource.write(&self.waiter, slices, blocking))
+        })
+    }
+
     pub fn fd_pread(&mut self, fd: u32, iovecs: u32, count: u32, offset: u64, out: u32) -> Outcome {
-        let host = self.ctx.table.seekable(fd, rights::FD_READ | rights::FD_SEEK)?;
-        self.memory.check(out, 4)?;
-        let read = preadv(host, &mut self.memory.buffers_mut(iovecs, count)?, offset)?;
+        let file = self.ctx.table.seekable(fd, rights::FD_READ | rights::FD_SEEK)?;
+        let (host, buffers) = (file.resource.host_fd()?, self.paid_buffers(iovecs, count, out)?);
+        let read = in_pieces(&self.waiter, &buffers, Until::Short, |piece, before| {
+            self.memory.scatter(piece, |slices| Ok(preadv(host, slices, offset + before as u64)?))
+        })?;
         self.memory.write_size(out, read)
     }
 
@@ -80,9 +80,12 @@ impl Call<'_> {
         offset: u64,
         out: u32,
     ) -> Outcome {
-        let host = self.ctx.table.seekable(fd, rights::FD_WRITE | rights::FD_SEEK)?;
-        self.memory.check(out, 4)?;
-        let written = pwritev(host, &self.memory.buffers(iovecs, count)?, offset)?;
+        let file = self.ctx.table.seekable(fd, rights::FD_WRITE | rights::FD_SEEK)?;
+        let (host, buffers) = (file.resource.host_fd()?, self.paid_buffers(iovecs, count, out)?);
+        let _turn = self.turn_to_write(&file.resource);
+        let written = in_pieces(&self.waiter, &buffers, Until::Short, |piece, before| {
+            self.memory.gather(piece, |slices| Ok(pwritev(host, slices, offset + before as u64)?))
+        })?;
         self.memory.write_size(out, written)
     }
 
@@ -90,7 +93,7 @@ impl Call<'_> {
         // Either right allows a seek that moves nothing.
         let only_tells = (offset, whence) == (0, WHENCE_CURRENT)
             && self.ctx.table.get(fd, rights::FD_TELL).is_ok();
-        let host = self.ctx.table.seekable(fd, if only_tells { 0 } else { rights::FD_SEEK })?;
+        let file = self.ctx.table.seekable(fd, if only_tells { 0 } else { rights::FD_SEEK })?;
         let target = match whence {
             WHENCE_SET => SeekFrom::Start(offset.try_into().or(fail(Errno::INVAL))?),
             WHENCE_CURRENT => SeekFrom::Current(offset),
@@ -98,44 +101,25 @@ impl Call<'_> {
             _ => return fail(Errno::INVAL),
         };
         self.memory.check(out, 8)?;
-        self.memory.write(out, &seek(host, target)?.to_le_bytes())
+        self.memory.write(out, &seek(file.resource.host_fd()?, target)?.to_le_bytes())
     }
 
     pub fn fd_tell(&mut self, fd: u32, out: u32) -> Outcome {
         self.fd_seek(fd, 0, WHENCE_CURRENT, out)
     }
-}
 
-/// Writes to a pipe, terminal or socket. A pipe that is ready takes `PIPE_BUF` bytes without
-/// blocking, so pieces of that size keep all waiting in the [`Waiter`].
-fn write_stream(
-    waiter: &Waiter,
-    host: BorrowedFd<'_>,
-    blocking: bool,
-    mut buffers: &mut [IoSlice<'_>],
-) -> Outcome<usize> {
-    let mut total = 0;
-    while !buffers.is_empty() {
-        let piece = first_bytes(buffers, libc::PIPE_BUF);
-        let written =
-            match waiter.when_ready(host, PollFlags::OUT, blocking, || writev(host, &piece)) {
-                Ok(0) => break,
-                // The next call reports the error; this one must say what it wrote.
-                Err(Failure::Errno(_)) if total != 0 => break,
-                outcome => outcome?,
-            };
-        drop(piece);
-        IoSlice::advance_slices(&mut buffers, written);
-        total += written;
+    /// The buffers of a transfer whose count will go to `out`. The guest pays for their size and
+    /// not for what is moved, so the cost does not depend on the timing of a pipe.
+    #[inline]
+    pub(super) fn paid_buffers(&self, iovecs: u32, count: u32, out: u32) -> Outcome<Buffers> {
+        self.memory.check(out, 4)?;
+        let buffers = self.memory.buffers(iovecs, count)?;
+        self.pay_for(buffers.bytes() as u64)?;
+        Ok(buffers)
     }
-    Ok(total)
-}
 
-fn first_bytes<'a>(buffers: &'a [IoSlice<'_>], mut room: usize) -> Buffers<IoSlice<'a>> {
-    let take = |buffer: &'a IoSlice<'_>| {
-        let length = buffer.len().min(room);
-        room -= length;
-        (length != 0).then(|| IoSlice::new(&buffer[..length]))
-    };
-    buffers.iter().map_while(take).collect()
+    /// Keeps other threads' writes to a file from coming between the pieces of this one.
+    fn turn_to_write<'a>(&self, resource: &'a Resource) -> Option<MutexGuard<'a, ()>> {
+        (self.ctx.table.is_shared() && !resource.may_wait()).then(|| lock(&resource.turn))
+    }
 }

@@ -1,4 +1,4 @@
-//! Reading, writing, rights and the table of descriptors.
+//! Reading, writing and the table of descriptors.
 
 use updraft::wasi::CapturedOutput;
 
@@ -22,13 +22,13 @@ fn buffers_are_filled_and_written_in_the_order_of_their_list() {
 }
 
 #[test]
-fn overlapping_buffers_give_a_short_read() {
+fn overlapping_buffers_are_filled_in_order() {
     let mut guest = guest();
     let fd = guest.open("file", 0, READ_ONLY).unwrap();
     guest.set_iovecs(&[[BUFFER, 4], [BUFFER + 2, 4]]);
     assert_eq!(wasi!(guest.fd_read(fd, IOVECS, 2, OUT)), OK);
-    assert_eq!(guest.text(OK).unwrap(), "0123");
-    assert_eq!(guest.read(fd, 99).unwrap(), "456789");
+    assert_eq!((guest.number(OUT, 4), &*guest.bytes(BUFFER, 6)), (8, &b"014567"[..]));
+    assert_eq!(guest.read(fd, 99).unwrap(), "89");
     assert_eq!(guest.read(fd, 99).unwrap(), "");
 }
 
@@ -89,39 +89,18 @@ fn a_file_is_resized_dated_and_synced() {
 }
 
 #[test]
-fn rights_are_enforced_and_only_shrink() {
-    let mut guest = guest();
-    let fd = guest.open("file", 0, FD_READ | FD_SEEK | FD_TELL).unwrap();
-    assert_eq!(guest.write(fd, "x"), Err(NOTCAPABLE));
-    assert_eq!(wasi!(guest.fd_filestat_set_size(fd, 0)), NOTCAPABLE);
-    assert_eq!(wasi!(guest.fd_fdstat_set_rights(fd, FD_READ | FD_WRITE, 0)), NOTCAPABLE);
-    assert_eq!(wasi!(guest.fd_fdstat_set_rights(fd, FD_READ | FD_TELL, 0)), OK);
-    assert_eq!(wasi!(guest.fd_seek(fd, 1, 0, OUT)), NOTCAPABLE);
-    assert_eq!(wasi!(guest.fd_pread(fd, IOVECS, 1, 0, OUT)), NOTCAPABLE);
-    assert_eq!((guest.read(fd, 3).unwrap().as_str(), position(&mut guest, fd)), ("012", 3));
-
-    const PATH_OPEN: u64 = 1 << 13;
-    assert_eq!(wasi!(guest.fd_fdstat_set_rights(ROOT, PATH_OPEN, FD_READ)), OK);
-    assert_eq!(wasi!(guest.fd_fdstat_set_rights(ROOT, PATH_OPEN, FD_WRITE)), NOTCAPABLE);
-    assert_eq!(guest.open("file", 0, FD_WRITE), Err(NOTCAPABLE));
-    assert_eq!(guest.open("file", TRUNC, FD_READ), Err(NOTCAPABLE));
-    assert_eq!(guest.open("new", CREAT, FD_READ), Err(NOTCAPABLE));
-    assert_eq!(wasi!(guest.path_unlink_file(ROOT, "file")), NOTCAPABLE);
-    assert_eq!(wasi!(guest.fd_readdir(ROOT, BUFFER, 99, 0, OUT)), NOTCAPABLE);
-    assert!(guest.open("file", 0, FD_READ).is_ok());
-}
-
-#[test]
-fn renumbering_moves_a_descriptor_onto_an_open_or_a_closed_one() {
+fn renumbering_moves_a_descriptor_onto_an_open_one_only() {
     let output = CapturedOutput::new(99);
     let mut guest = Guest::new(WasiCtxBuilder::new().stdout(output.clone()));
-    let fd = guest.open("file", TRUNC, READ_WRITE).unwrap();
-    assert_eq!(wasi!(guest.fd_renumber(1, 9)), OK);
+    let [fd, spare] = [(); 2].map(|()| guest.open("file", TRUNC, READ_WRITE).unwrap());
+    assert_eq!(wasi!(guest.fd_renumber(1, spare)), OK);
     assert_eq!(guest.write(1, "lost"), Err(BADF));
     assert_eq!(wasi!(guest.fd_renumber(fd, 2)), OK);
     assert_eq!(wasi!(guest.fd_renumber(2, 2)), OK);
-    assert_eq!([wasi!(guest.fd_renumber(fd, 2)), wasi!(guest.fd_renumber(2, u32::MAX))], [BADF; 2]);
-    guest.write(9, "out").unwrap();
+    for (from, to) in [(fd, 2), (2, fd), (2, 1), (2, 9), (2, u32::MAX)] {
+        assert_eq!(wasi!(guest.fd_renumber(from, to)), BADF, "{from} to {to}");
+    }
+    guest.write(spare, "out").unwrap();
     guest.write(2, "err").unwrap();
     assert_eq!((output.contents(), guest.host_text("file")), (b"out".to_vec(), "err".to_owned()));
     assert_eq!([wasi!(guest.fd_close(2)), wasi!(guest.fd_close(2))], [OK, BADF]);

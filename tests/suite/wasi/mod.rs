@@ -11,11 +11,19 @@ macro_rules! wasi {
 
 mod confinement;
 mod descriptors;
+mod host_streams;
+mod limits;
 mod paths;
 mod process;
 mod read_only;
+mod rights;
+mod system;
 mod waiting;
 
+use std::thread;
+use std::time::Duration;
+
+use updraft::Trap;
 use updraft::wasi::WasiCtxBuilder;
 
 use crate::fuzzing::guest::{Argument, Guest, ROOT};
@@ -26,8 +34,11 @@ const BADF: i32 = 8;
 const EXIST: i32 = 20;
 const FAULT: i32 = 21;
 const INVAL: i32 = 28;
+const IO: i32 = 29;
 const ISDIR: i32 = 31;
 const LOOP: i32 = 32;
+const MFILE: i32 = 33;
+const MSGSIZE: i32 = 35;
 const NAMETOOLONG: i32 = 37;
 const NOENT: i32 = 44;
 const NOSPC: i32 = 51;
@@ -35,6 +46,7 @@ const NOTDIR: i32 = 54;
 const NOTEMPTY: i32 = 55;
 const NOTSOCK: i32 = 57;
 const NOTSUP: i32 = 58;
+const NXIO: i32 = 60;
 const PERM: i32 = 63;
 const ROFS: i32 = 69;
 const SPIPE: i32 = 70;
@@ -75,6 +87,11 @@ impl From<&str> for Argument {
     fn from(path: &str) -> Self {
         Self::Path(path.to_owned())
     }
+}
+
+/// The arguments of `fd_read` or `fd_write`, for `count` buffers at [`IOVECS`].
+fn transfer(fd: u32, count: u32) -> [Argument; 4] {
+    [fd, IOVECS, count, OUT].map(Argument::from)
 }
 
 fn guest() -> Guest {
@@ -131,7 +148,26 @@ impl Guest {
         self.text(errno)
     }
 
+    /// Makes a call that would never end, and checks that an interrupt ends it.
+    #[track_caller]
+    fn assert_interruptible(&mut self, name: &str, arguments: &[Argument]) {
+        let handle = self.store.interrupt_handle();
+        let interrupter = thread::spawn(move || {
+            thread::sleep(Duration::from_millis(50));
+            handle.interrupt();
+        });
+        let error = self.call(name, arguments).expect_err(name);
+        assert_eq!(error.trap(), Some(Trap::Interrupted), "{name}");
+        interrupter.join().unwrap();
+    }
+
     fn host_text(&self, path: &str) -> String {
         std::fs::read_to_string(self.host_path(path)).unwrap()
     }
+}
+
+/// Imports a function that returns an error number, as `$name`.
+fn import(name: &str, params: &str) -> String {
+    let module = updraft::wasi::MODULE;
+    format!(r#"(import "{module}" "{name}" (func ${name} (param {params}) (result i32)))"#)
 }

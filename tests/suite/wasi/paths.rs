@@ -181,8 +181,10 @@ fn a_directory_opened_without_the_flag_is_listed() {
 
 #[test]
 fn cookies_see_each_entry_once_while_entries_are_removed() {
+    // More than are read from the host at a time.
+    const FILES: usize = 2500;
     let mut guest = guest();
-    for index in 0..100 {
+    for index in 0..FILES {
         fs::write(guest.host_path(&format!("dir/{index}")), "").unwrap();
     }
     let dir = guest.open("dir", DIRECTORY, READ_ONLY).unwrap();
@@ -194,7 +196,7 @@ fn cookies_see_each_entry_once_while_entries_are_removed() {
         }
         cookie = entries[entries.len() - 1].2;
     }
-    assert_eq!(seen.len(), 101);
+    assert_eq!(seen.len(), FILES + 1);
     assert_eq!(list(&mut guest, dir, 999, 0).len(), 2);
 }
 

@@ -82,23 +82,21 @@ fn an_exit_or_a_fatal_signal_ends_the_call() {
 }
 
 #[test]
-fn a_module_without_a_usable_memory_is_told_so() {
+fn a_module_must_export_its_memory_which_may_be_shared() {
     let engine = Engine::default();
     let mut linker = Linker::new(&engine);
     wasi::add_to_linker(&mut linker, |context| context).unwrap();
-    let cases = [
-        ("(memory 1)", "export its memory"),
-        (r#"(memory (export "memory") 1 1 shared)"#, "shared"),
-    ];
-    for (memory, message) in cases {
+    let start = |memory| {
         let text = format!(
             r#"(import "{}" "random_get" (func $random (param i32 i32) (result i32))) {memory}
-               (start $start) (func $start (drop (call $random (i32.const 0) (i32.const 1))))"#,
+               (start $start)
+               (func $start (if (call $random (i32.const 0) (i32.const 1)) (then unreachable)))"#,
             wasi::MODULE
         );
         let mut store = Store::new(&engine, WasiCtxBuilder::new().build());
-        let error =
-            linker.instantiate(&mut store, &Module::new(&engine, text).unwrap()).unwrap_err();
-        assert!(error.to_string().contains(message), "{error}");
-    }
+        linker.instantiate(&mut store, &Module::new(&engine, text).unwrap())
+    };
+    let error = start("(memory 1)").unwrap_err();
+    assert!(error.to_string().contains("export its memory"), "{error}");
+    start(r#"(memory (export "memory") 1 1 shared)"#).unwrap();
 }

@@ -2,27 +2,25 @@
 
 use std::fs::File;
 use std::io::{Read, Write};
-use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use rustix::fs::{CWD, FileType, Mode, mknodat};
-use updraft::Trap;
 
 use super::*;
 
-const CLOCK: u64 = 0;
-const READABLE: u64 = 1;
-const WRITABLE: u64 = 2;
-const MONOTONIC: u64 = 1;
+pub const CLOCK: u64 = 0;
+pub const READABLE: u64 = 1;
+pub const WRITABLE: u64 = 2;
+pub const MONOTONIC: u64 = 1;
 const ABSOLUTE: u64 = 1;
-const HOUR: u64 = 3_600_000_000_000;
-const SUBSCRIPTIONS: u32 = 0x800;
+pub const HOUR: u64 = 3_600_000_000_000;
+const SUBSCRIPTIONS: u32 = 0x6000;
 
 /// A subscription's type, clock or descriptor, timeout and flags.
 type Subscription = [u64; 4];
 
 /// Writes the subscriptions, each with its index for user data, and returns the call's arguments.
-fn subscribe(guest: &mut Guest, subscriptions: &[Subscription]) -> [Argument; 4] {
+pub fn subscribe(guest: &mut Guest, subscriptions: &[Subscription]) -> [Argument; 4] {
     for (index, &[kind, id, timeout, flags]) in subscriptions.iter().enumerate() {
         let words = [index as u64, kind, id, timeout, 0, flags].map(u64::to_le_bytes);
         guest.bytes(SUBSCRIPTIONS + 48 * index as u32, 48).copy_from_slice(words.as_flattened());
@@ -31,7 +29,7 @@ fn subscribe(guest: &mut Guest, subscriptions: &[Subscription]) -> [Argument; 4]
 }
 
 /// Each event's user data, error, byte count and flags.
-fn poll(guest: &mut Guest, subscriptions: &[Subscription]) -> Vec<[u64; 4]> {
+pub fn poll(guest: &mut Guest, subscriptions: &[Subscription]) -> Vec<[u64; 4]> {
     let arguments = subscribe(guest, subscriptions);
     assert_eq!(guest.call("poll_oneoff", &arguments).unwrap(), OK);
     let events = (0..guest.number(OUT, 4) as u32).map(|index| BUFFER + 32 * index);
@@ -40,7 +38,7 @@ fn poll(guest: &mut Guest, subscriptions: &[Subscription]) -> Vec<[u64; 4]> {
 }
 
 /// A named pipe: the guest's descriptor with `rights`, and the host's for both directions.
-fn pipe(guest: &mut Guest, rights: u64) -> (u32, File) {
+pub fn pipe(guest: &mut Guest, rights: u64) -> (u32, File) {
     let path = guest.host_path("pipe");
     mknodat(CWD, &path, FileType::Fifo, Mode::RWXU, 0).unwrap();
     let host = File::options().read(true).write(true).open(path).unwrap();
@@ -128,18 +126,36 @@ fn an_interrupt_stops_a_guest_that_sleeps_reads_or_writes() {
     let mut guest = guest();
     let (fd, _host) = pipe(&mut guest, READ_WRITE);
     guest.set_iovecs(&[[BUFFER, 50_000]; 30]);
-    let transfer = |count: u32| [fd, IOVECS, count, OUT].map(Argument::from);
     let sleep = subscribe(&mut guest, &[[CLOCK, MONOTONIC, HOUR, 0]]);
     for (name, arguments) in
-        [("poll_oneoff", sleep), ("fd_read", transfer(1)), ("fd_write", transfer(30))]
+        [("poll_oneoff", sleep), ("fd_read", transfer(fd, 1)), ("fd_write", transfer(fd, 30))]
     {
-        let handle = guest.store.interrupt_handle();
-        let interrupter = thread::spawn(move || {
-            thread::sleep(Duration::from_millis(20));
-            handle.interrupt();
-        });
-        assert_eq!(guest.call(name, &arguments).unwrap_err().trap(), Some(Trap::Interrupted));
-        interrupter.join().unwrap();
+        guest.assert_interruptible(name, &arguments);
         assert_eq!(poll(&mut guest, &[[CLOCK, MONOTONIC, 1000, 0]]).len(), 1, "after {name}");
     }
+}
+
+#[test]
+fn one_descriptor_is_ready_for_writing_and_not_for_reading() {
+    let mut guest = guest();
+    let (fd, _host) = pipe(&mut guest, READ_WRITE);
+    let [read, write] = [READABLE, WRITABLE].map(|kind| [kind, fd.into(), 0, 0]);
+    assert_eq!(poll(&mut guest, &[read, write, read, write]), [[1, 0, 0, 0], [3, 0, 0, 0]]);
+}
+
+#[test]
+fn opening_a_named_pipe_to_write_waits_for_a_reader() {
+    let mut guest = guest();
+    let path = guest.host_path("pipe");
+    mknodat(CWD, &path, FileType::Fifo, Mode::RWXU, 0).unwrap();
+    assert_eq!(wasi!(guest.path_open(ROOT, 0, "pipe", 0, FD_WRITE, 0, NONBLOCK, OUT)), NXIO);
+    let mut arguments = [ROOT, 0, 0, 0, FD_WRITE as u32, 0, 0, OUT].map(Argument::from);
+    arguments[2] = "pipe".into();
+    guest.assert_interruptible("path_open", &arguments);
+
+    let reader = thread::spawn(|| std::fs::read_to_string(path).unwrap());
+    let fd = guest.open("pipe", 0, FD_WRITE).unwrap();
+    guest.write(fd, "through").unwrap();
+    assert_eq!(wasi!(guest.fd_close(fd)), OK);
+    assert_eq!(reader.join().unwrap(), "through");
 }
