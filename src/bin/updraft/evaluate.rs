@@ -42,7 +42,8 @@ impl Shell {
                     _ => self.built_in(name, &[]),
                 },
                 Command::Call(name, arguments) => self.call(name, &arguments),
-            }?;
+            }
+            .or_else(Stop::unless_success)?;
         }
         Ok(())
     }
@@ -53,9 +54,8 @@ impl Shell {
             match outcome {
                 Outcome::Returned(values) => values.iter().for_each(output::line),
                 Outcome::Failed(error) => {
-                    return Err(
-                        text::cite_instruction(label, source, &error).unwrap_or(error.into())
-                    );
+                    let cited = text::cite_instruction(label, source, &error);
+                    cited.unwrap_or(error.into()).unless_success()?;
                 }
                 verdict => tally.count(label, lines + line, verdict),
             }

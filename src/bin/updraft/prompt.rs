@@ -86,7 +86,7 @@ impl Shell {
     /// Evaluates one input, and fails only if the shell is to end.
     fn answer(&mut self, label: &str, lines: usize, source: &str) -> Result<(), Stop> {
         match self.evaluate(label, lines, source) {
-            Ok(()) | Err(Stop::Exit(0)) => {}
+            Ok(()) => {}
             Err(Stop::Exit(status)) => {
                 output::message(format_args!("the guest exited with status {status}"))
             }

@@ -88,10 +88,7 @@ impl Shell {
                     self.run_file(file)
                 }
             };
-            // After `proc_exit(0)` a program is over and all is well, so the next step runs.
-            if !matches!(result, Err(Stop::Exit(0))) {
-                result?;
-            }
+            result.or_else(Stop::unless_success)?;
         }
         Ok(())
     }

@@ -51,6 +51,11 @@ impl Stop {
         }
     }
 
+    /// After `proc_exit(0)` a program is over and all is well, so what comes next still runs.
+    pub fn unless_success(self) -> Result<(), Self> {
+        if matches!(self, Self::Exit(0)) { Ok(()) } else { Err(self) }
+    }
+
     pub fn report(&self) {
         if let Self::Usage(message) | Self::Error(message) | Self::Trap(message) = self {
             output::message(format_args!("error: {message}"));

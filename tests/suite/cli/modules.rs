@@ -26,6 +26,8 @@ fn the_guest_sets_the_exit_status() {
         .with("256.wat", program("", "(call $exit (i32.const 256))"));
     folder.run(&["256.wat"]).exits(1);
     folder.run(&["zero.wat"]).prints("hi\n");
+    let again = r#"_start(); (invoke "_start") (invoke "_start") _start()"#;
+    folder.run(&["zero.wat", "-e", again]).prints(&"hi\n".repeat(5));
     let run = folder.run(&["zero.wat", "seven.wat", "zero.wat"]);
     assert_eq!((run.status, &*run.stdout, &*run.stderr), (Some(7), "hi\n", ""));
 }
