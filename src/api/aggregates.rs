@@ -2,9 +2,9 @@
 
 use super::context::Access;
 use super::externals::check_engine;
-use super::refs::{bits, check_values, expect_bits, read, write_checked};
+use super::refs::{check_values, expect_bits, read, write_checked};
 use super::{AnyRef, AsContext, AsContextMut, Error, ErrorKind, Result, Val};
-use crate::runtime::gc::{Object, Place, Root};
+use crate::runtime::gc::{Object, Place, Requester, Root};
 use crate::runtime::{self, ArrayType, FieldType, Mutability, StructType, Trap, ValType};
 
 /// A struct in a store's heap. An `i8` or `i16` field is read as an `i32`, extended with zeros.
@@ -32,15 +32,15 @@ impl StructRef {
         check_engine(store, Some(&ty.0))?;
         let types: Vec<ValType> = ty.fields().map(|field| field.element_type().unpack()).collect();
         check_values(store, fields, &types)?;
-        store.heap.keep_type(&ty.0);
+        store.keep_type(&ty.0);
         let layout = ty.layout();
         // SAFETY: the heap keeps the type, and each field is written with a value of its own type.
         unsafe {
-            let object = store.new_object((ty.0.id(), 0), layout.size as usize, &[])?;
+            let object = store.new_object((ty.0.id(), 0), layout.size as usize, Requester::Host)?;
             for ((&field, value), ty) in layout.fields.iter().zip(fields).zip(&types) {
                 write_checked(store, object.field(field), value, ty);
             }
-            Ok(Self { root: store.heap.root(object.bits()), ty: ty.clone() })
+            Ok(Self { root: store.root(object.bits()), ty: ty.clone() })
         }
     }
 
@@ -51,23 +51,25 @@ impl StructRef {
 
     /// The value of a field.
     pub fn field(&self, mut store: impl AsContextMut, index: usize) -> Result<Val> {
-        let (place, ty) = self.place(store.core(), index)?;
+        let (place, ty) = self.place(store.core_mut(), index)?;
         // SAFETY: the place was just found, with its type.
         Ok(unsafe { read(store.core_mut(), place, &ty.element_type().unpack()) })
     }
 
     /// Changes a mutable field.
-    pub fn set_field(&self, store: impl AsContextMut, index: usize, value: Val) -> Result<()> {
-        let (place, ty) = self.place(store.core(), index)?;
+    pub fn set_field(&self, mut store: impl AsContextMut, index: usize, value: Val) -> Result<()> {
+        let (place, ty) = self.place(store.core_mut(), index)?;
         // SAFETY: the place was just found, with its type.
         unsafe { write(store.core(), place, &ty, &value) }
     }
 
-    fn place(&self, store: &runtime::Store, index: usize) -> Result<(Place, FieldType)> {
-        let address = bits(store, &self.root)? as usize;
-        let ty = self.ty.field(index).ok_or(ErrorKind::OutOfBounds)?;
-        // SAFETY: the root is a current reference to a struct of this type.
-        Ok((unsafe { Object::at(address).field(self.ty.layout().fields[index]) }, ty))
+    fn place(&self, store: &mut runtime::Store, index: usize) -> Result<(Place, FieldType)> {
+        // SAFETY: the root holds a struct of this type.
+        unsafe {
+            let object = store.object(&self.root).ok_or(ErrorKind::WrongStore)?;
+            let ty = self.ty.field(index).ok_or(ErrorKind::OutOfBounds)?;
+            Ok((object.field(self.ty.layout().fields[index]), ty))
+        }
     }
 }
 
@@ -101,9 +103,9 @@ impl ArrayRef {
         element.lower(store, &element_type)?;
         // SAFETY: every element is written with the value that was checked.
         unsafe {
-            let (array, elements) = Self::allocate(store, ty, length)?;
-            write_checked(store, elements, element, &element_type);
-            Ok(array)
+            Self::allocate(store, ty, length, |store, all| {
+                write_checked(store, all, element, &element_type);
+            })
         }
     }
 
@@ -118,26 +120,33 @@ impl ArrayRef {
         elements.iter().try_for_each(|element| element.lower(store, &element_type).map(drop))?;
         // SAFETY: each element is written with a value that was checked.
         unsafe {
-            let (array, places) = Self::allocate(store, ty, length)?;
-            for (place, element) in places.each().zip(elements) {
-                write_checked(store, place, element, &element_type);
-            }
-            Ok(array)
+            Self::allocate(store, ty, length, |store, places| {
+                for (place, element) in places.each().zip(elements) {
+                    write_checked(store, place, element, &element_type);
+                }
+            })
         }
     }
 
     /// # Safety
-    /// The caller must write all the elements before anything else is allocated.
+    /// `write` must write all the elements.
     unsafe fn allocate(
         store: &mut runtime::Store,
         ty: &ArrayType,
         length: u32,
-    ) -> Result<(Self, Place)> {
+        write: impl FnOnce(&runtime::Store, Place),
+    ) -> Result<Self> {
         check_engine(store, Some(&ty.0))?;
-        store.heap.keep_type(&ty.0);
+        store.keep_type(&ty.0);
         // SAFETY: the heap keeps the type, and the caller writes the elements.
-        let (array, elements) = unsafe { store.new_array((ty.0.id(), ty.storage()), length, &[]) }?;
-        Ok((Self { root: store.heap.root(array.bits()), ty: ty.clone() }, elements))
+        unsafe {
+            let shape = (ty.0.id(), ty.storage());
+            let array = store.new_array(shape, length, Requester::Host, |store, elements| {
+                write(store, elements);
+                Ok(())
+            })?;
+            Ok(Self { root: store.root(array.bits()), ty: ty.clone() })
+        }
     }
 
     /// The type that it was made with.
@@ -155,22 +164,24 @@ impl ArrayRef {
 
     /// The value of an element.
     pub fn get(&self, mut store: impl AsContextMut, index: u32) -> Result<Val> {
-        let place = self.place(store.core(), index)?;
+        let place = self.place(store.core_mut(), index)?;
         // SAFETY: the place was just found, and is of the elements' type.
         Ok(unsafe { read(store.core_mut(), place, &self.ty.element().element_type().unpack()) })
     }
 
     /// Changes an element of a mutable array.
-    pub fn set(&self, store: impl AsContextMut, index: u32, value: Val) -> Result<()> {
-        let place = self.place(store.core(), index)?;
+    pub fn set(&self, mut store: impl AsContextMut, index: u32, value: Val) -> Result<()> {
+        let place = self.place(store.core_mut(), index)?;
         // SAFETY: the place was just found, and is of the elements' type.
         unsafe { write(store.core(), place, &self.ty.element(), &value) }
     }
 
-    fn place(&self, store: &runtime::Store, index: u32) -> Result<Place> {
-        let address = bits(store, &self.root)? as usize;
-        // SAFETY: the root is a current reference to an array of this type.
-        let place = unsafe { Object::at(address).elements(self.ty.storage(), index.into(), 1) };
+    fn place(&self, store: &mut runtime::Store, index: u32) -> Result<Place> {
+        // SAFETY: the root holds an array of this type.
+        let place = unsafe {
+            let array = store.object(&self.root).ok_or(ErrorKind::WrongStore)?;
+            array.elements(self.ty.storage(), index.into(), 1)
+        };
         Ok(place.map_err(|_| ErrorKind::OutOfBounds)?)
     }
 }

@@ -61,7 +61,8 @@ impl Config {
         self
     }
 
-    /// Makes loops check for an interruption, so that another thread can stop any guest.
+    /// Makes code check for an interruption every few thousand operators, so that another thread
+    /// can stop any guest.
     pub fn interruptible(&mut self, enable: bool) -> &mut Self {
         self.generator.settings.interruptible = enable;
         self
@@ -76,6 +77,9 @@ impl Config {
 
     /// Compares each memory access with the memory's size instead of relying on guard pages. Code
     /// is slower, but memories reserve little address space and no signal handler is installed.
+    ///
+    /// It is always on where guard pages do not work: on a RISC-V core that may leave misaligned
+    /// accesses to software.
     pub fn explicit_bounds_checks(&mut self, enable: bool) -> &mut Self {
         self.generator.settings.explicit_bounds_checks = enable;
         self

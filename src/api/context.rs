@@ -93,19 +93,19 @@ pub(super) struct Stored<P> {
 
 impl<P: Copy> Stored<P> {
     pub fn new(store: &runtime::Store, place: P) -> Self {
-        Self { store: store.id, place }
+        Self { store: store.id(), place }
     }
 
     #[inline]
     pub fn get(&self, store: &runtime::Store) -> Result<P> {
-        if self.store == store.id { Ok(self.place) } else { Err(ErrorKind::WrongStore.into()) }
+        if self.store == store.id() { Ok(self.place) } else { Err(ErrorKind::WrongStore.into()) }
     }
 
     /// For the methods that have no error to return.
     #[inline]
     #[track_caller]
     pub fn expect(&self, store: &runtime::Store) -> P {
-        assert!(self.store == store.id, "the handle belongs to another store");
+        assert!(self.store == store.id(), "the handle belongs to another store");
         self.place
     }
 }

@@ -6,9 +6,7 @@ use std::sync::Arc;
 use super::{Config, ConfigError, Result};
 use crate::isa::Target;
 use crate::module::{Generator, Loader, Timing};
-use crate::runtime::{
-    ArrayType, EngineCore, FieldType, FuncType, StructType, TypeRegistry, ValType,
-};
+use crate::runtime::{ArrayType, EngineCore, FieldType, FuncType, StructType, ValType};
 use crate::vm::TRANSFER_VALUES;
 
 /// Compiles modules, and holds what their stores share. Make one, and clone it freely: clones are
@@ -34,19 +32,16 @@ impl Engine {
     }
 
     pub(crate) fn for_target(config: &Config, target: Target) -> Result<Self> {
-        let (generator, stubs) =
-            Generator::new(target, config.generator.clone()).map_err(ConfigError::new)?;
+        let mut options = config.generator.clone();
+        options.settings.explicit_bounds_checks |= !target.can_rely_on_guards();
+        let settings = options.settings;
+        let (generator, stubs) = Generator::new(target, options).map_err(ConfigError::new)?;
         let generator = Arc::new(generator);
-        let types = TypeRegistry::new().map_err(|error| {
-            ConfigError::new(format_args!("cannot map memory for the engine's types: {error}"))
-        })?;
-        let core = Arc::new(EngineCore {
-            settings: config.generator.settings,
-            options: config.runtime,
-            stubs,
-            types,
-            generator: generator.clone(),
-        });
+        // SAFETY: the generator has just been made with these settings, and has written the stubs.
+        let core = unsafe { EngineCore::new((generator.clone(), stubs), settings, config.runtime) }
+            .map_err(|error| {
+                ConfigError::new(format_args!("cannot map memory for the engine's types: {error}"))
+            })?;
         let is_eager = config.is_eager || config.generator.perf_map;
         Ok(Self { core, generator, timing: if is_eager { Timing::Eager } else { Timing::Lazy } })
     }

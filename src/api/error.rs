@@ -71,6 +71,9 @@ pub enum ErrorKind {
     /// The host's access reached past the end of a memory, a table or an array.
     #[error("out of bounds access")]
     OutOfBounds,
+    /// The bytes of a memory that other threads can reach were asked for as a slice.
+    #[error("a memory that is shared with other threads cannot be borrowed as a slice")]
+    MemoryIsShared,
     /// The host gave a value or a type that does not fit. The text says how.
     #[error("{0}")]
     TypeMismatch(String),

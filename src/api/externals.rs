@@ -3,7 +3,7 @@
 use super::context::{Access, Stored};
 use super::{AsContext, AsContextMut, Error, ErrorKind, Func, Memory, Result, Table, Val};
 use crate::runtime::{
-    self, DefinedType, ExternType, GlobalId, GlobalType, Item, Mutability, TagType, push,
+    self, DefinedType, ExternType, GlobalId, GlobalType, Item, Mutability, TagType,
 };
 
 /// Something that a module can import or export.
@@ -94,7 +94,7 @@ impl Extern {
 
 /// Refuses a type that names a function, struct or array type of another engine.
 pub(super) fn check_engine(store: &runtime::Store, ty: Option<&DefinedType>) -> Result<()> {
-    let is_foreign = ty.is_some_and(|ty| !ty.belongs_to(&store.engine.types));
+    let is_foreign = ty.is_some_and(|ty| !ty.belongs_to(&store.engine().types));
     if is_foreign { Err(ErrorKind::WrongEngine.into()) } else { Ok(()) }
 }
 
@@ -118,21 +118,22 @@ impl Global {
         let store = store.core_mut();
         check_engine(store, ty.content().defined())?;
         let value = value.lower(store, ty.content())?;
-        let id = store.add_global(ty, value);
+        // SAFETY: the type and the value have just been checked.
+        let id = unsafe { store.new_global(ty, value) };
         Ok(Self(Stored::new(store, id)))
     }
 
     /// The global's type.
     #[track_caller]
     pub fn ty(&self, store: impl AsContext) -> GlobalType {
-        store.core().global(self.0.expect(store.core())).0
+        store.core().items().global(self.0.expect(store.core())).0
     }
 
     /// The current value.
     #[track_caller]
     pub fn get(&self, mut store: impl AsContextMut) -> Val {
         let store = store.core_mut();
-        let (ty, place) = store.global(self.0.expect(store));
+        let (ty, place) = store.items().global(self.0.expect(store));
         // SAFETY: a global holds a value of its type.
         unsafe { Val::lift(store, ty.content(), place) }
     }
@@ -140,7 +141,7 @@ impl Global {
     /// Changes the value. Fails if the global is constant, or `value` is not of its type.
     pub fn set(&self, mut store: impl AsContextMut, value: Val) -> Result<()> {
         let store = store.core_mut();
-        let (ty, place) = store.global(self.0.get(store)?);
+        let (ty, place) = store.items().global(self.0.get(store)?);
         if ty.mutability() == Mutability::Const {
             return Err(Error::mismatch("the global is immutable"));
         }
@@ -172,13 +173,14 @@ impl Tag {
         if ty.ty().results().len() != 0 {
             return Err(Error::mismatch("a tag's type cannot have results"));
         }
-        let index = push(&mut store.tags, ty.clone());
+        // SAFETY: the type has just been checked.
+        let index = unsafe { store.new_tag(ty.clone()) };
         Ok(Self(Stored::new(store, index)))
     }
 
     /// The tag's type.
     #[track_caller]
     pub fn ty(&self, store: impl AsContext) -> TagType {
-        store.core().tags[self.0.expect(store.core()) as usize].clone()
+        store.core().items().tag(self.0.expect(store.core())).clone()
     }
 }

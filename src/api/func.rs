@@ -1,13 +1,12 @@
 //! Functions, and calls whose types are checked as they are made.
 
 use std::ptr::NonNull;
-use std::sync::Arc;
 
 use smallvec::{SmallVec, smallvec};
 
 use super::context::{Access, Stored};
 use super::{AsContext, AsContextMut, Caller, Error, IntoFunc, Result, TypedFunc, Val, WasmTyList};
-use crate::runtime::{self, FuncType, HostFunction, ValType};
+use crate::runtime::{self, FuncType, HostCall, HostFunction, ValType};
 use crate::vm::{FuncRef, RawValue};
 
 /// A call with up to this many parameters and results allocates nothing.
@@ -56,7 +55,8 @@ impl Func {
         func: impl IntoFunc<T, Params, Results>,
     ) -> Self {
         let function = func.into_host_function(&store.parts().engine);
-        Self::from_host(store.core_mut(), function)
+        // SAFETY: it has just been made for this engine and a `T`.
+        unsafe { Self::from_host(store.core_mut(), function) }
     }
 
     /// A host function of a type chosen at run time. `func` gets the parameters, and overwrites the
@@ -81,8 +81,9 @@ impl Func {
         func: impl Fn(Caller<'_, T>, &[Val], &mut [Val]) -> Result<()> + Send + Sync + 'static,
     ) -> Self {
         let store = store.core_mut();
-        assert!(ty.belongs_to(&store.engine), "the type belongs to another engine");
-        Self::from_host(store, dynamic_host_function(ty, func))
+        assert!(ty.belongs_to(store.engine()), "the type belongs to another engine");
+        // SAFETY: the function is made for this engine and a `T`.
+        unsafe { Self::from_host(store, dynamic_host_function(ty, func)) }
     }
 
     /// The function's type.
@@ -107,7 +108,7 @@ impl Func {
                 "a function of type {ty} was given {params} arguments and room for {results} results"
             )));
         }
-        let adapter = core.engine.entry_adapter(&ty)?;
+        let adapter = core.engine().entry_adapter(&ty)?;
         let mut values: SmallVec<[RawValue; INLINE_VALUES]> =
             smallvec![RawValue::default(); params.len().max(results.len())];
         for ((value, param), ty) in values.iter_mut().zip(params).zip(ty.params()) {
@@ -132,9 +133,11 @@ impl Func {
         TypedFunc::new(store.core(), *self)
     }
 
+    /// # Safety
     /// `function` must have been made for the store's engine and data type.
-    pub(super) fn from_host(store: &mut runtime::Store, function: HostFunction) -> Self {
-        let func_ref = store.add_host_function(function);
+    pub(super) unsafe fn from_host(store: &mut runtime::Store, function: HostFunction) -> Self {
+        // SAFETY: the caller's promise.
+        let func_ref = unsafe { store.add_host_function(function) };
         Self(Stored::new(store, func_ref))
     }
 
@@ -146,15 +149,15 @@ impl Func {
 
     #[track_caller]
     pub(super) fn ty_in(&self, store: &runtime::Store) -> FuncType {
-        // SAFETY: the reference lives as long as its store.
-        store.func_type(unsafe { self.0.expect(store).as_ref() })
+        // SAFETY: the function is of this store.
+        unsafe { store.func_type(self.0.expect(store)) }
     }
 
     /// The bits that stand for the function in a guest.
     pub(super) fn lower(&self, store: &runtime::Store) -> Result<u64> {
         let func_ref = self.0.get(store)?;
-        // SAFETY: the reference lives as long as its store.
-        store.expose(unsafe { func_ref.as_ref() })?;
+        // SAFETY: the function is of this store.
+        unsafe { store.expose(func_ref) }?;
         Ok(func_ref.as_ptr() as u64)
     }
 }
@@ -170,7 +173,8 @@ pub(super) fn dynamic_host_function<T: 'static>(
     let blank = |ty: &ValType| Val::default_for_ty(ty).unwrap_or(Val::I32(0));
     // SAFETY: the runtime passes the `Store<T>` that the function was added to, which is not
     // borrowed, and an array of parameters with room for the results.
-    let call = move |mut store: NonNull<_>, instance: Option<&_>, values: *mut RawValue| unsafe {
+    let run = move |call: HostCall<'_>| unsafe {
+        let (mut store, instance, values) = call.into_parts();
         let params = param_types.iter().enumerate();
         let params: Values =
             params.map(|(i, ty)| Val::lift(store.as_mut(), ty, values.add(i).cast())).collect();
@@ -181,8 +185,6 @@ pub(super) fn dynamic_host_function<T: 'static>(
         }
         Ok(())
     };
-    let callback = move |store, instance: Option<&_>, values| {
-        call(store, instance, values).map_err(Error::into_failure)
-    };
-    HostFunction { ty, callback: Arc::new(callback) }
+    // SAFETY: each result is checked against its type.
+    unsafe { HostFunction::new(ty, move |call| run(call).map_err(Error::into_failure)) }
 }

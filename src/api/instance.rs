@@ -59,7 +59,7 @@ impl Instance {
         let instance =
             unsafe { runtime::Store::instantiate(core.as_ptr(), &module.compiled, items) }?;
         if let Some(start) = module.compiled.declarations.start {
-            let adapter = store.core().engine.entry_adapter(&module.compiled.func_type(start))?;
+            let adapter = store.core().engine().entry_adapter(&module.compiled.func_type(start))?;
             let (start, values) = (instance.func_ref(start), &mut RawValue::default());
             // SAFETY: a start function has no parameters or results, and the store is ours.
             unsafe { runtime::call(core, start, adapter, Some(&instance), values) }?;
@@ -70,7 +70,7 @@ impl Instance {
     /// The module that this is an instance of.
     #[track_caller]
     pub fn module(&self, store: impl AsContext) -> Module {
-        let instance = &store.core().instances[self.0.expect(store.core()) as usize];
+        let instance = store.core().items().instance(self.0.expect(store.core()));
         Module { engine: store.parts().engine.clone(), compiled: instance.module.clone() }
     }
 
@@ -84,7 +84,7 @@ impl Instance {
     #[track_caller]
     pub fn get_export(&self, store: impl AsContextMut, name: &str) -> Option<Extern> {
         let store = store.core();
-        Extern::exported(store, &store.instances[self.0.expect(store) as usize], name)
+        Extern::exported(store, store.items().instance(self.0.expect(store)), name)
     }
 
     /// The export of this name, if it is a function.
@@ -130,7 +130,7 @@ impl Instance {
 
     #[track_caller]
     pub(super) fn exports_in(&self, store: &runtime::Store) -> Vec<(String, Extern)> {
-        let instance = &store.instances[self.0.expect(store) as usize];
+        let instance = store.items().instance(self.0.expect(store));
         let exports = instance.module.declarations.exports.iter().map(|export| {
             let name = instance.module.text(export.name).into();
             (name, Extern::from_item(store, instance.item(export.entity)))

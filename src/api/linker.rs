@@ -166,7 +166,8 @@ impl<T: 'static> Linker<T> {
         name: &str,
     ) -> Option<Extern> {
         self.check_engine(&store.parts().engine).ok()?;
-        let item = self.find(module, name)?.to_extern(store.core_mut());
+        // SAFETY: the engine has just been checked.
+        let item = unsafe { self.find(module, name)?.to_extern(store.core_mut()) };
         item.item(store.core()).is_ok().then_some(item)
     }
 
@@ -191,8 +192,9 @@ impl<T: 'static> Linker<T> {
         check_imports(module, definitions.iter().map(|found| found.map(|found| found.ty(&store))))?;
 
         let core = store.core_mut();
-        let items = definitions.iter().flatten().map(|found| found.to_extern(core).item(core));
-        let items = items.collect::<Result<Vec<_>>>()?;
+        // SAFETY: the engine has just been checked.
+        let item = |found: &&Definition| unsafe { found.to_extern(core) }.item(core);
+        let items = definitions.iter().flatten().map(item).collect::<Result<Vec<_>>>()?;
         // SAFETY: the engine, the store and the types have just been checked.
         unsafe { Instance::with_items(store, module, &items) }
     }
@@ -222,14 +224,17 @@ impl<T: 'static> Linker<T> {
 impl Definition {
     fn ty(&self, store: impl AsContext) -> ExternType {
         match self {
-            Self::Host(function) => ExternType::Func(function.ty.clone()),
+            Self::Host(function) => ExternType::Func(function.ty().clone()),
             Self::Stored(item) => item.ty(store),
         }
     }
 
-    fn to_extern(&self, store: &mut runtime::Store) -> Extern {
+    /// # Safety
+    /// The store must be of the linker's engine, and have its type of data.
+    unsafe fn to_extern(&self, store: &mut runtime::Store) -> Extern {
         match self {
-            Self::Host(function) => Func::from_host(store, function.clone()).into(),
+            // SAFETY: the caller's promise.
+            Self::Host(function) => unsafe { Func::from_host(store, function.clone()) }.into(),
             Self::Stored(item) => *item,
         }
     }

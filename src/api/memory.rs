@@ -1,17 +1,22 @@
 //! Linear memories, in a store and between stores.
 //!
-//! Another thread can write a shared memory at any time, so its bytes are lent only as atomics.
+//! Once other threads can reach a memory they can write it at any time, so its bytes are then lent
+//! only as atomics.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicU8;
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::{fmt, ptr, slice};
+use std::sync::atomic::Ordering::Relaxed;
+use std::{fmt, slice};
 
 use super::context::{Access, Stored};
 use super::{AsContext, AsContextMut, Engine, Error, ErrorKind, Result};
-use crate::runtime::{self, Budget, LinearMemory, MemoryType, push};
+use crate::runtime::{self, Budget, LinearMemory, MemoryType, StoredMemory};
 
-/// A linear memory in a store. It may be that store's view of a [`SharedMemory`].
+/// A linear memory in a store.
+///
+/// One of a shared type works like any other, until the host makes a [`SharedMemory`] of it. From then
+/// on, and if it came from one, it has no slice to lend: use [`read`](Self::read) and
+/// [`write`](Self::write).
 ///
 /// ```
 /// # use updraft::*;
@@ -31,8 +36,8 @@ impl Memory {
     pub fn new(mut store: impl AsContextMut, ty: MemoryType) -> Result<Self> {
         let store = store.core_mut();
         validate(&ty)?;
-        let memory = LinearMemory::new(ty, &store.engine.settings, &mut store.budget)?;
-        Ok(Self::add(store, memory.into()))
+        let place = store.new_memory(ty)?;
+        Ok(Self(Stored::new(store, place)))
     }
 
     /// Brings a shared memory into a store of the same engine. Its present size does not count
@@ -41,7 +46,9 @@ impl Memory {
         if !Engine::same(&store.parts().engine, &shared.engine) {
             return Err(ErrorKind::WrongEngine.into());
         }
-        Ok(Self::add(store.core_mut(), shared.memory.clone()))
+        // SAFETY: the memory is shared, and of this engine.
+        let place = unsafe { store.core_mut().add_shared_memory(shared.memory.clone()) };
+        Ok(Self(Stored::new(store.core(), place)))
     }
 
     /// The memory's type, whose minimum is the current size.
@@ -57,11 +64,19 @@ impl Memory {
         self.expect(store.core()).is_shared()
     }
 
-    /// A handle that can go to other threads and stores, if the memory is shared.
+    /// A handle that can go to other threads and stores, if the memory's type is shared.
+    ///
+    /// If [`Self::data`] has lent the bytes, that slice must stay as it is, so the first handle costs
+    /// a copy of the memory.
+    ///
+    /// # Panics
+    /// If the system refuses the pages for that copy.
     #[track_caller]
     pub fn shared(&self, store: impl AsContext) -> Option<SharedMemory> {
         let (memory, engine) = (self.expect(store.core()), &store.parts().engine);
-        memory.is_shared().then(|| SharedMemory { memory: memory.clone(), engine: engine.clone() })
+        let shared = memory.is_shared().then(|| memory.share())?;
+        let memory = shared.unwrap_or_else(|error| panic!("cannot copy the memory: {error}"));
+        Some(SharedMemory { memory, engine: engine.clone() })
     }
 
     /// The size in pages.
@@ -73,93 +88,109 @@ impl Memory {
     /// The size in bytes.
     #[track_caller]
     pub fn data_size(&self, store: impl AsContext) -> usize {
-        bytes(self.expect(store.core())).len()
+        self.expect(store.core()).bytes().len()
     }
 
     /// Adds `delta` pages, and returns the old size.
     pub fn grow(&self, mut store: impl AsContextMut, delta: u64) -> Result<u64> {
         let store = store.core_mut();
-        let memory = &store.memories[self.0.get(store)? as usize];
-        // SAFETY: the bytes are lent only with the store, which we have to ourselves.
-        Ok(unsafe { memory.grow(delta, &mut store.budget) }?)
+        Ok(store.grow_memory(self.0.get(store)?, delta)?)
     }
 
     /// Fills `buffer` from `offset`. If any of that range is out of bounds, nothing is read.
     #[inline]
     pub fn read(&self, store: impl AsContext, offset: usize, buffer: &mut [u8]) -> Result<()> {
-        let memory = &store.core().memories[self.0.get(store.core())? as usize];
-        if memory.is_shared() {
+        let memory = self.get(store.core())?;
+        let Some(bytes) = memory.private_bytes() else {
             return read_shared(memory, offset, buffer);
-        }
-        buffer.copy_from_slice(&self.data(&store)[range(memory, offset, buffer.len())?]);
+        };
+        // SAFETY: only the store's user can change or move the bytes, and it is borrowed.
+        buffer.copy_from_slice(&unsafe { &*bytes }[range(memory, offset, buffer.len())?]);
         Ok(())
     }
 
     /// Copies `data` to `offset`. If any of that range is out of bounds, nothing is written.
     #[inline]
-    pub fn write(&self, mut store: impl AsContextMut, offset: usize, data: &[u8]) -> Result<()> {
-        let memory = &store.core().memories[self.0.get(store.core())? as usize];
-        if memory.is_shared() {
-            return write_shared(memory, offset, data);
-        }
-        let range = range(memory, offset, data.len())?;
-        self.data_mut(&mut store)[range].copy_from_slice(data);
+    pub fn write(&self, store: impl AsContextMut, offset: usize, data: &[u8]) -> Result<()> {
+        let memory = self.get(store.core())?;
+        let Some(bytes) = memory.private_bytes() else { return write_shared(memory, offset, data) };
+        // SAFETY: only the store's user can reach the bytes, and we have it to ourselves.
+        let bytes = unsafe { &mut *bytes };
+        bytes[range(memory, offset, data.len())?].copy_from_slice(data);
         Ok(())
     }
 
     /// All the bytes.
     ///
     /// # Panics
-    /// If the memory is shared. A guest's module decides that, so ask [`Self::is_shared`] first, or
-    /// use [`Self::read`].
+    /// Where [`Self::try_data`] fails, which no module can bring about.
     #[inline]
     #[track_caller]
     pub fn data<'a>(&self, store: &'a impl AsContext) -> &'a [u8] {
-        // SAFETY: only the store's user can change or move the bytes, and it is borrowed.
-        unsafe { &*self.unshared_bytes(store.core()) }
+        or_panic(self.try_data(store))
     }
 
-    /// All the bytes.
-    ///
-    /// # Panics
-    /// If the memory is shared.
+    /// As [`Self::data`], to change them.
     #[inline]
     #[track_caller]
     pub fn data_mut<'a>(&self, store: &'a mut impl AsContextMut) -> &'a mut [u8] {
-        self.data_and_store_mut(store).0
+        or_panic(self.try_data_mut(store))
     }
 
-    /// All the bytes, and the host's data.
-    ///
-    /// # Panics
-    /// If the memory is shared.
+    /// As [`Self::data_mut`], together with the host's data.
     #[inline]
     #[track_caller]
     pub fn data_and_store_mut<'a, T: 'static>(
         &self,
         store: &'a mut impl AsContextMut<Data = T>,
     ) -> (&'a mut [u8], &'a mut T) {
+        or_panic(self.try_data_and_store_mut(store))
+    }
+
+    /// All the bytes. Fails with [`ErrorKind::MemoryIsShared`] if the host has let other threads have
+    /// the memory, through [`Self::shared`] or [`Self::from_shared`].
+    #[inline]
+    pub fn try_data<'a>(&self, store: &'a impl AsContext) -> Result<&'a [u8]> {
+        self.get(store.core())?.lend().ok_or_else(|| ErrorKind::MemoryIsShared.into())
+    }
+
+    /// As [`Self::try_data`], to change them.
+    #[inline]
+    pub fn try_data_mut<'a>(&self, store: &'a mut impl AsContextMut) -> Result<&'a mut [u8]> {
+        Ok(self.try_data_and_store_mut(store)?.0)
+    }
+
+    /// As [`Self::try_data_mut`], together with the host's data.
+    #[inline]
+    pub fn try_data_and_store_mut<'a, T: 'static>(
+        &self,
+        store: &'a mut impl AsContextMut<Data = T>,
+    ) -> Result<(&'a mut [u8], &'a mut T)> {
+        let Some(bytes) = self.get(store.core())?.private_bytes() else {
+            return Err(ErrorKind::MemoryIsShared.into());
+        };
         // SAFETY: only the store's user can reach the bytes, and we have it to ourselves.
-        (unsafe { &mut *self.unshared_bytes(store.core()) }, &mut store.parts_mut().data)
+        Ok((unsafe { &mut *bytes }, &mut store.parts_mut().data))
     }
 
-    fn add(store: &mut runtime::Store, memory: Arc<LinearMemory>) -> Self {
-        let index = push(&mut store.memories, memory);
-        Self(Stored::new(store, index))
+    #[inline]
+    fn get<'a>(&self, store: &'a runtime::Store) -> Result<&'a StoredMemory> {
+        Ok(store.items().memory(self.0.get(store)?))
     }
 
     #[inline]
     #[track_caller]
-    fn expect<'a>(&self, store: &'a runtime::Store) -> &'a Arc<LinearMemory> {
-        &store.memories[self.0.expect(store) as usize]
+    fn expect<'a>(&self, store: &'a runtime::Store) -> &'a StoredMemory {
+        store.items().memory(self.0.expect(store))
     }
+}
 
-    #[inline]
-    #[track_caller]
-    fn unshared_bytes(&self, store: &runtime::Store) -> *mut [u8] {
-        let memory = self.expect(store);
-        assert!(!memory.is_shared(), "a shared memory cannot be borrowed as a slice");
-        bytes(memory)
+#[inline]
+#[track_caller]
+fn or_panic<T>(result: Result<T>) -> T {
+    match result {
+        Ok(value) => value,
+        Err(error) => panic!("{error}"),
     }
 }
 
@@ -269,21 +300,15 @@ fn validate(ty: &MemoryType) -> Result<()> {
 }
 
 #[inline]
-fn bytes(memory: &LinearMemory) -> *mut [u8] {
-    let extent = memory.extent();
-    ptr::slice_from_raw_parts_mut(extent.base.load(Relaxed) as *mut u8, extent.length.load(SeqCst))
-}
-
-#[inline]
 fn range(memory: &LinearMemory, offset: usize, length: usize) -> Result<std::ops::Range<usize>> {
-    runtime::range_within(offset as u64, length as u64, bytes(memory).len())
+    runtime::range_within(offset as u64, length as u64, memory.bytes().len())
         .ok_or_else(|| ErrorKind::OutOfBounds.into())
 }
 
 fn shared_bytes(memory: &LinearMemory) -> &[AtomicU8] {
     assert!(memory.is_shared());
-    let bytes = bytes(memory);
-    // SAFETY: a shared memory neither moves nor shrinks, and is never lent as plain bytes.
+    let bytes = memory.bytes();
+    // SAFETY: a memory that has been shared neither moves nor shrinks, and has no plain bytes lent.
     unsafe { slice::from_raw_parts(bytes.cast(), bytes.len()) }
 }
 

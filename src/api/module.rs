@@ -34,7 +34,7 @@ impl Module {
 
     /// Loads a binary, and keeps it without copying it.
     pub fn from_vec(engine: &Engine, binary: Vec<u8>) -> Result<Self> {
-        let compiled = Arc::new(engine.loader(engine.timing).finish(binary)?);
+        let compiled = engine.loader(engine.timing).finish(binary)?;
         Ok(Self { engine: engine.clone(), compiled })
     }
 

@@ -7,10 +7,8 @@
 use std::any::Any;
 
 use super::context::{Access, Stored};
-use super::{
-    ArrayRef, AsContext, AsContextMut, Caller, Error, ErrorKind, Result, Store, StructRef, Tag, Val,
-};
-use crate::runtime::gc::{Object, Place, Root, i31_bits, i31_value};
+use super::{ArrayRef, AsContext, AsContextMut, Caller, Error, Result, Store, StructRef, Tag, Val};
+use crate::runtime::gc::{Object, Place, Requester, Root, i31_bits, i31_value};
 use crate::runtime::{self, HeapType, ValType};
 
 /// An `externref` that is not null: data of the host's, which a guest can hold but not look into.
@@ -44,7 +42,7 @@ impl ExternRef {
     #[track_caller]
     pub fn data<'a>(&self, store: &'a impl AsContext) -> Option<&'a (dyn Any + Send + Sync)> {
         expect_bits(store.core(), &self.0);
-        Some(&**store.core().heap.host_data(&self.0)?)
+        Some(&**store.core().heap().host_data(&self.0)?)
     }
 
     /// As [`data`](Self::data), to change it.
@@ -54,7 +52,7 @@ impl ExternRef {
         store: &'a mut impl AsContextMut,
     ) -> Option<&'a mut (dyn Any + Send + Sync)> {
         expect_bits(store.core(), &self.0);
-        Some(&mut **store.core_mut().heap.host_data_mut(&self.0)?)
+        Some(&mut **store.core_mut().host_data_mut(&self.0)?)
     }
 }
 
@@ -73,7 +71,8 @@ pub struct AnyRef(pub(super) Root);
 impl AnyRef {
     /// The `i31` with the low 31 bits of `value`.
     pub fn from_i31(mut store: impl AsContextMut, value: i32) -> Self {
-        Self(store.core_mut().heap.root(i31_bits(value.cast_unsigned())))
+        // SAFETY: an `i31` is always current.
+        Self(unsafe { store.core_mut().root(i31_bits(value.cast_unsigned())) })
     }
 
     /// What `any.convert_extern` gives.
@@ -85,7 +84,7 @@ impl AnyRef {
     #[track_caller]
     pub fn ty(&self, store: impl AsContext) -> HeapType {
         // SAFETY: a root is always current.
-        unsafe { store.core().heap.type_of(expect_bits(store.core(), &self.0)) }
+        unsafe { store.core().heap().type_of(expect_bits(store.core(), &self.0)) }
     }
 
     /// The value, extended with its sign, if it is an `i31`.
@@ -142,15 +141,15 @@ impl ExnRef {
     pub fn new(mut store: impl AsContextMut, tag: &Tag, values: &[Val]) -> Result<Self> {
         let store = store.core_mut();
         let tag = tag.0.get(store)?;
-        let types: Vec<ValType> = store.tags[tag as usize].ty().params().collect();
+        let types: Vec<ValType> = store.items().tag(tag).ty().params().collect();
         check_values(store, values, &types)?;
         // SAFETY: the tag is of this store, and each value is written to its own place.
         unsafe {
-            let exception = store.new_exception(tag, &[])?;
+            let exception = store.new_exception(tag, Requester::Host)?;
             for (index, (value, ty)) in values.iter().zip(&types).enumerate() {
                 write_checked(store, exception.exception_value(index, ty.kind()), value, ty);
             }
-            Ok(Self(store.heap.root(exception.bits())))
+            Ok(Self(store.root(exception.bits())))
         }
     }
 
@@ -168,10 +167,11 @@ impl ExnRef {
     pub fn values(&self, mut store: impl AsContextMut) -> Vec<Val> {
         let tag_type = self.tag(&store).ty(&store);
         let store = store.core_mut();
-        let bits = expect_bits(store, &self.0);
+        // SAFETY: the root holds an exception.
+        let exception = unsafe { store.object(&self.0) }.expect("its tag was found");
         // SAFETY: the exception has a value for each of its tag's parameters, and nothing collects.
         let value = |(index, ty): (usize, ValType)| unsafe {
-            read(store, Object::at(bits as usize).exception_value(index, ty.kind()), &ty)
+            read(store, exception.exception_value(index, ty.kind()), &ty)
         };
         tag_type.ty().params().enumerate().map(value).collect()
     }
@@ -193,13 +193,9 @@ impl<T> Caller<'_, T> {
 }
 
 /// The reference that a handle holds now.
-pub(super) fn bits(store: &runtime::Store, root: &Root) -> Result<u64> {
-    Ok(store.heap.bits(root).ok_or(ErrorKind::WrongStore)?)
-}
-
 #[track_caller]
 pub(super) fn expect_bits(store: &runtime::Store, root: &Root) -> u64 {
-    store.heap.bits(root).expect("the handle belongs to another store")
+    store.heap().bits(root).expect("the handle belongs to another store")
 }
 
 /// Checks the contents of an object before it is allocated, since it cannot be left half written.

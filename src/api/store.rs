@@ -8,13 +8,14 @@ use std::sync::Arc;
 use std::{fmt, io};
 
 use super::context::{Access, Sealed, StoreData, Stored};
-use super::{AsContext, AsContextMut, Engine, ErrorKind, Extern, Memory, Result};
+use super::fuel::{get_fuel, set_fuel, share_fuel};
+use super::{AsContext, AsContextMut, Engine, Extern, Memory, Result, SharedFuel};
 use crate::runtime::{self, Interrupt, StoreLimits};
 
 /// Owns instances and all that they use, together with data of the host's own.
 ///
 /// Handles such as [`Func`](crate::Func) and [`Memory`] work only with the store that they came
-/// from. Given another, a method fails with [`ErrorKind::WrongStore`], or panics if it has no error
+/// from. Given another, a method fails with [`WrongStore`](crate::ErrorKind::WrongStore), or panics if it has no error
 /// to return. Instances, memories and tables are freed when the store is dropped, and no sooner.
 ///
 /// A store runs on one thread at a time, and can be sent to another.
@@ -69,7 +70,12 @@ impl<T> Store<T> {
 
     /// Limits what is created or grown from now on.
     pub fn set_limits(&mut self, limits: StoreLimits) {
-        self.core_mut().budget.limits = limits;
+        self.core_mut().set_limits(limits);
+    }
+
+    /// The limits that were set last.
+    pub fn limits(&self) -> StoreLimits {
+        self.core().limits()
     }
 
     /// Sets the fuel, to at most `i64::MAX`. Guests use it up as they run, the same amount on every
@@ -91,14 +97,27 @@ impl<T> Store<T> {
         set_fuel(self.core_mut(), fuel)
     }
 
-    /// The fuel that is left. Fails unless fuel is on.
+    /// The fuel that is left, with that of the store's pool. Fails unless fuel is on.
     pub fn get_fuel(&self) -> Result<u64> {
         get_fuel(self.core())
     }
 
+    /// Makes the store take its fuel from `pool`, in place of what it has, until
+    /// [`Self::set_fuel`] is called. Fails unless fuel is on.
+    pub fn draw_fuel_from(&mut self, pool: &SharedFuel) -> Result<()> {
+        self.get_fuel()?;
+        self.core_mut().join_fuel_pool(pool.0.clone());
+        Ok(())
+    }
+
+    /// The pool that the store draws on, unless fuel is off. If it has none, its fuel becomes one.
+    pub fn share_fuel(&mut self) -> Option<SharedFuel> {
+        share_fuel(self.core_mut())
+    }
+
     /// A handle with which another thread can stop this store's guest.
     pub fn interrupt_handle(&self) -> InterruptHandle {
-        InterruptHandle(self.core().interrupt.clone())
+        InterruptHandle(self.core().interrupt().clone())
     }
 }
 
@@ -124,19 +143,6 @@ impl<T> AsContext for Store<T> {
     fn store_pointer(&self) -> NonNull<StoreData<T>> {
         self.parts
     }
-}
-
-fn get_fuel(store: &runtime::Store) -> Result<u64> {
-    if !store.engine.settings.fuel {
-        return Err(ErrorKind::Disabled("consume_fuel").into());
-    }
-    Ok(store.context.fuel.max(0) as u64)
-}
-
-fn set_fuel(store: &mut runtime::Store, fuel: u64) -> Result<()> {
-    get_fuel(store)?;
-    store.context.fuel = fuel.try_into().unwrap_or(i64::MAX);
-    Ok(())
 }
 
 /// A host function's access to its store and to the instance that called it.
@@ -206,9 +212,26 @@ impl<'a, T> Caller<'a, T> {
         get_fuel(self.core())
     }
 
+    /// Charges the guest for the host's work, and fails with
+    /// [`Trap::OutOfFuel`](crate::Trap::OutOfFuel) if it cannot pay. Does nothing unless fuel is on.
+    #[inline]
+    pub fn consume_fuel(&mut self, units: u64) -> Result<()> {
+        Ok(self.core_mut().consume_fuel(units)?)
+    }
+
+    /// See [`Store::share_fuel`].
+    pub fn share_fuel(&mut self) -> Option<SharedFuel> {
+        share_fuel(self.core_mut())
+    }
+
+    /// See [`Store::limits`].
+    pub fn limits(&self) -> StoreLimits {
+        self.core().limits()
+    }
+
     /// See [`Store::interrupt_handle`]. A host function that blocks should watch it.
     pub fn interrupt_handle(&self) -> InterruptHandle {
-        InterruptHandle(self.core().interrupt.clone())
+        InterruptHandle(self.core().interrupt().clone())
     }
 }
 

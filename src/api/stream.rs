@@ -1,7 +1,6 @@
 //! Compiling a module while it arrives.
 
 use std::fmt;
-use std::sync::Arc;
 
 use super::{Engine, Module, Result};
 use crate::module::{Loader, MAX_MODULE_BYTES, Timing};
@@ -55,7 +54,7 @@ impl ModuleStream {
     /// Ends the stream. It fails if the module is not complete.
     pub fn finish(mut self) -> Result<Module> {
         self.binary.shrink_to_fit();
-        Ok(Module { compiled: Arc::new(self.loader?.finish(self.binary)?), engine: self.engine })
+        Ok(Module { compiled: self.loader?.finish(self.binary)?, engine: self.engine })
     }
 }
 

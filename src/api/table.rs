@@ -3,7 +3,7 @@
 use super::context::{Access, Stored};
 use super::externals::check_engine;
 use super::{AsContext, AsContextMut, Error, ErrorKind, Ref, Result};
-use crate::runtime::{self, TableType, push};
+use crate::runtime::{self, TableType};
 
 /// An array of references that can grow, such as the functions that `call_indirect` chooses from.
 ///
@@ -28,30 +28,29 @@ impl Table {
             return Err(Error::mismatch("the table's minimum size is above its maximum"));
         }
         let init = init.lower(store, ty.element())?;
-        let mut table = runtime::Table::new(ty, &mut store.budget)?;
-        table.fill_new(init);
-        let index = push(&mut store.tables, table);
+        // SAFETY: the type and the value have just been checked.
+        let index = unsafe { store.new_table(ty, init) }?;
         Ok(Self(Stored::new(store, index)))
     }
 
     /// The table's type, whose minimum is the current size.
     #[track_caller]
     pub fn ty(&self, store: impl AsContext) -> TableType {
-        store.core().tables[self.0.expect(store.core()) as usize].ty()
+        store.core().items().table(self.0.expect(store.core())).ty()
     }
 
     /// The number of elements.
     #[track_caller]
     pub fn size(&self, store: impl AsContext) -> u64 {
-        store.core().tables[self.0.expect(store.core()) as usize].size()
+        store.core().items().table(self.0.expect(store.core())).size()
     }
 
     /// The element at `index`, unless that is past the end.
     #[track_caller]
     pub fn get(&self, mut store: impl AsContextMut, index: u64) -> Option<Ref> {
         let store = store.core_mut();
-        let place = self.0.expect(store) as usize;
-        let (bits, ty) = (store.tables[place].get(index)?, store.tables[place].ty());
+        let place = self.0.expect(store);
+        let (bits, ty) = (store.table_element(place, index)?, store.items().table(place).ty());
         // SAFETY: a table holds references of its element type.
         Some(unsafe { Ref::lift(store, ty.element().heap_type(), bits) })
     }
@@ -60,19 +59,21 @@ impl Table {
     pub fn set(&self, mut store: impl AsContextMut, index: u64, value: Ref) -> Result<()> {
         let store = store.core_mut();
         let (place, value) = self.lower(store, &value)?;
-        store.tables[place].fill(index, 1, value).map_err(|_| ErrorKind::OutOfBounds.into())
+        // SAFETY: the value has just been checked.
+        unsafe { store.set_element(place, index, value) }.map_err(|_| ErrorKind::OutOfBounds.into())
     }
 
     /// Adds `delta` copies of `init`, and returns the old size.
     pub fn grow(&self, mut store: impl AsContextMut, delta: u64, init: Ref) -> Result<u64> {
         let store = store.core_mut();
         let (place, init) = self.lower(store, &init)?;
-        Ok(store.tables[place].grow(delta, init, &mut store.budget)?)
+        // SAFETY: the value has just been checked.
+        Ok(unsafe { store.grow_table(place, delta, init) }?)
     }
 
     /// The table's place in the store, and `value` as one of its elements.
-    fn lower(&self, store: &runtime::Store, value: &Ref) -> Result<(usize, u64)> {
-        let place = self.0.get(store)? as usize;
-        Ok((place, value.lower(store, store.tables[place].ty().element())?))
+    fn lower(&self, store: &runtime::Store, value: &Ref) -> Result<(u32, u64)> {
+        let place = self.0.get(store)?;
+        Ok((place, value.lower(store, store.items().table(place).ty().element())?))
     }
 }

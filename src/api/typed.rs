@@ -4,13 +4,14 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 use std::ptr::NonNull;
-use std::sync::Arc;
 
 use super::context::Access;
 use super::{
     AnyRef, AsContextMut, Caller, Engine, Error, ErrorKind, ExnRef, ExternRef, Func, Result,
 };
-use crate::runtime::{self, FuncType, HeapType, HostFunction, RefType, ValType};
+use crate::runtime::{
+    self, CodeAddress, FuncType, HeapType, HostCall, HostFunction, RefType, ValType,
+};
 use crate::vm::RawValue;
 
 /// The length of the longest tuple that is a [`WasmTyList`].
@@ -31,7 +32,7 @@ const MAX_VALUES: usize = 16;
 /// ```
 pub struct TypedFunc<Params, Results> {
     func: Func,
-    adapter: usize,
+    adapter: CodeAddress,
     types: PhantomData<fn(Params) -> Results>,
 }
 
@@ -44,10 +45,10 @@ impl<Params: WasmTyList, Results: WasmTyList> TypedFunc<Params, Results> {
             && params.iter().zip(ty.params()).all(|(given, taken)| given.matches(&taken))
             && ty.results().zip(&results).all(|(given, taken)| given.matches(taken));
         if !fits {
-            let asked = store.engine.types.func_type(params, results);
+            let asked = store.engine().types.func_type(params, results);
             return Err(Error::mismatch(format_args!("the function's type is {ty}, not {asked}")));
         }
-        Ok(Self { func, adapter: store.engine.entry_adapter(&ty)?, types: PhantomData })
+        Ok(Self { func, adapter: store.engine().entry_adapter(&ty)?, types: PhantomData })
     }
 
     /// Calls the function.
@@ -175,11 +176,12 @@ macro_rules! heap_references {
             const HEAP_TYPE: HeapType = HeapType::$heap_type;
 
             fn to_bits(&self, store: &runtime::Store) -> Result<u64> {
-                Ok(store.heap.bits(&self.0).ok_or(ErrorKind::WrongStore)?)
+                Ok(store.heap().bits(&self.0).ok_or(ErrorKind::WrongStore)?)
             }
 
             unsafe fn from_bits(store: &mut runtime::Store, bits: u64) -> Self {
-                Self(store.heap.root(bits))
+                // SAFETY: the caller vouches for the reference.
+                Self(unsafe { store.root(bits) })
             }
         }
     )*};
@@ -285,13 +287,15 @@ fn typed_host_function<T: 'static, Params: Values, R: Returned>(
 ) -> HostFunction {
     // SAFETY: the runtime passes the `Store<T>` that the function was added to, which is not
     // borrowed, and an array of parameters with room for the results.
-    let callback = move |mut store: NonNull<_>, instance: Option<&_>, slots: *mut _| unsafe {
+    let callback = move |call: HostCall<'_>| unsafe {
+        let (mut store, instance, slots) = call.into_parts();
         let params = Params::lift_all(store.as_mut(), slots);
         let results = func(Caller::new(store, instance), params).into_result();
         results.and_then(|r| r.lower_all(store.as_ref(), slots)).map_err(Error::into_failure)
     };
     let ty = FuncType::new(engine, Params::types(), R::Results::types());
-    HostFunction { ty, callback: Arc::new(callback) }
+    // SAFETY: the callback writes results of these types.
+    unsafe { HostFunction::new(ty, callback) }
 }
 
 /// Implements the traits for a tuple of these types, each with its position, and for closures.

@@ -178,9 +178,9 @@ impl Ref {
     pub(super) fn lower(&self, store: &runtime::Store, ty: &RefType) -> Result<u64> {
         let heap_type = ty.heap_type();
         let lower_root = |root: &Root| -> Result<Option<u64>> {
-            let bits = store.heap.bits(root).ok_or(ErrorKind::WrongStore)?;
+            let bits = store.heap().bits(root).ok_or(ErrorKind::WrongStore)?;
             // SAFETY: a root is always current.
-            Ok(unsafe { store.heap.matches(bits, heap_type) }.then_some(bits))
+            Ok(unsafe { store.heap().matches(bits, heap_type) }.then_some(bits))
         };
         let bits = match (self, heap_type.top()) {
             (Self::Func(None), HeapType::Func)
@@ -203,12 +203,14 @@ impl Ref {
     /// `bits` must be null, or a reference of type `ty` in `store`.
     pub(super) unsafe fn lift(store: &mut runtime::Store, ty: &HeapType, bits: u64) -> Self {
         let Some(address) = NonNull::new(bits as *mut FuncRef) else { return Self::null(ty) };
-        match ty.top() {
-            // SAFETY: the caller vouches for the reference.
-            HeapType::Func => Self::Func(Some(unsafe { Func::from_func_ref(store, address) })),
-            HeapType::Extern => Self::Extern(Some(ExternRef(store.heap.root(bits)))),
-            HeapType::Exn => Self::Exn(Some(ExnRef(store.heap.root(bits)))),
-            _ => Self::Any(Some(AnyRef(store.heap.root(bits)))),
+        // SAFETY: the caller vouches for the reference.
+        unsafe {
+            match ty.top() {
+                HeapType::Func => Self::Func(Some(Func::from_func_ref(store, address))),
+                HeapType::Extern => Self::Extern(Some(ExternRef(store.root(bits)))),
+                HeapType::Exn => Self::Exn(Some(ExnRef(store.root(bits)))),
+                _ => Self::Any(Some(AnyRef(store.root(bits)))),
+            }
         }
     }
 }

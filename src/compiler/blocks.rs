@@ -57,6 +57,9 @@ pub struct Block {
     pub base: u32,
     /// How many values a branch to it carries.
     pub arity: u32,
+    /// The greatest [`Meter::unchecked`](super::metering::Meter::unchecked) on an edge to the
+    /// label, or at the start of an `if`.
+    pub unchecked: u32,
     /// The entry of [`Blocks::tries`] that catches what is thrown directly inside.
     pub handler: Option<u32>,
     /// Where the `br_table` being compiled sends its entries for this block.

@@ -13,10 +13,19 @@ pub enum Detour {
     /// The moves of a branch out of a loop.
     Moves(Range<usize>),
     /// The checks of a `call_indirect` whose quick ones failed.
-    ResolveIndirect { table: u32, type_index: u32 },
+    ResolveIndirect {
+        table: u32,
+        type_index: u32,
+    },
+    Refuel,
     /// Collects garbage, and puts the address of `bytes` free ones in `object`. `saves` store every
     /// register in use, and are undone afterwards.
-    Allocate { bytes: u32, object: Gpr, saves: Range<usize>, stack_map: u32 },
+    Allocate {
+        bytes: u32,
+        object: Gpr,
+        saves: Range<usize>,
+        stack_map: u32,
+    },
 }
 
 struct Path {
@@ -73,6 +82,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
             Detour::ResolveIndirect { table, type_index } => {
                 self.masm.resolve_indirect(table, type_index);
             }
+            Detour::Refuel => self.emit_refuel(),
             Detour::Allocate { bytes, object, saves, stack_map } => {
                 let model = self.masm.registers();
                 self.deferred.moves[saves.clone()].iter().for_each(|save| save.emit(self.masm));

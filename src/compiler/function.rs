@@ -6,6 +6,7 @@ use super::blocks::Blocks;
 use super::deferred::Deferred;
 use super::frame::Slot;
 use super::hints::{Access, Hints, Outlook, Run};
+use super::metering::Meter;
 use super::reader::Reader;
 use super::simd::SimdAssembler;
 use super::values::{ResultHint, Values};
@@ -54,6 +55,7 @@ impl Workspace {
                     accesses: hints.accesses[hints.local_count..].iter(),
                     outlook: Outlook::default(),
                 },
+                meter: Meter::new(&settings, hints),
                 is_reachable: true,
                 context_slot: Slot::NONE,
                 first_memory_is_guarded: (job.module.memories.first())
@@ -89,6 +91,7 @@ pub struct FunctionCompiler<'a, M> {
     pub hints: &'a Hints,
     pub settings: CodeSettings,
     pub run: CurrentRun<'a>,
+    pub meter: Meter,
     pub is_reachable: bool,
     /// Where a function with handlers keeps its context, which an exception does not restore.
     pub context_slot: Slot,
@@ -98,18 +101,25 @@ pub struct FunctionCompiler<'a, M> {
 
 impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     fn body(&mut self) {
-        let is_observed = self.listing.is_some() || self.settings.slow_asserts;
+        let pauses =
+            self.listing.is_some() || self.settings.slow_asserts || self.meter.checks_within_runs();
         self.start_listing();
         self.prologue();
         self.values.unlock_all();
         loop {
-            if is_observed {
-                self.observe();
+            if pauses {
+                self.between_operators();
             }
             let Some(opcode) = self.reader.next_opcode() else { break };
             self.operator(opcode);
             self.values.unlock_all();
         }
+    }
+
+    #[cold]
+    fn between_operators(&mut self) {
+        self.observe();
+        self.check_within_run();
     }
 
     /// Returns false if the back end wants the function emitted again.
@@ -157,8 +167,8 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         values.run_end = (run.end_access, run.needs_after.wanted);
         let useful = run.needs.wanted | values.state.locals.dirty | values.pinned.locals;
         values.state.locals.retain(useful & run.needs.live);
-        if self.settings.fuel {
-            self.charge_fuel(run.operators);
+        if self.meter.is_on {
+            self.meter(run.operators);
         }
         self.stop_at_limits();
     }
@@ -169,20 +179,6 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     pub fn stop_at_limits(&mut self) {
         if self.check_limits().is_err() {
             self.reader.skip_to_end();
-        }
-    }
-
-    #[cold]
-    fn charge_fuel(&mut self, operators: u32) {
-        let cost = Operand::Immediate(-(operators as i32));
-        self.masm.int_binary(IntBinary::Add, Width::W64, M::FUEL, M::FUEL, cost);
-    }
-
-    /// Every loop and every recursion passes one of these.
-    pub fn check_fuel(&mut self) {
-        if self.settings.fuel {
-            let spent = Condition::int(IntCompare::LtS, Width::W64, M::FUEL, Operand::Immediate(0));
-            self.trap_if(spent, TrapCode::OutOfFuel);
         }
     }
 

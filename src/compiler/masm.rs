@@ -122,6 +122,8 @@ pub trait MacroAssembler: Sized {
     /// Leaves the frame and jumps. Returns what `call` does.
     fn tail_call(&mut self, callee: Callee) -> u32;
     fn call_builtin(&mut self, builtin: Builtin);
+    /// Calls the stub whose address is in memory, and changes no allocatable register on the way.
+    fn call_stub(&mut self, pointer: Address);
     /// Calls the `resolve_indirect` stub on the zero-extended index in `CALL_OPERAND`. It leaves
     /// the `FuncRef` in `CALLEE`, and keeps the parameter registers.
     fn resolve_indirect(&mut self, table: u32, type_index: u32);
@@ -143,6 +145,9 @@ pub trait MacroAssembler: Sized {
     fn load_narrow(&mut self, dst: Gpr, from: Address, size: Size, sign: Sign, width: Width);
     /// Stores the low bytes of a register or an immediate.
     fn store_int(&mut self, to: Address, src: Operand, size: Size);
+    /// Comes just before a store that may run into a guard page. If the CPU could write part of it
+    /// and then fault, this faults in its place.
+    fn prepare_store(&mut self, _to: Address, _bytes: u32) {}
 
     // Integers.
 

@@ -21,6 +21,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         let target = &mut self.blocks.open[block];
         let needs = self.hints.needs_at_label(target.number);
         let carried = target.arity as usize;
+        target.unchecked = target.unchecked.max(self.meter.unchecked);
         if !std::mem::replace(&mut target.is_reached, true) {
             let current = &self.values.state.locals;
             let locals = &mut self.blocks.merge(block).locals;
@@ -105,8 +106,9 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     /// Binds a block's label, and takes on the state that its edges agreed on.
     #[inline(always)]
     pub fn enter_label(&mut self, block: usize) {
-        let Block { label, base, arity, .. } = self.blocks.open[block];
+        let Block { label, base, arity, unchecked, .. } = self.blocks.open[block];
         self.masm.bind(label);
+        self.meter.unchecked = unchecked;
         self.values.state.locals.copy_from(&self.blocks.merge(block).locals);
         if arity > 0 || self.values.state.height() > base as usize {
             self.receive_values(block);

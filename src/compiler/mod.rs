@@ -19,6 +19,7 @@ mod job;
 mod limits;
 mod masm;
 mod merge;
+mod metering;
 mod observe;
 mod opcode;
 mod operand;

@@ -52,3 +52,10 @@ pub const OPERATORS_INTO_LOOP: usize = 256;
 
 /// The bytes of WebAssembly that an entry of a `br_table` counts as, with its share of the stubs.
 pub const TABLE_ENTRY_DISTANCE: u32 = 16;
+
+/// With fuel or interruption on, a function runs at most this many operators between two checks.
+pub const UNCHECKED_OPERATORS: u32 = 4096;
+
+/// And it returns with at most this many since the last. Small leaves then check nothing more, and
+/// a caller can make many calls between its own checks.
+pub const UNCHECKED_AT_RETURN: u32 = 128;

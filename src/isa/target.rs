@@ -75,6 +75,15 @@ impl Target {
         }
     }
 
+    /// Whether every access to a guard page can be made a trap. Code that is only listed is shown
+    /// as most machines have it.
+    pub fn can_rely_on_guards(self) -> bool {
+        match self {
+            Self::Riscv64(_) if HOST == RISCV64 => riscv64::host_reports_misaligned_faults(),
+            _ => true,
+        }
+    }
+
     pub fn architecture(self) -> &'static str {
         match self {
             Self::X64(_) => X64,

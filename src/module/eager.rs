@@ -52,7 +52,8 @@ impl Emitter {
         if self.limit.is_some() {
             return Ok(());
         }
-        let cells = self.memory.cells();
+        // SAFETY: a cell gets its function's code.
+        let cells = unsafe { self.memory.cells() };
         let cell = |function: u32| &cells[(function - job.module.imported_functions) as usize];
         let compiled =
             compile_at(&mut self.cursor, &mut self.backend, job, |output, code, placed| {
@@ -112,5 +113,5 @@ pub fn link(
         }
     });
     sealed.map_err(ModuleError::no_code_memory)?;
-    Ok(MachineCode { memory, cursor: None, index: index.into() })
+    Ok(MachineCode::sealed(memory, index))
 }

@@ -1,8 +1,6 @@
 //! An engine's source of code: its back ends, its stubs and adapters, and lazy compilation.
 
-use std::collections::HashMap;
 use std::num::NonZero;
-use std::sync::atomic::Ordering::Release;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Instant;
 
@@ -12,10 +10,10 @@ use super::{CompileTime, CompileTimeObserver, FeatureSet, Statistics, listing, t
 use crate::compiler::{CODE_ALIGNMENT, CodeSpace, CompileError, Job, Linkage, Output};
 use crate::isa::{Backend, Target, TargetError};
 use crate::runtime::{
-    AdapterKind, CodeCursor, CodeGenerator, CodeMemory, CompiledModule, ModuleError,
-    ModuleErrorKind, PlacedFunction, flush_instruction_cache,
+    Adapter, AdapterKind, CodeCursor, CodeGenerator, CompiledModule, ModuleError, ModuleErrorKind,
+    PlacedFunction,
 };
-use crate::vm::{CodeSettings, Signature, Span, Stubs};
+use crate::vm::{CodeSettings, FrameMetadata, Signature, Span, Stubs};
 
 /// The choices that loading a module follows.
 #[derive(Clone, Default)]
@@ -36,16 +34,16 @@ pub struct Generator {
     host_check: Result<(), TargetError>,
     /// The back ends that no thread is using, kept for their buffers.
     idle_backends: Mutex<Vec<Backend>>,
-    shared_code: Mutex<SharedCode>,
+    _stubs: Adapter,
+    adapters: Mutex<Chunks>,
     statistics: Mutex<Statistics>,
 }
 
-/// The stubs and the adapters, which last as long as the engine.
+/// Writes stubs and adapters into small mappings. Each is unmapped with the last code in it, and an
+/// adapter goes with its type.
 #[derive(Default)]
-struct SharedCode {
-    /// All but the last are full.
-    cursors: Vec<CodeCursor>,
-    adapters: HashMap<(AdapterKind, Signature), usize>,
+struct Chunks {
+    newest: Option<CodeCursor>,
 }
 
 /// A panic in an observer or a back end leaves nothing half done behind these locks.
@@ -55,23 +53,23 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl Generator {
     pub fn new(target: Target, options: GeneratorOptions) -> Result<(Self, Stubs), ModuleError> {
+        let mut backend = Backend::new(target, options.settings);
+        let (mut chunks, mut stubs) = (Chunks::default(), Stubs::default());
+        let code = chunks.append(|space| {
+            let size;
+            (stubs, size) = backend.stubs(space)?;
+            Ok(size)
+        })?;
         let generator = Self {
             target,
             flags: options.features.flags(),
             options,
             host_check: target.check_host(),
-            idle_backends: Mutex::default(),
-            shared_code: Mutex::default(),
+            idle_backends: vec![backend].into(),
+            _stubs: code,
+            adapters: chunks.into(),
             statistics: Mutex::default(),
         };
-        let mut stubs = Stubs::default();
-        generator.with_backend(|backend| {
-            lock(&generator.shared_code).append(|space| {
-                let size;
-                (stubs, size) = backend.stubs(space)?;
-                Ok(size)
-            })
-        })?;
         Ok((generator, stubs))
     }
 
@@ -121,11 +119,7 @@ impl Generator {
     /// The job for a defined function of a finished module.
     pub(super) fn job<'a>(&self, module: &'a CompiledModule, function: u32) -> Job<'a> {
         let span = module.declarations.bodies[(function - module.info.imported_functions) as usize];
-        let memory = &module.machine_code.memory;
-        let linkage = match memory.is_appendable() {
-            true => Linkage::Cells(memory.cells().as_ptr().addr()),
-            false => Linkage::Direct,
-        };
+        let linkage = module.machine_code.lazy_cells().map_or(Linkage::Direct, Linkage::Cells);
         Job { module: &module.info, function, body: self.body(span, &module.binary), linkage }
     }
 
@@ -205,50 +199,36 @@ pub(super) fn too_much_code(limit: usize) -> ModuleError {
     ModuleError::new(ModuleErrorKind::Limit, error)
 }
 
-impl CodeGenerator for Generator {
-    fn adapter(&self, kind: AdapterKind, signature: &Signature) -> Result<usize, ModuleError> {
+// SAFETY: the back ends compile what they are given, and the test suite says that they do it right.
+unsafe impl CodeGenerator for Generator {
+    fn adapter(&self, kind: AdapterKind, signature: &Signature) -> Result<Adapter, ModuleError> {
         if let Err(error) = &self.host_check {
             return Err(ModuleError::new(ModuleErrorKind::System, error));
         }
-        let key = (kind, signature.clone());
-        let mut shared = lock(&self.shared_code);
-        if let Some(&address) = shared.adapters.get(&key) {
-            return Ok(address);
-        }
-        let address = self.with_backend(|backend| {
-            shared.append(|space| match kind {
+        self.with_backend(|backend| {
+            lock(&self.adapters).append(|space| match kind {
                 AdapterKind::Entry => backend.entry_adapter(signature, space),
                 AdapterKind::Host => backend.host_adapter(signature, space),
             })
-        })?;
-        shared.adapters.insert(key, address);
-        Ok(address)
+        })
     }
 
-    fn compile_lazily(&self, module: &CompiledModule, function: u32) -> Result<usize, ModuleError> {
-        let code = &module.machine_code;
-        let mut cursor = lock(code.cursor.as_ref().expect("an eager module has all its code"));
-        if module.code(function) != module.engine.stubs.compile_lazily {
-            return Ok(module.code(function));
-        }
+    fn compile(
+        &self,
+        module: &CompiledModule,
+        function: u32,
+        cursor: &mut CodeCursor,
+        record: &mut dyn FnMut(PlacedFunction, &FrameMetadata),
+    ) -> Result<(), ModuleError> {
         let (job, clock) = (self.job(module, function), self.start_clock());
-        let written = self.with_backend(|backend| {
+        self.with_backend(|backend| {
             backend.scan_again(&job);
-            compile_at(&mut cursor, backend, &job, |output, _, placed| {
+            compile_at(cursor, backend, &job, |output, _, placed| {
                 self.count(self.measure(&job, output, clock));
-                code.index
-                    .write()
-                    .unwrap_or_else(PoisonError::into_inner)
-                    .push(placed, &output.frames);
-                let address = code.memory.range().start + placed.start as usize;
-                address..address + output.size
+                record(placed, &output.frames);
             })
-            .map_err(|error| limit_error(error, &job, code.memory.range().len()))
-        })?;
-        flush_instruction_cache(written.clone()).map_err(ModuleError::no_code_memory)?;
-        let cell = (function - module.info.imported_functions) as usize;
-        code.memory.cells()[cell].store(written.start, Release);
-        Ok(written.start)
+        })
+        .map_err(|error| limit_error(error, &job, module.machine_code.range().len()))
     }
 
     fn wasm_offset(&self, module: &CompiledModule, function: u32, code_offset: u32) -> u64 {
@@ -260,32 +240,30 @@ impl CodeGenerator for Generator {
     }
 }
 
-impl SharedCode {
-    /// Runs `write`, which returns the size of what it wrote, and returns the address of that.
+impl Chunks {
+    /// Runs `write`, which returns the size of what it wrote.
     fn append(
         &mut self,
         mut write: impl FnMut(CodeSpace<'_>) -> Result<usize, CompileError>,
-    ) -> Result<usize, ModuleError> {
-        let mut is_fresh = false;
+    ) -> Result<Adapter, ModuleError> {
+        let mut write = |cursor: &mut CodeCursor| {
+            let address = cursor.address();
+            let size = write(CodeSpace { bytes: cursor.room(), address })?;
+            cursor.advance(size, CODE_ALIGNMENT);
+            Ok(Adapter { address, _memory: cursor.memory().clone() })
+        };
+        let mut bytes = tuning::ADAPTER_CHUNK_BYTES;
         loop {
-            if let Some(cursor) = self.cursors.last_mut() {
-                let address = cursor.address();
-                match write(CodeSpace { bytes: cursor.room(), address }) {
-                    Ok(size) => {
-                        cursor.advance(size, CODE_ALIGNMENT);
-                        let flushed = flush_instruction_cache(address..address + size);
-                        return flushed.map(|()| address).map_err(ModuleError::no_code_memory);
-                    }
-                    Err(CompileError::OutOfRoom) if !is_fresh => {}
+            if let Some(cursor) = &mut self.newest {
+                match cursor.append(&mut write).map_err(ModuleError::no_code_memory)? {
+                    Ok(adapter) => return Ok(adapter),
+                    Err(CompileError::OutOfRoom) => {}
                     Err(error) => return Err(ModuleError::new(ModuleErrorKind::Limit, error)),
                 }
             }
-            let bytes = tuning::ADAPTER_MEMORY_BYTES;
-            let memory = CodeMemory::appendable(0, bytes).map_err(ModuleError::no_code_memory)?;
-            let mut cursor = CodeCursor::new(memory.into(), bytes);
-            cursor.reserve(bytes);
-            self.cursors.push(cursor);
-            is_fresh = true;
+            self.newest =
+                Some(CodeCursor::appendable(0, bytes).map_err(ModuleError::no_code_memory)?);
+            bytes *= 2;
         }
     }
 }

@@ -99,8 +99,8 @@ impl Subject {
 
     /// Where the function is compiled for.
     pub fn address(module: &CompiledModule, function: u32) -> usize {
-        let memory = &module.machine_code.memory;
-        if memory.is_appendable() { memory.range().start } else { module.code(function) }
+        let code = &module.machine_code;
+        if code.lazy_cells().is_some() { code.range().start } else { module.code(function) }
     }
 
     /// What an entry's code is for.

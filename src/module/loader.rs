@@ -1,16 +1,13 @@
 //! Reads a module as its bytes arrive. A whole module is a stream of one chunk.
 
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use wasmparser::{Chunk, Encoding, FunctionBody, Parser, Payload, Validator};
 
 use super::bodies::Bodies;
 use super::sections::Description;
 use super::{Generator, MAX_MODULE_BYTES, Statistics, perf_map, tuning};
-use crate::runtime::{
-    CodeCursor, CodeMemory, CompiledModule, EngineCore, MachineCode, ModuleError, ModuleErrorKind,
-};
+use crate::runtime::{CompiledModule, EngineCore, MachineCode, ModuleError, ModuleErrorKind};
 
 /// When functions are compiled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -100,16 +97,24 @@ impl Loader {
         Ok(())
     }
 
-    pub fn finish(mut self, binary: Vec<u8>) -> Result<CompiledModule, ModuleError> {
+    pub fn finish(mut self, binary: Vec<u8>) -> Result<Arc<CompiledModule>, ModuleError> {
         self.advance(&binary, true)?;
         let code = match self.eager_code.take() {
             Some(code) => code?,
-            None => self.uncompiled_code().map_err(ModuleError::no_code_memory)?,
+            None => {
+                let functions = self.description.declarations.bodies.len();
+                let capacity = tuning::code_limit(self.code_section_bytes);
+                MachineCode::uncompiled(&self.engine, functions, capacity)
+                    .map_err(ModuleError::no_code_memory)?
+            }
         };
         let code_section_bytes = self.code_section_bytes as u64;
         self.generator.count(Statistics { code_section_bytes, ..Statistics::default() });
         let Description { info, declarations, types } = self.description;
-        let module = CompiledModule::new(self.engine, binary, info, declarations, types, code);
+        // SAFETY: all of it comes from validating and compiling this binary.
+        let module = Arc::new(unsafe {
+            CompiledModule::new(self.engine, binary, info, declarations, types, code)
+        });
         if self.generator.options.perf_map {
             perf_map::append(&module)?;
         }
@@ -180,20 +185,6 @@ impl Loader {
             self.description.lay_out_context();
         }
         Ok(())
-    }
-
-    /// Code memory in which every function is still to be compiled.
-    fn uncompiled_code(&self) -> std::io::Result<MachineCode> {
-        let functions = self.description.declarations.bodies.len();
-        let memory = Arc::new(match functions {
-            0 => CodeMemory::sealable(0, 0, false)?,
-            _ => CodeMemory::appendable(functions, tuning::code_limit(self.code_section_bytes))?,
-        });
-        for cell in memory.cells() {
-            cell.store(self.engine.stubs.compile_lazily, Relaxed);
-        }
-        let cursor = Some(Mutex::new(CodeCursor::new(memory.clone(), tuning::MIN_CHUNK_BYTES)));
-        Ok(MachineCode { memory, cursor, index: Default::default() })
     }
 }
 

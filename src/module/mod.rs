@@ -3,8 +3,6 @@
 //! Every mode goes through the one [`Loader`], so whole or streamed, lazy or eager, and on any
 //! number of threads, a module gets the same error: the one that comes first in its bytes.
 
-#![forbid(unsafe_code)]
-
 mod bodies;
 #[cfg(feature = "shell")]
 mod disassembly;

@@ -10,7 +10,7 @@ use crate::runtime::{CompiledModule, ModuleError, ModuleErrorKind};
 
 /// Adds a line for each function of an eagerly compiled module.
 pub fn append(module: &CompiledModule) -> Result<(), ModuleError> {
-    let (index, code) = (module.machine_code.index(), module.machine_code.memory.range());
+    let (index, code) = (module.machine_code.index(), module.machine_code.range());
     let starts = index.functions().iter().map(|placed| code.start + placed.start as usize);
     let ends = starts.clone().skip(1).chain([code.end]);
     let mut lines = String::new();

@@ -53,8 +53,9 @@ pub const BODY_BYTES_PER_THREAD: usize = 64 << 10;
 /// and little enough that all threads finish together.
 pub const BATCH_BYTES: u32 = 16 << 10;
 
-/// Each mapping for an engine's stubs and adapters. The longest signature needs a few percent.
-pub const ADAPTER_MEMORY_BYTES: usize = 1 << 20;
+/// Each mapping for stubs and adapters. One adapter that is in use keeps the whole of it, and it has
+/// room for hundreds.
+pub const ADAPTER_CHUNK_BYTES: usize = 32 << 10;
 
 /// The most that is asked of a reader at once. It bounds how many threads a stream can use.
 pub const READ_BYTES: usize = 4 << 20;

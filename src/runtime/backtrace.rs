@@ -41,16 +41,16 @@ impl Activation {
 
 impl Store {
     /// The frames since the latest call from the host, innermost first.
-    pub fn frames(&self) -> impl Iterator<Item = StackFrame> {
+    pub(super) fn frames(&self) -> impl Iterator<Item = StackFrame> {
         // SAFETY: Rust code that has the store runs in a builtin, which stopped these frames, or
         // outside any call, where there are none. Neither ends while the store is borrowed.
         unsafe { self.activation().frames() }
     }
 
     /// The frames of all the calls in progress, innermost first.
-    pub fn all_frames(&self) -> impl Iterator<Item = StackFrame> {
+    pub(super) fn all_frames(&self) -> impl Iterator<Item = StackFrame> {
         // SAFETY: each outer activation is stopped in the host function that made the next call.
-        let outer = self.outer_activations.iter().rev().flat_map(|outer| unsafe { outer.frames() });
+        let outer = self.calls.outer().iter().rev().flat_map(|outer| unsafe { outer.frames() });
         self.frames().chain(outer)
     }
 

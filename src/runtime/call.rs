@@ -3,10 +3,37 @@
 //! A failure never skips a Rust frame. The builtin that met it records it and returns; its stub
 //! then drops the guest frames up to the latest entry, which returns to [`call`] as usual.
 
-use std::ptr::NonNull;
+use std::ptr::{self, NonNull};
 
-use super::{Backtrace, Failure, Instance, Store, Trap, Unwound, host, signals, stack};
+use super::backtrace::Activation;
+use super::host::{FloatMode, signals, stack};
+use super::{Backtrace, CodeAddress, Failure, Instance, Store, Trap, Unwound, host_function};
 use crate::vm::{Enter, FuncRef, RawValue};
+
+/// What a store knows about the calls in progress, beside the frames in its context.
+pub struct Calls {
+    /// The calls that wait for a host function which called in again, outermost first.
+    outer: Vec<Activation>,
+    /// What the contexts hold when no interrupt has raised it.
+    stack_limit: usize,
+    /// What the host gets back whenever its code runs.
+    host_float_mode: FloatMode,
+    /// Why the guest is unwinding to the host.
+    unwound: Option<Box<Unwound>>,
+}
+
+impl Default for Calls {
+    fn default() -> Self {
+        let host_float_mode = FloatMode::STANDARD;
+        Self { outer: Vec::new(), stack_limit: 0, host_float_mode, unwound: None }
+    }
+}
+
+impl Calls {
+    pub fn outer(&self) -> &[Activation] {
+        &self.outer
+    }
+}
 
 /// Calls any function of `store`. `adapter` is the entry adapter for its type, and `caller` the
 /// instance on whose behalf a host function runs.
@@ -20,7 +47,7 @@ use crate::vm::{Enter, FuncRef, RawValue};
 pub unsafe fn call(
     store: NonNull<Store>,
     callee: NonNull<FuncRef>,
-    adapter: usize,
+    adapter: CodeAddress,
     caller: Option<&Instance>,
     values: *mut RawValue,
 ) -> Result<(), Box<Unwound>> {
@@ -29,18 +56,35 @@ pub unsafe fn call(
     unsafe {
         let context = callee.as_ref().context;
         if context.is_null() {
-            return host::call(store, callee.as_ptr(), caller, values)
+            return host_function::call(store, callee.as_ptr(), caller, values)
                 .map_err(|failure| (*store.as_ptr()).fail_in_host(failure));
         }
         let store = store.as_ptr();
         (*store).begin_call()?;
         let enter = std::mem::transmute::<usize, Enter>((&*store).engine.stubs.enter);
         let running = signals::set_running(store);
-        let returned = enter(callee.as_ptr(), values, adapter, context) != 0;
+        (*store).calls.host_float_mode = FloatMode::enter_standard();
+        let returned = enter(callee.as_ptr(), values, adapter.get(), context) != 0;
+        (*store).calls.host_float_mode.restore();
         signals::set_running(running);
-        (*store).end_call();
-        if returned { Ok(()) } else { Err((*store).take_unwound()) }
+        (*store).end_call(returned)
     }
+}
+
+/// Runs the host's own code in the middle of a call, with the thread as the host had it.
+///
+/// # Safety
+/// A builtin of `store` must be running, and hold no reference to it.
+#[inline(always)]
+pub(super) unsafe fn as_host<R>(store: NonNull<Store>, work: impl FnOnce() -> R) -> R {
+    let running = signals::set_running(ptr::null_mut());
+    // SAFETY: neither access overlaps `work`.
+    unsafe { store.as_ref() }.calls.host_float_mode.restore();
+    let result = work();
+    // SAFETY: as above.
+    unsafe { (*store.as_ptr()).calls.host_float_mode = FloatMode::enter_standard() };
+    signals::set_running(running);
+    result
 }
 
 impl Store {
@@ -54,18 +98,18 @@ impl Store {
                 // The host function has moved to another stack, where the limit means nothing.
                 return Err(self.fail_in_host(Trap::StackOverflow.into()));
             }
-            self.stack_limit
+            self.calls.stack_limit
         } else {
             stack::limit(stack_pointer, self.engine.options.max_wasm_stack)
         };
-        if limit != self.stack_limit || stack_pointer < limit || self.interrupt.is_raised() {
+        if limit != self.calls.stack_limit || stack_pointer < limit || self.interrupt.is_raised() {
             self.change_stack_limit(limit, stack_pointer)?;
         }
         if !self.engine.settings.explicit_bounds_checks {
             signals::prepare_thread();
         }
         if is_nested {
-            self.outer_activations.push(self.activation());
+            self.calls.outer.push(self.activation());
         }
         Ok(())
     }
@@ -76,40 +120,58 @@ impl Store {
         limit: usize,
         stack_pointer: usize,
     ) -> Result<(), Box<Unwound>> {
-        self.stack_limit = limit;
+        self.calls.stack_limit = limit;
         self.interrupt.set_stack_limit(limit);
         if self.interrupt.is_pending() {
             Err(self.fail_in_host(Trap::Interrupted.into()))
         } else if stack_pointer < limit {
             Err(self.fail_in_host(Trap::StackOverflow.into()))
         } else {
-            Ok(())
+            self.finish_collection().map_err(|trap| self.fail_in_host(trap.into()))
         }
     }
 
     #[inline]
-    fn end_call(&mut self) {
-        let outer = self.outer_activations.pop();
+    fn end_call(&mut self, has_returned: bool) -> Result<(), Box<Unwound>> {
+        let outer = self.calls.outer.pop();
         self.context.entry_frame = outer.map_or(0, |outer| outer.entry_frame);
         self.context.exit_frame = outer.map_or(0, |outer| outer.exit_frame);
+        if !has_returned {
+            return Err(self.take_unwound());
+        }
+        self.check_fuel().map_err(|trap| self.fail_in_host(trap.into()))
     }
 
     /// Makes the running builtin's stub leave the guest with `failure`.
+    ///
+    /// # Safety
+    /// A builtin of this store must be running, and return next.
     #[cold]
-    pub(super) fn unwind_to_host(&mut self, failure: Failure) {
-        self.unwound = Some(Box::new(Unwound { failure, backtrace: self.backtrace() }));
+    pub(super) unsafe fn unwind_to_host(&mut self, failure: Failure) {
+        self.calls.unwound = Some(Box::new(Unwound { failure, backtrace: self.backtrace() }));
         self.resume_at(self.engine.stubs.unwind_to_host, self.context.entry_frame);
     }
 
-    /// Makes the running builtin's stub go on at `address`, in the frame at `frame_pointer`.
-    pub fn resume_at(&mut self, address: usize, frame_pointer: usize) {
+    /// Makes the running builtin's stub go on at the innermost handler, if the guest has one. It
+    /// never passes a host function.
+    ///
+    /// # Safety
+    /// As for [`Self::unwind_to_host`], and an exception must be in flight.
+    pub(super) unsafe fn unwind_to_handler(&mut self) -> bool {
+        let handler = self.frames().find_map(|frame| {
+            Some((self.code.handler(frame.return_address)?, frame.frame_pointer))
+        });
+        handler.map(|(address, frame_pointer)| self.resume_at(address, frame_pointer)).is_some()
+    }
+
+    fn resume_at(&mut self, address: usize, frame_pointer: usize) {
         self.context.resume_address = address;
         self.context.resume_frame = frame_pointer;
     }
 
     #[cold]
     fn take_unwound(&mut self) -> Box<Unwound> {
-        let unwound = self.unwound.take().expect("a guest unwinds to the host only with a failure");
+        let unwound = self.calls.unwound.take().expect("a guest unwinds only with a failure");
         self.consume_interrupt(&unwound.failure);
         unwound
     }
@@ -123,7 +185,7 @@ impl Store {
 
     /// A request lasts until it has ended the outermost call, so a host function that ignores a
     /// nested call's error cannot keep its guest running.
-    fn consume_interrupt(&self, failure: &Failure) {
+    pub(super) fn consume_interrupt(&self, failure: &Failure) {
         if self.context.entry_frame == 0 && matches!(failure, Failure::Trap(Trap::Interrupted)) {
             self.interrupt.withdraw();
         }

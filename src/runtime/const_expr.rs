@@ -2,13 +2,42 @@
 
 use wasmparser::Operator;
 
-use super::{Failure, Instance, Operand, Store, gc};
+use super::{Failure, Instance, Store, gc};
 use crate::vm::{ConstExpr, RawValue, ValueKind};
+
+/// A value on the stack of a constant expression.
+#[derive(Clone, Copy)]
+pub struct Operand {
+    pub kind: ValueKind,
+    pub value: RawValue,
+}
+
+/// The stack of the expression being evaluated. The store keeps it, for the collector to find.
+#[derive(Default)]
+pub struct Operands(Vec<Operand>);
+
+impl Operands {
+    pub fn pop(&mut self) -> Operand {
+        self.0.pop().expect("validation found an operand here")
+    }
+
+    pub fn top(&self, count: usize) -> &[Operand] {
+        &self.0[self.0.len() - count..]
+    }
+
+    pub fn visit_roots(&mut self, visit: &mut dyn FnMut(&mut u64)) {
+        let references = self.0.iter_mut().filter(|operand| operand.kind == ValueKind::HeapRef);
+        references.for_each(|operand| visit(&mut operand.value.low));
+    }
+}
 
 impl Store {
     /// The value must be put where the collector finds it before anything else is allocated.
+    ///
+    /// # Safety
+    /// The instance must be the store's, and the expression its module's.
     #[inline]
-    pub(super) fn evaluate(
+    pub(super) unsafe fn evaluate(
         &mut self,
         instance: &Instance,
         expression: ConstExpr,
@@ -19,15 +48,16 @@ impl Store {
             ConstExpr::GlobalGet(global) => Ok(global_operand(instance, global).value),
             ConstExpr::Sequence(span) => {
                 let mut operators = instance.module.operators(span);
-                let outcome = operators.try_for_each(|operator| self.step(instance, &operator));
-                let value = outcome.map(|()| self.pop_operand().value);
-                self.operands.clear();
+                // SAFETY: the operators are valid in this order.
+                let outcome = operators.try_for_each(|next| unsafe { self.step(instance, &next) });
+                let value = outcome.map(|()| self.operands.pop().value);
+                self.operands.0.clear();
                 value
             }
         }
     }
 
-    fn step(&mut self, instance: &Instance, operator: &Operator<'_>) -> Result<(), Failure> {
+    unsafe fn step(&mut self, instance: &Instance, operator: &Operator<'_>) -> Result<(), Failure> {
         let operand = match *operator {
             Operator::I32Const { value } => Operand::new(ValueKind::I32, (value as u32).into()),
             Operator::I64Const { value } => Operand::new(ValueKind::I64, value as u64),
@@ -42,20 +72,17 @@ impl Store {
             Operator::I32Add | Operator::I64Add => self.arithmetic(u64::wrapping_add),
             Operator::I32Sub | Operator::I64Sub => self.arithmetic(u64::wrapping_sub),
             Operator::I32Mul | Operator::I64Mul => self.arithmetic(u64::wrapping_mul),
-            _ => gc::evaluate(self, instance, operator)?,
+            // SAFETY: the caller's promise.
+            _ => unsafe { gc::evaluate(self, instance, operator) }?,
         };
-        self.operands.push(operand);
+        self.operands.0.push(operand);
         Ok(())
     }
 
     fn arithmetic(&mut self, operation: fn(u64, u64) -> u64) -> Operand {
-        let (right, left) = (self.pop_operand(), self.pop_operand());
+        let (right, left) = (self.operands.pop(), self.operands.pop());
         let mask = if left.kind == ValueKind::I32 { u32::MAX.into() } else { u64::MAX };
         Operand::new(left.kind, operation(left.value.low, right.value.low) & mask)
-    }
-
-    pub fn pop_operand(&mut self) -> Operand {
-        self.operands.pop().expect("validation found an operand here")
     }
 }
 

@@ -2,11 +2,13 @@
 //!
 //! Builtins hold an instance together with its store, so whatever changes in it is in a cell.
 
-use std::cell::{Cell, OnceCell, RefCell, UnsafeCell};
+use std::cell::{Cell, OnceCell, RefCell};
+use std::ops::Range;
 use std::ptr::{self, NonNull};
 use std::sync::Arc;
 
-use super::{CompiledModule, GlobalId, Item};
+use super::mirror::ContextBytes;
+use super::{CompiledModule, GlobalId, Item, Trap, range_within};
 use crate::vm::{
     Context, ContextLayout, ElementItems, Entity, Extent, FuncRef, RawValue, ValueKind,
 };
@@ -19,17 +21,17 @@ pub struct Instance {
     /// Its place among the store's instances.
     pub index: u32,
     /// The places in the store of what the module's indices name.
-    pub memories: Vec<u32>,
-    pub tables: Vec<u32>,
-    pub tags: Vec<u32>,
-    pub imported_globals: Vec<GlobalId>,
+    pub(super) memories: Vec<u32>,
+    pub(super) tables: Vec<u32>,
+    pub(super) tags: Vec<u32>,
+    pub(super) imported_globals: Vec<GlobalId>,
     /// The values of each element segment that is made of expressions.
     pub(super) element_values: RefCell<Vec<Vec<u64>>>,
     dropped_elements: Box<[Cell<bool>]>,
     dropped_data: Box<[Cell<bool>]>,
     func_refs: Box<[OnceCell<Box<[FuncRef]>>]>,
     exported_memory: OnceCell<Option<u32>>,
-    context: Box<[UnsafeCell<RawValue>]>,
+    pub(super) context: ContextBytes,
 }
 
 impl Instance {
@@ -52,7 +54,7 @@ impl Instance {
             dropped_data: defaults(module.data().len()),
             func_refs: defaults(defined_functions.div_ceil(FUNC_REF_GROUP)),
             exported_memory: OnceCell::new(),
-            context: defaults((info.layout.size() as usize).div_ceil(size_of::<RawValue>())),
+            context: ContextBytes::new(info.layout.size()),
         }
     }
 
@@ -66,17 +68,17 @@ impl Instance {
 
     #[inline]
     pub fn context(&self) -> *mut Context {
-        UnsafeCell::raw_get(self.context.as_ptr()).cast()
+        self.context.at(0)
     }
 
     /// The place in the context at an offset that the module's layout gave.
     #[inline]
     pub(super) fn slot<T>(&self, offset: u32) -> *mut T {
-        self.context().wrapping_byte_add(offset as usize).cast()
+        self.context.at(offset)
     }
 
     #[inline]
-    pub fn memory_extent(&self, memory: u32) -> &Extent {
+    fn memory_extent(&self, memory: u32) -> &Extent {
         // `memory.copy` is hot, and would otherwise wait for the module's layout to load.
         let offset = if memory == 0 {
             ContextLayout::FIRST_MEMORY
@@ -88,10 +90,10 @@ impl Instance {
         unsafe { &*self.slot(offset) }
     }
 
-    pub(super) fn table_extent(&self, table: u32) -> &Extent {
-        assert!((table as usize) < self.tables.len());
-        // SAFETY: the layout has an extent for each table, and any bits are a valid one.
-        unsafe { &*self.slot(self.module.info.layout.table(table)) }
+    /// The address of `length` bytes at `start` of a memory, if they are all within it.
+    #[inline]
+    pub(super) fn bytes(&self, memory: u32, start: u64, length: u64) -> Result<*mut u8, Trap> {
+        self.memory_extent(memory).bytes(start, length).ok_or(Trap::MemoryOutOfBounds)
     }
 
     /// Where a global's value is, aligned to 8 bytes.
@@ -155,6 +157,12 @@ impl Instance {
         self.module.bytes(self.module.data()[segment as usize].bytes)
     }
 
+    /// The `length` bytes from `start`, if a data segment has them.
+    pub(super) fn data_range(&self, segment: u32, start: u64, length: u64) -> Result<&[u8], Trap> {
+        let data = self.data(segment);
+        Ok(&data[range_within(start, length, data.len()).ok_or(Trap::MemoryOutOfBounds)?])
+    }
+
     pub(super) fn drop_data(&self, segment: u32) {
         self.dropped_data[segment as usize].set(true);
     }
@@ -165,6 +173,20 @@ impl Instance {
             return 0;
         }
         self.module.elements()[segment as usize].items.len()
+    }
+
+    /// The `length` indices from `start`, if an element segment has them.
+    pub(super) fn element_range(
+        &self,
+        segment: u32,
+        start: u64,
+        length: u64,
+    ) -> Result<Range<usize>, Trap> {
+        range_within(start, length, self.element_count(segment)).ok_or(Trap::TableOutOfBounds)
+    }
+
+    pub(super) fn is_segment_of_functions(&self, segment: u32) -> bool {
+        matches!(self.module.elements()[segment as usize].items, ElementItems::Functions(_))
     }
 
     /// A reference in an element segment. A segment of functions answers even after it is dropped.

@@ -3,11 +3,14 @@
 //! A failure to allocate leaves the store as it was. After that the instance stays in the store
 //! even if it traps, because its functions may already be in an imported table.
 
+use std::mem::offset_of;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::store::push;
-use super::{CompiledModule, Failure, Instance, Item, Limit, LinearMemory, Store, Table, Trap};
+use super::interrupt::Pace;
+use super::{
+    CompiledModule, Failure, Instance, Item, Limit, LinearMemory, Store, StoredMemory, Table,
+};
 use crate::vm::{Context, ElementItems, Entity, SegmentMode};
 
 impl Store {
@@ -23,23 +26,31 @@ impl Store {
     ) -> Result<Rc<Instance>, Failure> {
         // SAFETY: the caller lends the store.
         let store = unsafe { &mut *this };
-        if store.instances.len() >= store.budget.limits.instances {
+        if store.items.instances.len() >= store.budget.limits.instances {
             return Err(Limit::Instances.into());
         }
-        let mut instance = Instance::new(module, store.instances.len() as u32);
+        let mut instance = Instance::new(module, store.items.instances.len() as u32);
         // SAFETY: the caller vouches for the imports.
         unsafe { store.link_imports(&mut instance, imports) }?;
         store.allocate_definitions(&mut instance)?;
 
         let instance = Rc::new(instance);
-        store.instances.push(instance.clone());
+        store.items.instances.push(instance.clone());
         store.code.insert(module);
         store.fill_context(this, &instance);
 
-        store.initialize_globals(&instance)?;
-        store.initialize_tables(&instance)?;
-        store.initialize_memories(&instance)?;
+        // SAFETY: the instance is the store's, and its module is valid.
+        unsafe { store.initialize(&instance) }.inspect_err(|end| store.consume_interrupt(end))?;
         Ok(instance)
+    }
+
+    unsafe fn initialize(&mut self, instance: &Rc<Instance>) -> Result<(), Failure> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.initialize_globals(instance)?;
+            self.initialize_tables(instance)?;
+            self.initialize_memories(instance)
+        }
     }
 
     unsafe fn link_imports(&self, instance: &mut Instance, items: &[Item]) -> Result<(), Failure> {
@@ -49,12 +60,12 @@ impl Store {
             match (import.entity, item) {
                 // SAFETY: the function is of this store, and the layout has a word for its address.
                 (Entity::Function(index), Item::Function(function)) => unsafe {
-                    self.expose(function.as_ref())?;
+                    self.expose(function)?;
                     *instance.slot(layout.imported_function(index)) = function;
                 },
                 (Entity::Global(index), Item::Global(global)) => {
                     // SAFETY: the layout has a word for an imported global's address.
-                    unsafe { *instance.slot(layout.global(index)) = self.global(global).1 };
+                    unsafe { *instance.slot(layout.global(index)) = self.items.global(global).1 };
                     instance.imported_globals.push(global);
                 }
                 (Entity::Table(_), Item::Table(table)) => instance.tables.push(table),
@@ -80,9 +91,10 @@ impl Store {
         let tags = (declarations.imported_tags..info.tags.len() as u32).map(|i| module.tag_type(i));
 
         self.budget = budget;
-        instance.memories.extend(memories.into_iter().map(|m| push(&mut self.memories, m.into())));
-        instance.tables.extend(tables.into_iter().map(|table| push(&mut self.tables, table)));
-        instance.tags.extend(tags.map(|tag| push(&mut self.tags, tag)));
+        let (items, memories) = (&mut self.items, memories.into_iter().map(StoredMemory::private));
+        instance.memories.extend(memories.map(|memory| items.memories.push(memory)));
+        instance.tables.extend(tables.into_iter().map(|table| items.tables.push(table)));
+        instance.tags.extend(tags.map(|tag| items.tags.push(tag)));
         Ok(())
     }
 
@@ -95,61 +107,63 @@ impl Store {
             transfer: self.transfer(),
             instance: Rc::as_ptr(instance).cast_mut().cast(),
         };
-        // SAFETY: the context has room for its head and for a word for each tag. The store keeps
-        // the instance until it is dropped, and detaches it before that.
+        let (context, layout) = (&instance.context, &instance.module.info.layout);
+        // SAFETY: the context has room for its head, an extent for each memory and table, and a
+        // word for each tag.
         unsafe {
             instance.context().write(head);
-            self.interrupt.attach(&(*instance.context()).stack_limit);
+            self.interrupt.attach(context.mirror(offset_of!(Context, stack_limit) as u32));
             for (index, &memory) in (0..).zip(&instance.memories) {
-                self.memories[memory as usize].attach(self.id, instance.memory_extent(index));
+                self.items.memory(memory).attach(context.mirror(layout.memory(index)));
             }
             for (index, &table) in (0..).zip(&instance.tables) {
-                self.tables[table as usize].attach(instance.table_extent(index));
+                self.items.table_mut(table).attach(context.mirror(layout.table(index)));
             }
             for (index, &tag) in (0..).zip(&instance.tags) {
-                *instance.slot(instance.module.info.layout.tag(index)) = tag as usize;
+                *instance.slot(layout.tag(index)) = tag as usize;
             }
         }
     }
 
-    fn initialize_globals(&mut self, instance: &Instance) -> Result<(), Failure> {
+    unsafe fn initialize_globals(&mut self, instance: &Instance) -> Result<(), Failure> {
         let declarations = &instance.module.declarations;
         let defined = (declarations.imported_globals..).zip(&declarations.global_initializers);
         for (index, &initializer) in defined {
-            let value = self.evaluate(instance, initializer)?;
             let kind = instance.module.info.globals[index as usize].kind;
-            // SAFETY: a global's slot has room for its kind.
-            unsafe { value.write(kind, instance.global(index)) };
+            // SAFETY: the initializer gives a value of the global's type.
+            unsafe { self.evaluate(instance, initializer)?.write(kind, instance.global(index)) };
         }
         Ok(())
     }
 
-    fn initialize_tables(&mut self, instance: &Rc<Instance>) -> Result<(), Failure> {
+    unsafe fn initialize_tables(&mut self, instance: &Rc<Instance>) -> Result<(), Failure> {
         let module = &instance.module;
         let defined = &instance.tables[module.declarations.imported_tables as usize..];
         for (&table, &initializer) in defined.iter().zip(&module.declarations.table_initializers) {
-            let value = self.evaluate(instance, initializer)?.low;
-            self.tables[table as usize].fill_new(value);
+            // SAFETY: the initializer gives a value of the elements' type.
+            unsafe {
+                let value = self.evaluate(instance, initializer)?.low;
+                self.items.table_mut(table).fill_new(value, Pace::guest(&self.interrupt))?;
+            }
         }
         // All of them first: a function that is in a table when a later segment traps can still
         // run, and read any segment.
         for (index, segment) in module.elements().iter().enumerate() {
             if let ElementItems::Expressions(expressions) = &segment.items {
                 for &expression in expressions {
-                    let value = self.evaluate(instance, expression)?.low;
+                    // SAFETY: the expression is the module's.
+                    let value = unsafe { self.evaluate(instance, expression) }?.low;
                     instance.element_values.borrow_mut()[index].push(value);
                 }
             }
         }
         for (index, segment) in (0..).zip(module.elements()) {
             if let SegmentMode::Active { target, offset } = segment.mode {
-                let offset = self.evaluate(instance, offset)?.low;
-                let table = &mut self.tables[instance.tables[target as usize] as usize];
-                match &segment.items {
-                    ElementItems::Functions(_) => table.init_lazily(offset, instance, index)?,
-                    ElementItems::Expressions(all) => {
-                        table.init(offset, instance, index, 0, all.len() as u64)?;
-                    }
+                // SAFETY: the offset is the module's, and the segment's type matches the table's.
+                unsafe {
+                    let offset = self.evaluate(instance, offset)?.low;
+                    let table = self.items.table_mut(instance.tables[target as usize]);
+                    table.init_lazily(offset, (instance, index), Pace::guest(&self.interrupt))?;
                 }
             }
             if !matches!(segment.mode, SegmentMode::Passive) {
@@ -159,25 +173,19 @@ impl Store {
         Ok(())
     }
 
-    fn initialize_memories(&mut self, instance: &Instance) -> Result<(), Failure> {
+    unsafe fn initialize_memories(&mut self, instance: &Instance) -> Result<(), Failure> {
         for (index, segment) in (0..).zip(instance.module.data()) {
             if let SegmentMode::Active { target, offset } = segment.mode {
-                let offset = self.evaluate(instance, offset)?.low;
-                instance.write_memory(target, offset, instance.data(index))?;
+                let data = instance.data(index);
+                // SAFETY: the offset is the module's, and the range is within the memory.
+                unsafe {
+                    let offset = self.evaluate(instance, offset)?.low;
+                    let to = instance.bytes(target, offset, data.len() as u64)?;
+                    Pace::guest(&self.interrupt).copy(to, data.as_ptr(), data.len())?;
+                }
                 instance.drop_data(index);
             }
         }
-        Ok(())
-    }
-}
-
-impl Instance {
-    /// Copies part of a data segment into a memory.
-    pub(super) fn write_memory(&self, memory: u32, start: u64, data: &[u8]) -> Result<(), Trap> {
-        let place = self.memory_extent(memory).bytes(start, data.len() as u64);
-        let place = place.ok_or(Trap::MemoryOutOfBounds)?;
-        // SAFETY: the range is within the memory, and a module's bytes are not.
-        unsafe { place.copy_from_nonoverlapping(data.as_ptr(), data.len()) };
         Ok(())
     }
 }

@@ -4,13 +4,19 @@
 
 use std::fs::File;
 use std::io::{self, Read, Write};
-use std::os::fd::{AsFd, BorrowedFd, FromRawFd};
+use std::ops::Range;
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Mutex, OnceLock};
 use std::thread::Thread;
 
-use super::lock;
+use super::host::fork::Generation;
+use super::mirror::{Mirror, Mirrors};
+use super::{Trap, lock};
+
+/// Work in bulk looks for a request after each this many bytes, which take well under a millisecond.
+const PIECE_BYTES: usize = 256 << 10;
 
 #[derive(Default)]
 pub struct Interrupt {
@@ -25,18 +31,15 @@ pub struct Interrupt {
 
 #[derive(Default)]
 struct State {
-    /// The address of each context's limit.
-    limits: Vec<usize>,
+    limits: Mirrors<AtomicUsize>,
     real_limit: usize,
     parked: Option<Thread>,
+    event_made_in: Option<Generation>,
 }
 
 impl State {
     fn write_limits(&self, value: usize) {
-        for &limit in &self.limits {
-            // SAFETY: the store calls `detach_all`, under the lock, before it frees its contexts.
-            unsafe { &*(limit as *const AtomicUsize) }.store(value, Relaxed);
-        }
+        self.limits.update(|limit| limit.store(value, Relaxed));
     }
 }
 
@@ -50,6 +53,11 @@ impl Interrupt {
         self.is_pending.load(SeqCst)
     }
 
+    #[inline]
+    pub fn check(&self) -> Result<(), Trap> {
+        if self.is_raised() { Err(Trap::Interrupted) } else { Ok(()) }
+    }
+
     /// Whether a guest that found the stack pointer below its limit was stopped by a request.
     pub fn stopped_guest(&self) -> bool {
         // The lock orders this after the whole of the request whose limit the guest saw.
@@ -58,10 +66,13 @@ impl Interrupt {
     }
 
     pub fn request(&self) {
-        let state = lock(&self.state);
+        let mut state = lock(&self.state);
         self.is_raised.store(true, Relaxed);
-        if !self.is_pending.swap(true, SeqCst) {
-            self.signal_event();
+        if !self.is_pending.swap(true, SeqCst)
+            && let Ok(Some(mut event)) = self.own_event(&mut state)
+        {
+            // This fails only if the counter is full, and then it is readable already.
+            let _ = event.write(&1u64.to_ne_bytes());
         }
         state.write_limits(usize::MAX);
         if let Some(thread) = &state.parked {
@@ -70,9 +81,9 @@ impl Interrupt {
     }
 
     pub fn withdraw(&self) {
-        let _state = lock(&self.state);
+        let mut state = lock(&self.state);
         if self.is_pending.swap(false, SeqCst)
-            && let Some(mut event) = self.event.get()
+            && let Ok(Some(mut event)) = self.own_event(&mut state)
         {
             // This fails only if the host has drained the descriptor itself.
             let _ = event.read(&mut [0; 8]);
@@ -80,7 +91,7 @@ impl Interrupt {
     }
 
     /// Gives every context the real limit, unless a request is pending. No guest may be running.
-    pub fn set_stack_limit(&self, limit: usize) {
+    pub(super) fn set_stack_limit(&self, limit: usize) {
         let mut state = lock(&self.state);
         state.real_limit = limit;
         if !self.is_pending() {
@@ -90,17 +101,10 @@ impl Interrupt {
     }
 
     /// Keeps a new context's limit equal to the others'.
-    ///
-    /// # Safety
-    /// `limit` must stay where it is until [`Self::detach_all`] is called.
-    pub unsafe fn attach(&self, limit: &AtomicUsize) {
+    pub(super) fn attach(&self, mirror: Mirror<AtomicUsize>) {
         let mut state = lock(&self.state);
-        limit.store(if self.is_raised() { usize::MAX } else { state.real_limit }, Relaxed);
-        state.limits.push(std::ptr::from_ref(limit) as usize);
-    }
-
-    pub fn detach_all(&self) {
-        lock(&self.state).limits = Vec::new();
+        let value = if self.is_raised() { usize::MAX } else { state.real_limit };
+        state.limits.add(mirror, |limit| limit.store(value, Relaxed));
     }
 
     /// Has a request unpark `thread`, until the result is dropped.
@@ -116,24 +120,99 @@ impl Interrupt {
     }
 
     pub fn fd(&self) -> io::Result<BorrowedFd<'_>> {
-        let _state = lock(&self.state);
-        if let Some(event) = self.event.get() {
+        let mut state = lock(&self.state);
+        if let Some(event) = self.own_event(&mut state)? {
             return Ok(event.as_fd());
         }
-        let flags = libc::EFD_CLOEXEC | libc::EFD_NONBLOCK;
-        // SAFETY: `eventfd` takes no pointers.
-        let fd = unsafe { libc::eventfd(self.is_pending().into(), flags) };
-        if fd < 0 {
-            return Err(io::Error::last_os_error());
-        }
-        // SAFETY: the descriptor is new, and nothing else owns it.
-        Ok(self.event.get_or_init(|| unsafe { File::from_raw_fd(fd) }).as_fd())
+        let event = self.new_event()?;
+        state.event_made_in = Some(Generation::current());
+        Ok(self.event.get_or_init(|| event).as_fd())
     }
 
-    fn signal_event(&self) {
-        if let Some(mut event) = self.event.get() {
-            // This fails only if the counter is full, and then it is readable already.
-            let _ = event.write(&1u64.to_ne_bytes());
+    /// The eventfd, if there is one. After a fork it is first replaced, under the same number, so
+    /// that one process's requests do not wake the other's guest.
+    fn own_event(&self, state: &mut State) -> io::Result<Option<&File>> {
+        let Some(event) = self.event.get() else { return Ok(None) };
+        if state.event_made_in != Some(Generation::current()) {
+            let new = self.new_event()?;
+            // SAFETY: both descriptors are ours, and both stay open.
+            if unsafe { libc::dup3(new.as_raw_fd(), event.as_raw_fd(), libc::O_CLOEXEC) } < 0 {
+                return Err(io::Error::last_os_error());
+            }
+            state.event_made_in = Some(Generation::current());
         }
+        Ok(Some(event))
+    }
+
+    fn new_event(&self) -> io::Result<File> {
+        let flags = libc::EFD_CLOEXEC | libc::EFD_NONBLOCK;
+        // SAFETY: `eventfd` takes no pointers.
+        match unsafe { libc::eventfd(self.is_pending().into(), flags) } {
+            -1 => Err(io::Error::last_os_error()),
+            // SAFETY: the descriptor is new, and nothing else owns it.
+            fd => Ok(unsafe { File::from_raw_fd(fd) }),
+        }
+    }
+}
+
+/// Cuts work whose length a guest chooses into pieces, between which a request ends it.
+#[derive(Clone, Copy)]
+pub struct Pace<'a> {
+    interrupt: Option<&'a Interrupt>,
+    is_backward: bool,
+}
+
+impl<'a> Pace<'a> {
+    /// For the host's own work, which no request ends.
+    pub const HOST: Self = Self { interrupt: None, is_backward: false };
+
+    pub fn guest(interrupt: &'a Interrupt) -> Self {
+        Self { interrupt: Some(interrupt), is_backward: false }
+    }
+
+    /// In the order in which a copy reads each piece before it overwrites it.
+    pub fn copying<T: Ord>(self, to: T, from: T) -> Self {
+        Self { is_backward: to > from, ..self }
+    }
+
+    /// Runs `work` on ranges that together make up `count` items of `item_bytes` each.
+    #[inline(always)]
+    pub fn run(
+        self,
+        (count, item_bytes): (usize, usize),
+        mut work: impl FnMut(Range<usize>),
+    ) -> Result<(), Trap> {
+        if count * item_bytes <= PIECE_BYTES {
+            work(0..count);
+            return Ok(());
+        }
+        self.run_pieces(count, PIECE_BYTES / item_bytes, work)
+    }
+
+    /// `memmove`.
+    ///
+    /// # Safety
+    /// As for [`std::ptr::copy`].
+    #[inline(always)]
+    pub unsafe fn copy(self, to: *mut u8, from: *const u8, bytes: usize) -> Result<(), Trap> {
+        self.copying(to.cast_const(), from).run((bytes, 1), |piece| {
+            // SAFETY: the piece lies in both ranges.
+            unsafe { to.add(piece.start).copy_from(from.add(piece.start), piece.len()) }
+        })
+    }
+
+    #[inline(never)]
+    fn run_pieces(
+        self,
+        count: usize,
+        step: usize,
+        mut work: impl FnMut(Range<usize>),
+    ) -> Result<(), Trap> {
+        for done in (0..count).step_by(step) {
+            self.interrupt.map_or(Ok(()), Interrupt::check)?;
+            let next = count.min(done + step);
+            work(if self.is_backward { count - next..count - done } else { done..next });
+        }
+        Ok(())
     }
 }

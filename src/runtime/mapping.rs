@@ -1,7 +1,7 @@
 //! The pages behind a linear memory. They read as zero until they are written.
 
-use std::io;
 use std::ops::Range;
+use std::{io, slice};
 
 use memmap2::{MmapMut, MmapRaw, RemapOptions};
 use region::Protection;
@@ -44,6 +44,29 @@ impl Mapping {
             accessible,
             is_shared: false,
         })
+    }
+
+    /// Another mapping with the same room and contents.
+    ///
+    /// # Safety
+    /// Nothing may write to this one meanwhile.
+    pub unsafe fn duplicate(&self) -> io::Result<Self> {
+        let mut copy = match &self.pages {
+            Pages::Reserved(pages) => Self::reserved(pages.len(), self.is_shared)?,
+            Pages::Movable(_) => Self::movable()?,
+        };
+        // SAFETY: nothing has seen the copy's base, and both then have these bytes accessible.
+        let (to, from) = unsafe {
+            copy.grow(self.accessible)?;
+            (
+                slice::from_raw_parts_mut(copy.base() as *mut u8, self.accessible),
+                slice::from_raw_parts(self.base() as *const u8, self.accessible),
+            )
+        };
+        // Pages that were never written stay without memory behind them.
+        let pages = to.chunks_mut(region::page::size()).zip(from.chunks(region::page::size()));
+        pages.filter(|(to, from)| to != from).for_each(|(to, from)| to.copy_from_slice(from));
+        Ok(copy)
     }
 
     pub fn base(&self) -> usize {

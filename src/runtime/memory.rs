@@ -1,15 +1,17 @@
 //! Linear memories, shared or not.
 //!
-//! A memory keeps the [`Extent`] in each context that uses it up to date. A shared memory never
-//! moves and its length only rises, so another thread's view of it is always safe to use.
+//! A memory keeps the [`Extent`] in each context that uses it up to date. One that several threads
+//! have never moves and its length only rises, so each one's view of it is always safe to use.
 
 use std::io;
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
+use super::host::signals;
 use super::mapping::Mapping;
+use super::mirror::{Mirror, Mirrors};
 use super::wait::Waiters;
-use super::{Budget, Failure, Limit, MemoryType, StoreId, Trap, lock, signals};
+use super::{Budget, Failure, Limit, MemoryType, Trap, lock};
 use crate::vm::{CodeSettings, Extent, MEMORY_GUARD_BYTES};
 
 const GUARDED_RESERVATION: usize = (4 << 30) + MEMORY_GUARD_BYTES as usize;
@@ -27,8 +29,7 @@ pub struct LinearMemory {
 
 struct Growth {
     mapping: Mapping,
-    /// The address of each copy of the extent, and the store whose context holds it.
-    copies: Vec<(StoreId, usize)>,
+    copies: Mirrors<Extent>,
 }
 
 impl LinearMemory {
@@ -57,7 +58,7 @@ impl LinearMemory {
             ty,
             is_guarded,
             extent: Extent { base: mapping.base().into(), length: 0.into() },
-            growth: Mutex::new(Growth { mapping, copies: Vec::new() }),
+            growth: Mutex::new(Growth { mapping, copies: Mirrors::default() }),
             waiters: Waiters::default(),
         };
         // SAFETY: nothing has seen the base yet.
@@ -86,8 +87,9 @@ impl LinearMemory {
     }
 
     #[inline]
-    pub fn extent(&self) -> &Extent {
-        &self.extent
+    pub fn bytes(&self) -> *mut [u8] {
+        let Extent { base, length } = &self.extent;
+        std::ptr::slice_from_raw_parts_mut(base.load(Relaxed) as *mut u8, length.load(SeqCst))
     }
 
     pub fn pages(&self) -> u64 {
@@ -113,7 +115,8 @@ impl LinearMemory {
         Ok(self.waiters.notify(self.atomic(address, 4)? as usize, count))
     }
 
-    /// Adds `delta` pages, and returns the old number.
+    /// Adds `delta` pages, and returns the old number. That waits for another thread's growth to
+    /// reach every context, so even with no pages to add it gives a size that all threads can use.
     ///
     /// # Safety
     /// Unless the memory is shared, none of its bytes may be borrowed: it can move.
@@ -139,28 +142,34 @@ impl LinearMemory {
             unsafe { growth.mapping.grow(bytes) }
                 .map_err(|error| Failure::OutOfMemory(bytes as u64, error))
         })?;
-        let base = growth.mapping.base();
-        for &(_, copy) in &growth.copies {
-            // SAFETY: a store detaches its copies, under this lock, before it frees them.
-            unsafe { &*(copy as *const Extent) }.set(base, bytes);
-        }
-        // Last, so that every guest can use a size that the host has seen.
-        self.extent.set(base, bytes);
+        self.publish(&growth, bytes);
         Ok(old_pages)
     }
 
-    /// Keeps `copy` equal to the memory's extent.
+    /// Moves the contents to new pages, and returns the old ones.
     ///
     /// # Safety
-    /// `copy` must stay where it is until [`Self::detach`] is called for `store`.
-    pub unsafe fn attach(&self, store: StoreId, copy: &Extent) {
+    /// No other thread may have the memory, and the old pages must outlast every borrow of them.
+    pub(super) unsafe fn move_to_copy(&self) -> io::Result<Mapping> {
         let mut growth = lock(&self.growth);
-        copy.set(self.extent.base.load(Relaxed), self.extent.length.load(Relaxed));
-        growth.copies.push((store, std::ptr::from_ref(copy) as usize));
+        // SAFETY: nothing writes the memory meanwhile.
+        let copy = unsafe { growth.mapping.duplicate() }?;
+        let old = std::mem::replace(&mut growth.mapping, copy);
+        self.publish(&growth, self.bytes().len());
+        Ok(old)
     }
 
-    pub fn detach(&self, store: StoreId) {
-        lock(&self.growth).copies.retain(|&(owner, _)| owner != store);
+    fn publish(&self, growth: &Growth, bytes: usize) {
+        let base = growth.mapping.base();
+        growth.copies.update(|copy| copy.set(base, bytes));
+        // Last, so that every guest can use a size that the host has seen.
+        self.extent.set(base, bytes);
+    }
+
+    /// Keeps a context's copy equal to the memory's extent.
+    pub(super) fn attach(&self, mirror: Mirror<Extent>) {
+        let mut growth = lock(&self.growth);
+        growth.copies.add(mirror, |copy| copy.set(self.bytes().addr(), self.bytes().len()));
     }
 }
 

@@ -1,21 +1,27 @@
 //! What generated code runs in: its memory, its store, its traps and its builtins.
+//!
+//! The layers above get at a [`Store`] only through methods, and one that trusts an address or the
+//! bits of a reference is `unsafe`.
 
 mod backtrace;
 mod builtins;
 mod call;
 mod code;
 mod const_expr;
+mod fuel;
 pub mod gc;
 mod host;
+mod host_function;
 mod instance;
 mod instantiate;
 mod interrupt;
+mod items;
 mod limits;
 mod mapping;
 mod memory;
-mod signals;
-mod stack;
+mod mirror;
 mod store;
+mod stored_memory;
 mod table;
 mod trap;
 mod types;
@@ -26,12 +32,15 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub use backtrace::{Backtrace, Frame};
 pub use call::call;
 pub use code::*;
-pub use host::HostFunction;
+pub use fuel::FuelPool;
+pub use host_function::{HostCall, HostFunction};
 pub use instance::Instance;
 pub use interrupt::Interrupt;
+pub use items::{GlobalId, Item};
 pub use limits::*;
 pub use memory::LinearMemory;
-pub use store::*;
+pub use store::{Store, StoreId};
+pub use stored_memory::StoredMemory;
 pub use table::{Table, range_within};
 pub use trap::*;
 pub use types::*;

@@ -2,17 +2,26 @@
 //!
 //! An active segment of functions is only noted, as a *run*. An element that is zero is null,
 //! unless a run covers it: then its first reader fills it in. So no null is ever written under a
-//! run; the whole run is filled in first.
+//! run; that part of the run is filled in first.
+//!
+//! The methods that write are unsafe in the same way: what they write must be current references
+//! of the table's store, and of the type of its elements.
 
 use std::alloc::{self, Layout};
 use std::ops::Range;
 use std::ptr::NonNull;
 use std::rc::Rc;
 
+use super::interrupt::Pace;
+use super::mirror::{Mirror, Mirrors};
 use super::{Budget, Failure, Instance, Limit, TableType, Trap};
 use crate::vm::{Extent, ValueKind};
 
-const ELEMENT_BYTES: usize = size_of::<u64>();
+pub(super) const ELEMENT_BYTES: usize = size_of::<u64>();
+
+/// Runs are filled in by aligned blocks of this many elements. That bounds the work for one write,
+/// and the number of parts that writes can cut a run into.
+const SETTLED_TOGETHER: usize = 4096;
 
 pub struct Table {
     ty: TableType,
@@ -21,19 +30,21 @@ pub struct Table {
     runs: Vec<Run>,
     /// No function was written, and no run lies, from here on.
     untouched_from: usize,
-    /// The extents in the contexts that use the table. They live as long as the store.
-    copies: Vec<NonNull<Extent>>,
+    copies: Mirrors<Extent>,
 }
 
+#[derive(Clone)]
 struct Run {
     range: Range<usize>,
+    /// Where the segment's first element goes.
+    origin: usize,
     instance: Rc<Instance>,
     segment: u32,
 }
 
 impl Run {
     fn element(&self, index: usize) -> u64 {
-        self.instance.element(self.segment, index - self.range.start)
+        self.instance.element(self.segment, index - self.origin)
     }
 }
 
@@ -46,17 +57,18 @@ pub fn range_within(start: u64, length: u64, size: usize) -> Option<Range<usize>
 
 impl Table {
     /// A table of nulls, whatever its type. `ty` must be valid.
-    pub fn new(ty: TableType, budget: &mut Budget) -> Result<Self, Failure> {
+    pub(super) fn new(ty: TableType, budget: &mut Budget) -> Result<Self, Failure> {
         let size = ty.minimum() as usize;
-        let elements = allocate(0, size, budget, || zeroed(size))?;
-        Ok(Self { ty, elements, runs: Vec::new(), untouched_from: 0, copies: Vec::new() })
+        let elements = allocate(0, size, budget, |bytes| {
+            zeroed(size).ok_or_else(|| Failure::out_of_memory(bytes))
+        })?;
+        Ok(Self { ty, elements, runs: Vec::new(), untouched_from: 0, copies: Mirrors::default() })
     }
 
     /// Gives every element of a table that nothing has written its initial value.
-    pub fn fill_new(&mut self, value: u64) {
-        if value != 0 {
-            self.touch(0..self.elements.len()).fill(value);
-        }
+    pub(super) unsafe fn fill_new(&mut self, value: u64, pace: Pace<'_>) -> Result<(), Trap> {
+        // SAFETY: the caller's promise.
+        if value == 0 { Ok(()) } else { unsafe { self.fill(0, self.size(), value, pace) } }
     }
 
     /// The type, with the current size as its minimum.
@@ -74,17 +86,20 @@ impl Table {
         if is_traced { &mut self.elements } else { &mut [] }
     }
 
-    /// Keeps `copy` equal to the table's extent.
-    ///
-    /// # Safety
-    /// `copy` must stay where it is for as long as the table can grow.
-    pub unsafe fn attach(&mut self, copy: &Extent) {
-        copy.set(self.elements.as_mut_ptr() as usize, self.elements.len());
-        self.copies.push(copy.into());
+    /// Keeps a context's copy equal to the table's extent.
+    pub(super) fn attach(&mut self, mirror: Mirror<Extent>) {
+        let (base, length) = (self.elements.as_mut_ptr() as usize, self.elements.len());
+        self.copies.add(mirror, |copy| copy.set(base, length));
     }
 
     /// Adds `delta` copies of `value`, and returns the old size.
-    pub fn grow(&mut self, delta: u64, value: u64, budget: &mut Budget) -> Result<u64, Failure> {
+    pub(super) unsafe fn grow(
+        &mut self,
+        delta: u64,
+        value: u64,
+        budget: &mut Budget,
+        pace: Pace<'_>,
+    ) -> Result<u64, Failure> {
         let old = self.elements.len();
         if delta == 0 {
             return Ok(old as u64);
@@ -92,19 +107,22 @@ impl Table {
         let largest = if self.ty.is_64() { u64::MAX } else { u32::MAX.into() };
         let maximum = self.ty.maximum().unwrap_or(largest) as usize;
         let added = range_within(old as u64, delta, maximum).ok_or(Failure::PastMaximum)?;
-        allocate(old, added.end, budget, || self.elements.try_reserve(added.len()).ok())?;
-        self.elements.resize(added.end, value);
-        if value != 0 {
-            self.untouched_from = added.end;
+        let grown = allocate(old, added.end, budget, |bytes| {
+            self.elements.try_reserve(added.len()).map_err(|_| Failure::out_of_memory(bytes))?;
+            let extend = |piece: Range<usize>| self.elements.resize(old + piece.end, value);
+            Ok(pace.run((added.len(), ELEMENT_BYTES), extend)?)
+        });
+        match grown {
+            Ok(()) if value != 0 => self.untouched_from = added.end,
+            Ok(()) => {}
+            Err(_) => self.elements.truncate(old),
         }
-        for copy in &self.copies {
-            // SAFETY: `attach` was promised that the copy is still there.
-            unsafe { copy.as_ref() }.set(self.elements.as_mut_ptr() as usize, added.end);
-        }
-        Ok(old as u64)
+        let (base, length) = (self.elements.as_mut_ptr() as usize, self.elements.len());
+        self.copies.update(|copy| copy.set(base, length));
+        grown.map(|()| old as u64)
     }
 
-    pub fn get(&mut self, index: u64) -> Option<u64> {
+    pub(super) fn get(&mut self, index: u64) -> Option<u64> {
         let index = index as usize;
         let element = self.elements.get_mut(index)?;
         if *element == 0 {
@@ -116,75 +134,93 @@ impl Table {
         Some(*element)
     }
 
-    pub fn fill(&mut self, start: u64, length: u64, value: u64) -> Result<(), Trap> {
-        let range = self.range(start, length)?;
-        if value == 0 {
-            self.settle(&range);
-        }
-        self.touch(range).fill(value);
-        Ok(())
+    pub(super) unsafe fn fill(
+        &mut self,
+        start: u64,
+        length: u64,
+        value: u64,
+        pace: Pace<'_>,
+    ) -> Result<(), Trap> {
+        let to = self.range(start, length)?;
+        pace.run((to.len(), ELEMENT_BYTES), |piece| {
+            let to = part(&to, &piece);
+            if value == 0 {
+                self.settle(&to);
+            }
+            self.touch(to).fill(value);
+        })
     }
 
-    pub fn copy_within(&mut self, destination: u64, source: u64, length: u64) -> Result<(), Trap> {
-        let (to, from) = (self.range(destination, length)?, self.range(source, length)?);
-        self.settle(&from);
-        self.settle(&to);
-        self.touch(to.clone());
-        self.elements.copy_within(from, to.start);
-        Ok(())
-    }
-
-    pub fn copy_from(
+    pub(super) fn copy_within(
         &mut self,
         destination: u64,
-        other: &mut Self,
         source: u64,
         length: u64,
+        pace: Pace<'_>,
+    ) -> Result<(), Trap> {
+        let (to, from) = (self.range(destination, length)?, self.range(source, length)?);
+        pace.copying(destination, source).run((to.len(), ELEMENT_BYTES), |piece| {
+            let (to, from) = (part(&to, &piece), part(&from, &piece));
+            self.settle(&from);
+            self.settle(&to);
+            self.touch(to.clone());
+            self.elements.copy_within(from, to.start);
+        })
+    }
+
+    pub(super) unsafe fn copy_from(
+        &mut self,
+        destination: u64,
+        (other, source): (&mut Self, u64),
+        length: u64,
+        pace: Pace<'_>,
     ) -> Result<(), Trap> {
         let (to, from) = (self.range(destination, length)?, other.range(source, length)?);
-        other.settle(&from);
-        self.settle(&to);
-        self.touch(to).copy_from_slice(&other.elements[from]);
-        Ok(())
+        pace.run((to.len(), ELEMENT_BYTES), |piece| {
+            let (to, from) = (part(&to, &piece), part(&from, &piece));
+            other.settle(&from);
+            self.settle(&to);
+            self.touch(to).copy_from_slice(&other.elements[from]);
+        })
     }
 
-    /// `table.init`.
-    pub fn init(
+    /// `table.init`, with the elements `from` that [`Instance::element_range`] gave.
+    pub(super) unsafe fn init(
         &mut self,
         destination: u64,
-        instance: &Instance,
-        segment: u32,
-        source: u64,
-        length: u64,
+        (instance, segment): (&Instance, u32),
+        from: Range<usize>,
+        pace: Pace<'_>,
     ) -> Result<(), Trap> {
-        let to = self.range(destination, length)?;
-        let from = range_within(source, length, instance.element_count(segment))
-            .ok_or(Trap::TableOutOfBounds)?;
-        self.settle(&to);
-        for (element, index) in self.touch(to).iter_mut().zip(from) {
-            *element = instance.element(segment, index);
-        }
-        Ok(())
+        let to = self.range(destination, from.len() as u64)?;
+        pace.run((to.len(), ELEMENT_BYTES), |piece| {
+            let to = part(&to, &piece);
+            self.settle(&to);
+            for (element, index) in self.touch(to).iter_mut().zip(part(&from, &piece)) {
+                *element = instance.element(segment, index);
+            }
+        })
     }
 
-    /// Has the effect of copying in all of a segment of function indices, if possible as a run.
-    pub fn init_lazily(
+    /// Has the effect of copying in a whole segment, if possible as a run.
+    pub(super) unsafe fn init_lazily(
         &mut self,
         destination: u64,
-        instance: &Rc<Instance>,
-        segment: u32,
+        (instance, segment): (&Rc<Instance>, u32),
+        pace: Pace<'_>,
     ) -> Result<(), Trap> {
-        let length = instance.element_count(segment) as u64;
-        let range = self.range(destination, length)?;
-        if range.start < self.untouched_from {
-            return self.init(destination, instance, segment, 0, length);
+        let length = instance.element_count(segment);
+        let range = self.range(destination, length as u64)?;
+        if range.start < self.untouched_from || !instance.is_segment_of_functions(segment) {
+            // SAFETY: the caller's promise.
+            return unsafe { self.init(destination, (instance, segment), 0..length, pace) };
         }
         self.untouched_from = range.end;
-        self.runs.push(Run { range, instance: instance.clone(), segment });
+        self.runs.push(Run { origin: range.start, range, instance: instance.clone(), segment });
         Ok(())
     }
 
-    fn range(&self, start: u64, length: u64) -> Result<Range<usize>, Trap> {
+    pub(super) fn range(&self, start: u64, length: u64) -> Result<Range<usize>, Trap> {
         range_within(start, length, self.elements.len()).ok_or(Trap::TableOutOfBounds)
     }
 
@@ -193,32 +229,46 @@ impl Table {
         &mut self.elements[range]
     }
 
-    /// Fills in and forgets the runs that overlap `range`.
+    /// Fills in what the runs have in and around `range`, and takes that out of them.
     fn settle(&mut self, range: &Range<usize>) {
-        let first = self.runs.partition_point(|run| run.range.end <= range.start);
-        let count = self.runs[first..].partition_point(|run| run.range.start < range.end);
-        for run in self.runs.drain(first..first + count) {
-            for index in run.range.clone() {
+        let start = range.start - range.start % SETTLED_TOGETHER;
+        let end = range.end.next_multiple_of(SETTLED_TOGETHER);
+        let first = self.runs.partition_point(|run| run.range.end <= start);
+        let count = self.runs[first..].partition_point(|run| run.range.start < end);
+        let mut rests = Vec::new();
+        for run in &self.runs[first..first + count] {
+            for index in run.range.start.max(start)..run.range.end.min(end) {
                 if self.elements[index] == 0 {
                     self.elements[index] = run.element(index);
                 }
             }
+            let ends = [run.range.start..start, end..run.range.end].into_iter();
+            rests.extend(
+                ends.filter(|rest| !rest.is_empty()).map(|range| Run { range, ..run.clone() }),
+            );
         }
+        self.runs.splice(first..first + count, rests);
     }
 }
 
-/// Runs `allocate` if the limits let a table go from `old` to `new` elements.
+/// The part of `whole` at the offsets of `piece`.
+fn part(whole: &Range<usize>, piece: &Range<usize>) -> Range<usize> {
+    whole.start + piece.start..whole.start + piece.end
+}
+
+/// Runs `allocate` on the bytes that it takes, if the limits let a table go from `old` to `new`
+/// elements.
 fn allocate<T>(
     old: usize,
     new: usize,
     budget: &mut Budget,
-    allocate: impl FnOnce() -> Option<T>,
+    allocate: impl FnOnce(u64) -> Result<T, Failure>,
 ) -> Result<T, Failure> {
     if new > budget.limits.table_elements {
         return Err(Limit::Table.into());
     }
     let bytes = (new - old).saturating_mul(ELEMENT_BYTES);
-    budget.spend(bytes, || allocate().ok_or_else(|| Failure::out_of_memory(bytes as u64)))
+    budget.spend(bytes, || allocate(bytes as u64))
 }
 
 /// `vec![0; length]`, which leaves a large table's pages untouched, but without aborting on failure.

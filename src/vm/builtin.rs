@@ -1,4 +1,6 @@
-//! The runtime functions that generated code calls.
+//! The runtime functions that generated code calls, in one table.
+//!
+//! The compiler takes each one's arguments and [`Effect`] from it, and the runtime its entry point.
 
 use super::Context;
 
@@ -12,90 +14,121 @@ pub type BuiltinFn = unsafe extern "C" fn(u64, u64, u64, u64, u64, *mut Context)
 /// Indexed by [`Builtin`].
 pub type BuiltinTable = [BuiltinFn; Builtin::COUNT];
 
-/// The builtins, each with its arguments. Indices are those of the calling instance's module.
-///
-/// Only those marked *collects* may run the collector: the others' call sites have no stack map.
+/// What a builtin may do to its caller's frame. Any of them may also trap.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(u8)]
-pub enum Builtin {
-    /// `(code)`, a [`TrapCode`](super::TrapCode). Always unwinds.
-    Trap,
-    /// `(cell) -> code`. `cell` is the address of the code cell that was called through: one of the
-    /// module's own, or the start of a [`FuncRef`](super::FuncRef). Stores the result there too.
-    CompileLazily,
-    /// `(func_ref, values)`: runs a host function on an array of raw values, which receives the
-    /// results. Collects, and may throw; nothing roots `values`.
-    CallHost,
-    /// `(element_index, table, type_index) -> func_ref`: all of `call_indirect`'s checks, for when
-    /// the element is out of bounds, zero, or not of exactly the expected type.
-    ResolveIndirect,
-    /// `(function) -> func_ref`
-    RefFunc,
-
-    /// `(delta, memory) -> old_pages`, or all ones.
-    MemoryGrow,
-    /// `(destination, source, length, destination_memory, source_memory)`
-    MemoryCopy,
-    /// `(destination, byte, length, memory)`
-    MemoryFill,
-    /// `(destination, source, length, memory, segment)`
-    MemoryInit,
-    /// `(segment)`
-    DataDrop,
-    /// `(index, count, offset, memory) -> woken`. Checks bounds and alignment, as the waits do.
-    AtomicNotify,
-    /// `(index, expected, timeout, offset, memory) -> outcome`
-    AtomicWait32,
-    /// `(index, expected, timeout, offset, memory) -> outcome`
-    AtomicWait64,
-
-    /// `(index, table) -> reference`. Generated code reads tables of heap references itself.
-    TableGet,
-    /// `(index, reference, table)`. Generated code writes tables of heap references itself.
-    TableSet,
-    /// `(reference, delta, table) -> old_size`, or all ones.
-    TableGrow,
-    /// `(destination, reference, length, table)`
-    TableFill,
-    /// `(destination, source, length, destination_table, source_table)`
-    TableCopy,
-    /// `(destination, source, length, table, segment)`
-    TableInit,
-    /// `(segment)`
-    ElemDrop,
-
-    /// `(tag)`, with the values in the transfer area. Sets `exception_tag` and unwinds.
-    Throw,
-    /// `(exception)`, which may be null. Puts its values in the transfer area, then as `Throw`.
-    ThrowRef,
-    /// `()`: goes on unwinding with the exception in flight.
-    Rethrow,
-    /// `() -> exception`: the exception in flight as an object. Its values stay in the transfer
-    /// area, updated if they moved. Collects.
-    CaptureException,
-
-    /// `(bytes) -> address`: room for an object, when the inline allocation failed. Generated code
-    /// writes the header and every field before anything else can collect. Collects.
-    Allocate,
-    /// `(length, type_index) -> array`, filled with the first value of the transfer area. Collects.
-    ArrayNew,
-    /// `(length, type_index) -> array`. Collects.
-    ArrayNewDefault,
-    /// `(source, length, type_index, segment) -> array`. Collects.
-    ArrayNewData,
-    /// `(source, length, type_index, segment) -> array`. Collects.
-    ArrayNewElem,
-    /// `(array, destination, length)`, with the first value of the transfer area. Here and below,
-    /// an array may be null.
-    ArrayFill,
-    /// `(destination_array, destination, source_array, source, length)`
-    ArrayCopy,
-    /// `(array, destination, source, length, segment)`
-    ArrayInitData,
-    /// `(array, destination, source, length, segment)`
-    ArrayInitElem,
+pub enum Effect {
+    /// It keeps the registers that the C convention keeps, and its call has no stack map.
+    Plain,
+    /// It may move objects, so every reference must be in a slot of the stack map.
+    Collects,
+    /// It may also resume at a handler, which expects every local in its slot.
+    Throws,
 }
 
-impl Builtin {
-    pub const COUNT: usize = Self::ArrayInitElem as usize + 1;
+/// Hands a macro the rows `Name: Effect = implementation(arguments) -> result;`.
+///
+/// The implementations are in `runtime::builtins`. Operands come before immediates, and indices are
+/// those of the calling instance's module.
+macro_rules! builtin_rows {
+    ($reader:ident) => { $reader! {
+        /// `code` is a [`TrapCode`](super::TrapCode).
+        Trap: Plain = control::trap(code: u8);
+        /// `cell` is the code cell that was called through: one of the module's own, or the start
+        /// of a [`FuncRef`](super::FuncRef). The code's address is stored there too.
+        CompileLazily: Plain = control::compile_lazily(cell: usize) -> usize;
+        /// Runs a host function on an array of raw values, which receives the results. Nothing
+        /// roots them.
+        CallHost: Throws = control::call_host(func_ref: *const FuncRef, values: *mut RawValue);
+        /// All of `call_indirect`'s checks, for when the element is out of bounds, zero, or not of
+        /// exactly the expected type.
+        ResolveIndirect: Plain = control::resolve_indirect(index: u64, table: u32, ty: u32) -> u64;
+        RefFunc: Plain = control::ref_func(function: u32) -> u64;
+
+        /// Gives the old size, or all ones.
+        MemoryGrow: Plain = memory::grow(delta: u64, memory: u32) -> u64;
+        MemoryCopy: Plain =
+            memory::copy(to: u64, from: u64, length: u64, to_memory: u32, from_memory: u32);
+        MemoryFill: Plain = memory::fill(to: u64, byte: u8, length: u64, memory: u32);
+        MemoryInit: Plain =
+            memory::init(to: u64, from: u64, length: u64, memory: u32, segment: u32);
+        DataDrop: Plain = memory::drop_segment(segment: u32);
+        /// This checks bounds and alignment, as the waits do.
+        AtomicNotify: Plain =
+            memory::notify(index: u64, count: u32, offset: u64, memory: u32) -> u32;
+        AtomicWait32: Plain =
+            memory::wait32(index: u64, expected: u32, timeout: i64, offset: u64, memory: u32) -> u32;
+        AtomicWait64: Plain =
+            memory::wait64(index: u64, expected: u64, timeout: i64, offset: u64, memory: u32) -> u32;
+
+        /// Generated code reads and writes tables of heap references itself.
+        TableGet: Plain = table::get(index: u64, table: u32) -> u64;
+        TableSet: Plain = table::set(index: u64, reference: u64, table: u32);
+        /// Gives the old size, or all ones.
+        TableGrow: Plain = table::grow(reference: u64, delta: u64, table: u32) -> u64;
+        TableFill: Plain = table::fill(to: u64, reference: u64, length: u64, table: u32);
+        TableCopy: Plain =
+            table::copy(to: u64, from: u64, length: u64, to_table: u32, from_table: u32);
+        TableInit: Plain = table::init(to: u64, from: u64, length: u64, table: u32, segment: u32);
+        ElemDrop: Plain = table::drop_segment(segment: u32);
+
+        /// The values are in the transfer area.
+        Throw: Throws = exception::throw(tag: u32);
+        /// Puts the values of an exception, which may be null, in the transfer area.
+        ThrowRef: Throws = exception::throw_ref(exception: u64);
+        /// Goes on unwinding with the exception in flight.
+        Rethrow: Throws = exception::rethrow();
+        /// The exception in flight as an object. Its values stay in the transfer area, updated if
+        /// they moved.
+        CaptureException: Collects = exception::capture() -> u64;
+
+        /// Room for an object, when the inline allocation failed. Generated code writes the header
+        /// and every field before anything else can collect.
+        Allocate: Collects = array::allocate(bytes: usize) -> usize;
+        /// Fills the array with the first value of the transfer area.
+        ArrayNew: Collects = array::new(length: u32, ty: u32) -> u64;
+        ArrayNewDefault: Collects = array::new_default(length: u32, ty: u32) -> u64;
+        ArrayNewData: Collects =
+            array::new_data(from: u64, length: u32, ty: u32, segment: u32) -> u64;
+        ArrayNewElem: Collects =
+            array::new_elem(from: u64, length: u32, ty: u32, segment: u32) -> u64;
+        /// Writes the first value of the transfer area. Here and below, an array may be null.
+        ArrayFill: Plain = array::fill(array: u64, to: u64, length: u64);
+        ArrayCopy: Plain =
+            array::copy(to_array: u64, to: u64, from_array: u64, from: u64, length: u64);
+        ArrayInitData: Plain =
+            array::init_data(array: u64, to: u64, from: u64, length: u64, segment: u32);
+        ArrayInitElem: Plain =
+            array::init_elem(array: u64, to: u64, from: u64, length: u64, segment: u32);
+
+        /// Returns only if the store's fuel is not negative any more.
+        Refuel: Plain = control::refuel();
+    }};
 }
+pub(crate) use builtin_rows;
+
+macro_rules! define_builtins {
+    ($(
+        $(#[$doc:meta])*
+        $name:ident: $effect:ident = $($path:ident)::+($($argument:ident: $ty:ty),*) $(-> $result:ty)?;
+    )*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[repr(u8)]
+        pub enum Builtin {
+            $($(#[$doc])* $name,)*
+        }
+
+        impl Builtin {
+            pub const COUNT: usize = [$(Self::$name),*].len();
+
+            pub const fn effect(self) -> Effect {
+                [$(Effect::$effect),*][self as usize]
+            }
+
+            pub const fn argument_count(self) -> usize {
+                let counts = const { [$(<[&str]>::len(&[$(stringify!($argument)),*])),*] };
+                counts[self as usize]
+            }
+        }
+    };
+}
+builtin_rows!(define_builtins);

@@ -49,6 +49,9 @@ pub struct StoreContext {
     /// Indexed by [`TypeId`]. It covers the type of every object and function in the store.
     pub type_rows: *const *const TypeRow,
     pub builtins: &'static BuiltinTable,
+    /// [`Stubs::refuel`](super::Stubs::refuel), which too little code calls to earn a place in
+    /// every context.
+    pub refuel: usize,
 }
 
 /// Where a memory or a table is now. Each context that uses one has its own copy, and the runtime

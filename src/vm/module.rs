@@ -45,6 +45,7 @@ pub struct TableInfo {
 #[derive(Clone, Copy, Debug)]
 pub struct MemoryInfo {
     pub is_64: bool,
+    pub is_shared: bool,
     pub page_size_log2: u8,
 }
 

@@ -6,12 +6,16 @@ use super::MemoryInfo;
 /// constant offset reaches further is checked explicitly.
 pub const MEMORY_GUARD_BYTES: u64 = 32 << 20;
 
+/// Work on bytes in bulk costs one unit of fuel for each of these.
+pub const BYTES_PER_FUEL: u64 = 1024;
+
 /// How code is generated.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct CodeSettings {
     /// Count operators against [`StoreContext::fuel`](super::StoreContext::fuel).
     pub fuel: bool,
-    /// Compare with the stack limit in loops too, so that raising it stops any guest.
+    /// Compare with the stack limit wherever fuel would be checked, so that raising it stops any
+    /// guest.
     pub interruptible: bool,
     pub explicit_bounds_checks: bool,
     pub canonicalize_nans: bool,

@@ -30,6 +30,8 @@ pub struct Stubs {
     /// What a code cell holds until its function is compiled. It calls
     /// [`Builtin::CompileLazily`](super::Builtin::CompileLazily) and jumps to the result.
     pub compile_lazily: usize,
+    /// Calls [`Builtin::Refuel`](super::Builtin::Refuel), keeping every allocatable register.
+    pub refuel: usize,
 }
 
 /// The stubs that function bodies call, copied into every context.

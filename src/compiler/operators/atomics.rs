@@ -48,9 +48,9 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     #[inline(never)]
     pub fn atomic(&mut self) {
         match self.reader.u32() {
-            NOTIFY => self.wait_or_notify(Builtin::AtomicNotify, 2),
-            WAIT32 => self.wait_or_notify(Builtin::AtomicWait32, 3),
-            WAIT64 => self.wait_or_notify(Builtin::AtomicWait64, 3),
+            NOTIFY => self.wait_or_notify(Builtin::AtomicNotify),
+            WAIT32 => self.wait_or_notify(Builtin::AtomicWait32),
+            WAIT64 => self.wait_or_notify(Builtin::AtomicWait64),
             FENCE => {
                 self.reader.byte();
                 self.masm.fence();
@@ -65,10 +65,10 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         }
     }
 
-    fn wait_or_notify(&mut self, builtin: Builtin, operands: usize) {
+    fn wait_or_notify(&mut self, builtin: Builtin) {
         let operand = self.reader.memory_operand();
         self.constant(ValueKind::I64, operand.offset as i64);
-        self.builtin(builtin, operands + 1, &[operand.memory], Some(ValueKind::I32));
+        self.builtin(builtin, &[operand.memory], Some(ValueKind::I32));
     }
 
     fn atomic_access(&mut self, operation: Operation, (width, size): (Width, Size)) {

@@ -31,6 +31,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
 
     /// Returns the top operands. The state stays as it is.
     pub fn emit_return(&mut self) {
+        self.check_before_leaving();
         let results = &self.module.function_signature(self.job.function).results;
         let (values, mut transfer) = (&mut *self.values, Transfer::default());
         let mut registers = self.masm.registers().result_registers();
@@ -109,8 +110,9 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     /// A label to bind after [`jump_to_block`](Self::jump_to_block), however many moves it takes.
     pub fn over_edge(&mut self, block: usize) -> Destination {
         let carried = self.blocks.open[block].arity as usize;
-        let locals = if block == FUNCTION { 1 } else { self.values.pool.iter().count() };
-        self.over_moves(carried + locals)
+        let epilogue = if self.meter.is_on { 3 } else { 1 };
+        let others = if block == FUNCTION { epilogue } else { self.values.pool.iter().count() };
+        self.over_moves(carried + others)
     }
 
     #[inline(never)]

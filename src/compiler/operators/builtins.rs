@@ -7,41 +7,13 @@ use crate::compiler::simd::SimdAssembler;
 use crate::compiler::transfer::Transfer;
 use crate::compiler::values::Reason;
 use crate::compiler::*;
-use crate::vm::{Builtin, ValueKind};
-
-/// What a builtin may do to its caller's frame.
-#[derive(PartialEq)]
-enum Effect {
-    /// It keeps the registers that the C convention keeps.
-    None,
-    /// It may move objects, so every reference must be in a slot of the stack map.
-    Collects,
-    /// It resumes at a handler, which expects every local in its slot.
-    Throws,
-}
-
-fn effect(builtin: Builtin) -> Effect {
-    use Builtin::*;
-    match builtin {
-        Throw | ThrowRef | Rethrow => Effect::Throws,
-        CaptureException | ArrayNew | ArrayNewDefault | ArrayNewData | ArrayNewElem => {
-            Effect::Collects
-        }
-        _ => Effect::None,
-    }
-}
+use crate::vm::{Builtin, Effect, ValueKind};
 
 impl<M: SimdAssembler> FunctionCompiler<'_, M> {
-    /// Calls a builtin on the top `operands`, which it pops, followed by `immediates`.
-    pub fn builtin(
-        &mut self,
-        builtin: Builtin,
-        operands: usize,
-        immediates: &[u32],
-        result: Option<ValueKind>,
-    ) {
-        let pad = (effect(builtin) == Effect::Throws).then(|| self.innermost_pad()).flatten();
-        self.builtin_with_pad(builtin, operands, immediates, pad);
+    /// Calls a builtin whose last arguments are `immediates`. It pops the others.
+    pub fn builtin(&mut self, builtin: Builtin, immediates: &[u32], result: Option<ValueKind>) {
+        let pad = (builtin.effect() == Effect::Throws).then(|| self.innermost_pad()).flatten();
+        self.builtin_with_pad(builtin, immediates, pad);
         if let Some(kind) = result {
             let register = self.masm.registers().results.gp[0];
             if kind == ValueKind::I32 {
@@ -52,16 +24,11 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         }
     }
 
-    pub fn builtin_with_pad(
-        &mut self,
-        builtin: Builtin,
-        operands: usize,
-        immediates: &[u32],
-        pad: Option<Label>,
-    ) {
+    pub fn builtin_with_pad(&mut self, builtin: Builtin, immediates: &[u32], pad: Option<Label>) {
         let (values, model) = (&mut *self.values, self.masm.registers());
-        let clobbered = match effect(builtin) {
-            Effect::None => values.locals_in(model.builtin_clobbers),
+        let operands = builtin.argument_count() - immediates.len();
+        let clobbered = match builtin.effect() {
+            Effect::Plain => values.locals_in(model.builtin_clobbers),
             Effect::Collects | Effect::Throws => LocalSet::ALL,
         };
         let first = values.state.height() - operands;
@@ -88,7 +55,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         }
 
         self.masm.call_builtin(builtin);
-        if effect(builtin) != Effect::None {
+        if builtin.effect() != Effect::Plain {
             let stack_map = self.current_stack_map();
             self.record_call_site(pad, stack_map);
         }

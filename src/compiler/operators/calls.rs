@@ -105,6 +105,9 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     /// Saves what outlives the call, and pops the arguments into place.
     #[inline(always)]
     fn pass_arguments(&mut self, params: &[ValueKind], call: CallKind) {
+        if call == CallKind::Tail {
+            self.check_before_leaving();
+        }
         let values = &mut *self.values;
         let first = values.state.height() - params.len();
         if call == CallKind::Returning {
@@ -155,6 +158,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
                 None => self.push_transferred(&mut transfer, index, kind),
             }
         }
+        self.meter.count_call();
         self.begin_run();
     }
 

@@ -34,6 +34,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
             number: self.blocks.blocks_seen,
             base: base as u32,
             arity: 0,
+            unchecked: 0,
             handler,
             table_label: None,
         };
@@ -100,7 +101,8 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         }
         self.blocks.else_locals.push(self.values.state.locals);
         let label = self.masm.new_label();
-        self.blocks.innermost().kind = BlockKind::If(label);
+        let block = self.blocks.innermost();
+        (block.kind, block.unchecked) = (BlockKind::If(label), self.meter.unchecked);
         let arm_end = if hint.alternative == 0 { hint.end } else { hint.alternative };
         let distance = Distance(arm_end - self.reader.position() + tuning::MOVE_DISTANCE);
         self.masm.branch(condition.negated(), Destination { label, distance });
@@ -114,7 +116,9 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     }
 
     fn start_second_arm(&mut self) {
+        let unchecked = self.blocks.innermost().unchecked;
         self.leave_arm();
+        self.meter.unchecked = unchecked;
         let block = self.blocks.innermost();
         let BlockKind::If(label) = std::mem::replace(&mut block.kind, BlockKind::Block) else {
             unreachable!("validation admits `else` only after `if`")

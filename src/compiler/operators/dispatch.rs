@@ -256,7 +256,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
             }
             REF_FUNC => {
                 let function = self.reader.u32();
-                self.builtin(Builtin::RefFunc, 0, &[function], Some(ValueKind::FuncRef));
+                self.builtin(Builtin::RefFunc, &[function], Some(ValueKind::FuncRef));
             }
             REF_AS_NON_NULL => self.ref_as_non_null(),
             BR_ON_NULL => self.branch_on_null(),

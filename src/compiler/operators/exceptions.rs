@@ -40,13 +40,13 @@ impl<'a, M: SimdAssembler> FunctionCompiler<'a, M> {
     pub fn throw(&mut self) {
         let tag = self.reader.u32();
         self.pop_to_transfer(self.tag_params(tag).len());
-        self.builtin(Builtin::Throw, 0, &[tag], None);
+        self.builtin(Builtin::Throw, &[tag], None);
         self.skip_unreachable();
     }
 
     #[inline(never)]
     pub fn throw_ref(&mut self) {
-        self.builtin(Builtin::ThrowRef, 1, &[], None);
+        self.builtin(Builtin::ThrowRef, &[], None);
         self.skip_unreachable();
     }
 
@@ -71,6 +71,7 @@ impl<'a, M: SimdAssembler> FunctionCompiler<'a, M> {
         self.masm.load(M::CONTEXT.into(), context, ValueKind::I64);
         let memory_base = self.in_context(ContextLayout::MEMORY_BASE);
         self.masm.load(M::MEMORY_BASE.into(), memory_base, ValueKind::I64);
+        self.meter_unwinding();
         Some(clauses)
     }
 
@@ -154,13 +155,14 @@ impl<'a, M: SimdAssembler> FunctionCompiler<'a, M> {
             Some(label) => {
                 self.masm.jump(Destination { label, distance: self.values.traps.distance() })
             }
-            None => self.builtin_with_pad(Builtin::Rethrow, 0, &[], None),
+            None => self.builtin_with_pad(Builtin::Rethrow, &[], None),
         }
     }
 
     /// Falls through if the exception has this tag. Returns where the others go.
     fn test_tag(&mut self, tag: Option<u32>) -> Option<Label> {
         let expected = self.in_context(self.module.layout.tag(tag?));
+        self.meter_unwinding();
         let store = self.follow(self.in_context(offset_of!(Context, store)));
         let thrown = self.follow(store.plus(offset_of!(StoreContext, exception_tag) as i32)).base;
         let expected = Operand::Memory(expected.base, expected.offset);
@@ -171,7 +173,7 @@ impl<'a, M: SimdAssembler> FunctionCompiler<'a, M> {
     }
 
     fn capture_exception(&mut self) -> Gpr {
-        self.builtin(Builtin::CaptureException, 0, &[], None);
+        self.builtin(Builtin::CaptureException, &[], None);
         self.masm.registers().results.gp[0]
     }
 

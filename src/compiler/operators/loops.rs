@@ -12,7 +12,6 @@ use crate::compiler::register::FILES;
 use crate::compiler::simd::SimdAssembler;
 use crate::compiler::values::Pinned;
 use crate::compiler::*;
-use crate::vm::TrapCode;
 
 /// A number of units for each register file.
 type Units = [u32; FILES];
@@ -40,12 +39,8 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         self.blocks.loops.push(block);
         self.pin_locals_of(block);
 
+        self.meter.require_check();
         self.begin_run();
-        self.check_fuel();
-        if self.settings.interruptible {
-            let interrupted = self.values.trap(self.masm, TrapCode::StackLimit);
-            self.masm.check_stack(interrupted);
-        }
     }
 
     pub fn close_loop(&mut self) {

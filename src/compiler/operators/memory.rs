@@ -32,6 +32,21 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         }
     }
 
+    /// As [`pop_address`](Self::pop_address), for a store, which writes nothing if it faults.
+    #[inline]
+    pub fn pop_store_address(&mut self, operand: MemoryOperand, bytes: u32) -> Address {
+        let to = self.pop_address(operand, bytes);
+        if self.relies_on_guard(operand) {
+            self.masm.prepare_store(to, bytes);
+        }
+        to
+    }
+
+    fn relies_on_guard(&self, MemoryOperand { memory, offset }: MemoryOperand) -> bool {
+        let info = &self.module.memories[memory as usize];
+        self.settings.is_guarded(info) && offset <= LARGEST_GUARDED_OFFSET
+    }
+
     #[inline(always)]
     fn is_guarded_access(&self, MemoryOperand { memory, offset }: MemoryOperand) -> bool {
         self.first_memory_is_guarded && memory == 0 && offset <= LARGEST_GUARDED_OFFSET
@@ -53,17 +68,16 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     #[inline(never)]
     fn pop_unusual_address(
         &mut self,
-        MemoryOperand { memory, offset }: MemoryOperand,
+        operand @ MemoryOperand { memory, offset }: MemoryOperand,
         bytes: u32,
     ) -> Address {
-        let info = &self.module.memories[memory as usize];
         let width = self.memory_index_width(memory);
         let (index, temp) = (self.pop_index(width), self.temp_gp());
         let extent = self.in_context(self.module.layout.memory(memory));
         let base = extent.plus(offset_of!(Extent, base) as i32);
         let is_short = offset <= LARGEST_GUARDED_OFFSET;
 
-        if !(self.settings.is_guarded(info) && is_short) {
+        if !self.relies_on_guard(operand) {
             let out_of_bounds = self.values.trap(self.masm, TrapCode::MemoryOutOfBounds);
             // A sum that does not fit is as far out of bounds as the largest that does.
             self.add_unsigned(temp, (index, width), offset.saturating_add(bytes.into()));
@@ -207,9 +221,10 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         };
         if self.is_indexed_access(operand) {
             let to = self.pop_guarded_address(operand);
+            self.masm.prepare_store(to, size.bytes());
             return self.masm.store_int(to, value, size);
         }
-        let to = self.pop_address(operand, size.bytes());
+        let to = self.pop_store_address(operand, size.bytes());
         self.masm.store_int(to, value, size);
     }
 
@@ -219,13 +234,18 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
             return self.store_any_int(width.size());
         }
         let (operand, value) = (self.reader.memory_operand(), self.pop_fp());
-        let to = self.pop_address(operand, width.size().bytes());
+        let to = self.pop_store_address(operand, width.size().bytes());
         self.masm.store(to, value.into(), width.float());
     }
 
     #[inline(never)]
     pub fn memory_size(&mut self) {
         let memory = self.reader.u32();
+        if self.module.memories[memory as usize].is_shared {
+            // This context may hear of another thread's growth before a third thread's does.
+            self.values.push_constant(ValueKind::I32, 0);
+            return self.grow(memory);
+        }
         let (width, dst) = (self.memory_index_width(memory), self.result_gp(None));
         let extent = self.in_context(self.module.layout.memory(memory));
         self.masm.load(dst.into(), extent.plus(offset_of!(Extent, length) as i32), ValueKind::I64);
@@ -246,11 +266,10 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     #[inline(never)]
     pub fn memory_grow(&mut self) {
         let memory = self.reader.u32();
-        self.builtin(
-            Builtin::MemoryGrow,
-            1,
-            &[memory],
-            Some(self.memory_index_width(memory).int()),
-        );
+        self.grow(memory);
+    }
+
+    fn grow(&mut self, memory: u32) {
+        self.builtin(Builtin::MemoryGrow, &[memory], Some(self.memory_index_width(memory).int()));
     }
 }

@@ -35,6 +35,7 @@ impl<'a, M: SimdAssembler> FunctionCompiler<'a, M> {
     /// Takes room for an object and writes its header. The operands stay on the stack, where the
     /// collector finds them.
     fn allocate(&mut self, type_index: u32, length: u32, bytes: u32) -> Gpr {
+        self.meter_bytes(bytes);
         self.values.bound_search(self.masm);
         let (object, end) = (self.temp_gp(), self.temp_gp());
         let (saves, stack_map) = self.plan_saves();
@@ -190,8 +191,8 @@ impl<'a, M: SimdAssembler> FunctionCompiler<'a, M> {
         self.values.push(ValueKind::I32, length);
     }
 
-    pub fn array_builtin(&mut self, builtin: Builtin, operands: usize, immediates: &[u32]) {
-        self.builtin(builtin, operands, immediates, Some(ValueKind::HeapRef));
+    pub fn array_builtin(&mut self, builtin: Builtin, immediates: &[u32]) {
+        self.builtin(builtin, immediates, Some(ValueKind::HeapRef));
     }
 
     pub fn array_len(&mut self) {

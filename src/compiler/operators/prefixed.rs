@@ -25,31 +25,30 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
             I64TruncSatF64U => self.float_to_int(W64, W64, Unsigned, saturate),
 
             MemoryInit { data_index, mem } => {
-                self.builtin(Builtin::MemoryInit, 3, &[mem, data_index], None)
+                self.builtin(Builtin::MemoryInit, &[mem, data_index], None)
             }
-            DataDrop { data_index } => self.builtin(Builtin::DataDrop, 0, &[data_index], None),
+            DataDrop { data_index } => self.builtin(Builtin::DataDrop, &[data_index], None),
             MemoryCopy { dst_mem, src_mem } => {
-                self.builtin(Builtin::MemoryCopy, 3, &[dst_mem, src_mem], None)
+                self.builtin(Builtin::MemoryCopy, &[dst_mem, src_mem], None)
             }
-            MemoryFill { mem } => self.builtin(Builtin::MemoryFill, 3, &[mem], None),
+            MemoryFill { mem } => self.builtin(Builtin::MemoryFill, &[mem], None),
 
             TableInit { elem_index, table } => {
-                self.builtin(Builtin::TableInit, 3, &[table, elem_index], None)
+                self.builtin(Builtin::TableInit, &[table, elem_index], None)
             }
-            ElemDrop { elem_index } => self.builtin(Builtin::ElemDrop, 0, &[elem_index], None),
+            ElemDrop { elem_index } => self.builtin(Builtin::ElemDrop, &[elem_index], None),
             TableCopy { dst_table, src_table } => {
-                self.builtin(Builtin::TableCopy, 3, &[dst_table, src_table], None)
+                self.builtin(Builtin::TableCopy, &[dst_table, src_table], None)
             }
             TableGrow { table } => {
                 self.builtin(
                     Builtin::TableGrow,
-                    2,
                     &[table],
                     Some(self.table_index_width(table).int()),
                 );
             }
             TableSize { table } => self.table_size(table),
-            TableFill { table } => self.builtin(Builtin::TableFill, 3, &[table], None),
+            TableFill { table } => self.builtin(Builtin::TableFill, &[table], None),
 
             I64Add128 => self.wide_binary(WideBinary::Add),
             I64Sub128 => self.wide_binary(WideBinary::Sub),
@@ -75,19 +74,19 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
 
             ArrayNew { array_type_index: ty } => {
                 self.transfer_element_value();
-                self.array_builtin(Builtin::ArrayNew, 1, &[ty]);
+                self.array_builtin(Builtin::ArrayNew, &[ty]);
             }
             ArrayNewDefault { array_type_index: ty } => {
-                self.array_builtin(Builtin::ArrayNewDefault, 1, &[ty])
+                self.array_builtin(Builtin::ArrayNewDefault, &[ty])
             }
             ArrayNewFixed { array_type_index: ty, array_size } => {
                 self.array_new_fixed(ty, array_size)
             }
             ArrayNewData { array_type_index: ty, array_data_index: segment } => {
-                self.array_builtin(Builtin::ArrayNewData, 2, &[ty, segment]);
+                self.array_builtin(Builtin::ArrayNewData, &[ty, segment]);
             }
             ArrayNewElem { array_type_index: ty, array_elem_index: segment } => {
-                self.array_builtin(Builtin::ArrayNewElem, 2, &[ty, segment]);
+                self.array_builtin(Builtin::ArrayNewElem, &[ty, segment]);
             }
             ArrayGet { array_type_index: ty } | ArrayGetU { array_type_index: ty } => {
                 self.array_get(ty, Unsigned)
@@ -97,14 +96,14 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
             ArrayLen => self.array_len(),
             ArrayFill { .. } => {
                 self.transfer_element_value();
-                self.builtin(Builtin::ArrayFill, 3, &[], None);
+                self.builtin(Builtin::ArrayFill, &[], None);
             }
-            ArrayCopy { .. } => self.builtin(Builtin::ArrayCopy, 5, &[], None),
+            ArrayCopy { .. } => self.builtin(Builtin::ArrayCopy, &[], None),
             ArrayInitData { array_data_index: segment, .. } => {
-                self.builtin(Builtin::ArrayInitData, 4, &[segment], None)
+                self.builtin(Builtin::ArrayInitData, &[segment], None)
             }
             ArrayInitElem { array_elem_index: segment, .. } => {
-                self.builtin(Builtin::ArrayInitElem, 4, &[segment], None)
+                self.builtin(Builtin::ArrayInitElem, &[segment], None)
             }
 
             RefTestNonNull { hty } => self.ref_test(cast(hty, false)),

@@ -17,7 +17,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         let table = self.reader.u32();
         let kind = self.module.tables[table as usize].element;
         if kind == ValueKind::FuncRef {
-            return self.builtin(Builtin::TableGet, 1, &[table], Some(kind));
+            return self.builtin(Builtin::TableGet, &[table], Some(kind));
         }
         let from = self.pop_table_element(table);
         let dst = self.result_gp(None);
@@ -30,7 +30,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         let table = self.reader.u32();
         let kind = self.module.tables[table as usize].element;
         if kind == ValueKind::FuncRef {
-            return self.builtin(Builtin::TableSet, 2, &[table], None);
+            return self.builtin(Builtin::TableSet, &[table], None);
         }
         let value = self.pop_gp();
         let to = self.pop_table_element(table);

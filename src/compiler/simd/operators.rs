@@ -25,7 +25,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
             }
             SimdOp::Store(operand) => {
                 let [src] = self.pop_vectors(op);
-                let to = self.pop_address(operand, V128.size());
+                let to = self.pop_store_address(operand, V128.size());
                 self.masm.simd_store(to, src);
             }
             SimdOp::LoadLane(size, lane, operand) => {
@@ -37,7 +37,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
             }
             SimdOp::StoreLane(size, lane, operand) => {
                 let [src] = self.pop_vectors(op);
-                let to = self.pop_address(operand, size.bytes());
+                let to = self.pop_store_address(operand, size.bytes());
                 self.masm.simd_store_lane((size, lane), to, src);
             }
             SimdOp::Splat(shape) => match self.values.pop_constant() {

@@ -42,6 +42,33 @@ impl Assembler<'_> {
         (lower, ADDRESS)
     }
 
+    /// As [`Self::resolve`], for an access of `bytes` that is emitted next.
+    #[inline(always)]
+    pub(super) fn resolve_access(&mut self, address: Address, bytes: u32) -> (i32, Gpr) {
+        let (offset, base) = self.resolve(address);
+        if base == ADDRESS {
+            self.accessed_up_to = self.accessed_up_to.max(offset + bytes as i32);
+        }
+        (offset, base)
+    }
+
+    /// A core may split a misaligned store, and write the first part before the second faults; a
+    /// vector store, its first elements. So the last byte is loaded first, unless an access with the
+    /// same index has reached as far: a memory never shrinks.
+    #[inline]
+    pub(super) fn prepare_store(&mut self, to: Address, bytes: u32) {
+        let is_aligned = to.index.is_none() && (to.offset as u32).is_multiple_of(bytes);
+        if bytes == 1 || is_aligned {
+            return;
+        }
+        let last = bytes as i32 - 1;
+        let (offset, base) = self.resolve(to);
+        if base != ADDRESS || offset + last >= self.accessed_up_to {
+            let (offset, base) = self.resolve_span(to, last);
+            self.emit_long(LB, (ZERO, offset + last, base));
+        }
+    }
+
     /// The whole address in one register, for vector and atomic instructions: `SCRATCH`, unless
     /// another one has it.
     pub(super) fn resolve_fully(&mut self, address: Address) -> Gpr {
@@ -77,7 +104,7 @@ impl Assembler<'_> {
             }
         }
         self.address = address;
-        self.written = 0;
+        (self.accessed_up_to, self.written) = (i32::MIN, 0);
     }
 
     #[inline(always)]

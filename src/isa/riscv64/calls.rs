@@ -6,7 +6,7 @@ use super::Assembler;
 use super::encoding::*;
 use super::labels::Test;
 use super::registers::*;
-use crate::compiler::{Callee, Gpr};
+use crate::compiler::{Address, Callee, Gpr};
 use crate::vm::{Builtin, Context, FuncRef, TrapCode};
 
 /// Where the `call_builtin` stub finds the builtin's number.
@@ -14,6 +14,10 @@ pub const BUILTIN_NUMBER: Gpr = CALLEE;
 /// Where the `resolve_indirect` stub finds the table's and the type's index.
 pub const TABLE_INDEX: Gpr = SCRATCH2;
 pub const TYPE_INDEX: Gpr = CALLEE;
+
+fn in_context(offset: usize) -> Address {
+    Address::new(CONTEXT, offset as i32)
+}
 
 /// Completes the eight bytes of a [`Callee::Unlinked`] call. A callee within 1 MiB gets a `jal`,
 /// which needs no indirect prediction; it comes second, so the return address stays the same.
@@ -71,25 +75,25 @@ impl Assembler<'_> {
         self.emit_long(ADDI, (dst, dst, lower));
     }
 
-    fn call_stub(&mut self, offset_in_context: usize) {
-        self.emit(LD, (SCRATCH, offset_in_context as i32, CONTEXT));
+    pub(super) fn call_stub(&mut self, pointer: Address) {
+        self.emit(LD, (SCRATCH, pointer.offset, pointer.base));
         self.emit(JALR, (RA, 0, SCRATCH));
         self.forget_machine_state();
     }
 
     pub(super) fn call_builtin(&mut self, builtin: Builtin) {
         self.load_immediate(BUILTIN_NUMBER, builtin as i64);
-        self.call_stub(offset_of!(Context, stubs.call_builtin));
+        self.call_stub(in_context(offset_of!(Context, stubs.call_builtin)));
     }
 
     pub(super) fn trap(&mut self, code: TrapCode) {
         self.load_immediate(A0, code as i64);
-        self.call_stub(offset_of!(Context, stubs.trap));
+        self.call_stub(in_context(offset_of!(Context, stubs.trap)));
     }
 
     pub(super) fn resolve_indirect(&mut self, table: u32, type_index: u32) {
         self.load_immediate(TABLE_INDEX, table.into());
         self.load_immediate(TYPE_INDEX, type_index.into());
-        self.call_stub(offset_of!(Context, stubs.resolve_indirect));
+        self.call_stub(in_context(offset_of!(Context, stubs.resolve_indirect)));
     }
 }

@@ -54,8 +54,8 @@ impl Features {
     /// What every hart of this machine has, if it is a RISC-V machine.
     pub fn host() -> Option<Self> {
         cfg!(target_arch = "riscv64").then(|| {
-            let (extensions, hwcap) = probe();
-            Self::reported(extensions, hwcap)
+            // SAFETY: `getauxval` has no preconditions.
+            Self::reported(probe(KEY_IMA_EXT_0), unsafe { libc::getauxval(libc::AT_HWCAP) })
         })
     }
 
@@ -68,19 +68,37 @@ impl Features {
     }
 }
 
-/// The extensions that all online harts share, and `AT_HWCAP`. For RISC-V hosts only.
-fn probe() -> (u64, u64) {
+const KEY_IMA_EXT_0: u64 = 4;
+/// How misaligned scalar accesses are done. It has a newer twin, which kernels before 6.11 lack.
+const KEY_CPUPERF_0: u64 = 5;
+
+/// Whether a misaligned access that runs into a guard page gives a signal that can be made a trap.
+///
+/// When Linux emulates one (`traps_misaligned.c`), it zeroes the saved `pc` before it copies the
+/// bytes and does not restore it if that fails. The `SIGBUS` then names no instruction.
+pub fn host_reports_misaligned_faults() -> bool {
+    cfg!(target_arch = "riscv64") && is_done_by_hardware(probe(KEY_CPUPERF_0))
+}
+
+/// The kernel's documents allow emulation behind every answer but "fast".
+fn is_done_by_hardware(misaligned_performance: u64) -> bool {
+    const MASK: u64 = 7;
+    const FAST: u64 = 3;
+    misaligned_performance & MASK == FAST
+}
+
+/// What all online harts share for a key of `riscv_hwprobe`. A kernel that lacks the call or the key
+/// leaves the value zero, which means plain RV64GC, or "unknown". For RISC-V hosts only.
+fn probe(key: u64) -> u64 {
     const SYS_RISCV_HWPROBE: libc::c_long = 258;
-    const KEY_IMA_EXT_0: u64 = 4;
-    // A kernel that lacks the call or the key leaves the value zero, which means plain RV64GC.
-    let mut key_and_value = [KEY_IMA_EXT_0, 0];
+    let mut key_and_value = [key, 0];
     let (pairs, all_cpus, flags) = (1usize, 0usize, 0usize);
     // SAFETY: the call writes one `struct riscv_hwprobe`, which is two 64-bit words, and reads no
-    // CPU set when given an empty one. `getauxval` has no preconditions.
+    // CPU set when given an empty one.
     unsafe {
-        libc::syscall(SYS_RISCV_HWPROBE, &raw mut key_and_value, pairs, all_cpus, all_cpus, flags);
-        (key_and_value[1], libc::getauxval(libc::AT_HWCAP))
-    }
+        libc::syscall(SYS_RISCV_HWPROBE, &raw mut key_and_value, pairs, all_cpus, all_cpus, flags)
+    };
+    key_and_value[1]
 }
 
 #[cfg(test)]
@@ -92,5 +110,11 @@ mod tests {
         assert_eq!(Features::reported(!0, !0), Features::ALL);
         assert_eq!(Features::reported(!0, 0).names(), ["Zba", "Zbb", "Zbs", "Zicond", "Zfa"]);
         assert_eq!(Features::reported(0, !0), Features::RV64GC);
+    }
+
+    #[test]
+    fn only_fast_misaligned_accesses_are_known_not_to_be_emulated() {
+        // Unknown, emulated, slow, fast and unsupported.
+        assert_eq!([0, 1, 2, 3, 4].map(is_done_by_hardware), [false, false, false, true, false]);
     }
 }

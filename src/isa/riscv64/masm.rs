@@ -93,6 +93,7 @@ impl MacroAssembler for Assembler<'_> {
         fn jump_table(index: Gpr, temp: Gpr, targets: &[Label]);
         fn trap(code: TrapCode);
         fn call_builtin(builtin: Builtin);
+        fn call_stub(pointer: Address);
         fn resolve_indirect(table: u32, type_index: u32);
 
         fn move_register(dst: LiftoffRegister, src: LiftoffRegister);
@@ -102,6 +103,7 @@ impl MacroAssembler for Assembler<'_> {
         fn copy(to: Address, from: Address, kind: ValueKind);
         fn load_narrow(dst: Gpr, from: Address, size: Size, sign: Sign, width: Width);
         fn store_int(to: Address, src: Operand, size: Size);
+        fn prepare_store(to: Address, bytes: u32);
 
         fn int_binary(op: IntBinary, width: Width, dst: Gpr, lhs: Gpr, rhs: Operand);
         fn add_scaled(width: Width, dst: Gpr, base: Gpr, index: Gpr, scale: Size);

@@ -27,7 +27,7 @@ mod stubs;
 use std::ops::Range;
 
 pub use calls::link_call;
-pub use cpu::Features;
+pub use cpu::{Features, host_reports_misaligned_faults};
 #[cfg(feature = "shell")]
 pub use encoding::disassemble;
 
@@ -57,6 +57,8 @@ pub struct Assembler<'a> {
     data: Vec<Range<u32>>,
     helpers: Vec<pairs::Helper>,
     address: KnownAddress,
+    /// How far past `address` an access has reached without a fault.
+    accessed_up_to: i32,
     /// The integer registers written since `address` was computed.
     written: u32,
     vector: rvv::VectorState,
@@ -84,6 +86,7 @@ impl<'a> Assembler<'a> {
             data,
             helpers: Vec::new(),
             address: KnownAddress::NONE,
+            accessed_up_to: i32::MIN,
             written: !0,
             vector: rvv::VectorState::default(),
         }

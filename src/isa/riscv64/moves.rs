@@ -68,7 +68,7 @@ impl Assembler<'_> {
                 self.load_vector(dst.vec(), from)
             };
         }
-        let (offset, base) = self.resolve(from);
+        let (offset, base) = self.resolve_access(from, kind.size());
         match (dst.is(RegClass::Gp), Width::of(kind)) {
             (true, Width::W32) => self.emit(LW, (dst.gp(), offset, base)),
             (true, Width::W64) => self.emit(LD, (dst.gp(), offset, base)),
@@ -85,7 +85,7 @@ impl Assembler<'_> {
                 self.store_vector(to, src.vec())
             };
         }
-        let (offset, base) = self.resolve(to);
+        let (offset, base) = self.resolve_access(to, kind.size());
         match (src.is(RegClass::Gp), Width::of(kind)) {
             (true, Width::W32) => self.emit(SW, (src.gp(), offset, base)),
             (true, Width::W64) => self.emit(SD, (src.gp(), offset, base)),
@@ -110,7 +110,7 @@ impl Assembler<'_> {
         sign: Sign,
         width: Width,
     ) {
-        let (offset, base) = self.resolve(from);
+        let (offset, base) = self.resolve_access(from, size.bytes());
         self.emit(load_instruction(size, sign, width), (dst, offset, base));
     }
 
@@ -122,7 +122,7 @@ impl Assembler<'_> {
             Operand::Memory(..) => Operand::Register(self.in_register(src, width, SCRATCH2)),
             _ => src,
         };
-        let (offset, base) = self.resolve(to);
+        let (offset, base) = self.resolve_access(to, size.bytes());
         let value = self.in_register(src, width, SCRATCH);
         self.emit([SB, SH, SW, SD][size as usize], (value, offset, base));
     }

@@ -42,7 +42,7 @@ impl SimdAssembler for Assembler<'_> {
 
     fn simd_store(&mut self, to: Address, src: LiftoffRegister) {
         if !self.has(Features::V) {
-            return self.pair_store(to, src);
+            return self.store_pair(to, src);
         }
         self.rvv_store(to, src.vec());
     }

@@ -46,7 +46,8 @@ impl Assembler<'_> {
             resolve_indirect: self.resolve_indirect_stub(),
         };
         let compile_lazily = self.compile_lazily_stub();
-        Stubs { guest, enter, unwind_to_host, memory_fault, compile_lazily }
+        let refuel = self.refuel_stub();
+        Stubs { guest, enter, unwind_to_host, memory_fault, compile_lazily, refuel }
     }
 
     fn start_stub(&mut self) -> usize {
@@ -183,6 +184,18 @@ impl Assembler<'_> {
         self.pop(kept);
         self.unlink_frame();
         self.emit(JALR, (ZERO, 0, CALL_OPERAND));
+        start
+    }
+
+    fn refuel_stub(&mut self) -> usize {
+        let start = self.start_stub();
+        let kept = self.registers.allocatable - FUEL.into();
+        self.link_frame();
+        self.push(kept);
+        self.load_immediate(BUILTIN_NUMBER, Builtin::Refuel as i64);
+        self.run_builtin();
+        self.pop(kept);
+        self.return_from_stub();
         start
     }
 

@@ -80,23 +80,23 @@ impl Assembler<'_> {
     }
 
     #[inline(always)]
-    fn call_stub(&mut self, offset: usize) {
-        self.emit(CALL_INDIRECT.0, CALL_INDIRECT.1, in_context(offset));
+    pub(super) fn call_stub(&mut self, pointer: Address) {
+        self.emit(CALL_INDIRECT.0, CALL_INDIRECT.1, pointer);
     }
 
     pub(super) fn trap(&mut self, code: TrapCode) {
         self.pass_number(code as u8);
-        self.call_stub(offset_of!(Context, stubs.trap));
+        self.call_stub(in_context(offset_of!(Context, stubs.trap)));
     }
 
     pub(super) fn call_builtin(&mut self, builtin: Builtin) {
         self.pass_number(builtin as u8);
-        self.call_stub(offset_of!(Context, stubs.call_builtin));
+        self.call_stub(in_context(offset_of!(Context, stubs.call_builtin)));
     }
 
     pub(super) fn resolve_indirect(&mut self, table: u32, type_index: u32) {
         self.load_immediate(RAX, table.into());
         self.load_immediate(CALLEE, type_index.into());
-        self.call_stub(offset_of!(Context, stubs.resolve_indirect));
+        self.call_stub(in_context(offset_of!(Context, stubs.resolve_indirect)));
     }
 }

@@ -63,6 +63,7 @@ impl MacroAssembler for Assembler<'_> {
         fn call(callee: Callee) -> u32;
         fn tail_call(callee: Callee) -> u32;
         fn call_builtin(builtin: Builtin);
+        fn call_stub(pointer: Address);
         fn resolve_indirect(table: u32, type_index: u32);
         fn move_register(dst: LiftoffRegister, src: LiftoffRegister);
         fn load_constant(dst: LiftoffRegister, bits: i64, kind: ValueKind);

@@ -54,8 +54,9 @@ impl Assembler<'_> {
             resolve_indirect: self.resolve_indirect_stub(),
         };
         let compile_lazily = self.compile_lazily_stub();
+        let refuel = self.refuel_stub();
         assert!(self.resolve_labels(), "a stub is short");
-        Stubs { guest, enter, unwind_to_host, memory_fault, compile_lazily }
+        Stubs { guest, enter, unwind_to_host, memory_fault, compile_lazily, refuel }
     }
 
     fn enter_stub(&mut self) -> (usize, usize) {
@@ -176,6 +177,16 @@ impl Assembler<'_> {
         self.restore(parameter_registers());
         self.leave_frame();
         self.jump_through(RAX);
+        start
+    }
+
+    fn refuel_stub(&mut self) -> usize {
+        let kept = MODEL.allocatable - FUEL.into();
+        let start = self.open_stub(kept);
+        self.pass_number(Builtin::Refuel as u8);
+        self.run_builtin();
+        self.restore(kept);
+        self.return_to_caller();
         start
     }
 

@@ -1,75 +1,77 @@
 //! The builtins for traps and for reaching a function.
 
-use std::ptr;
+use std::ptr::NonNull;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{Arguments, Outcome, run};
-use crate::runtime::{Failure, Instance, Store, Trap, gc, host, signals};
-use crate::vm::{Context, FuncRef, TrapCode};
+use super::{Outcome, check_interrupt, exception};
+use crate::runtime::call::as_host;
+use crate::runtime::{Failure, Instance, Store, Trap, host_function};
+use crate::vm::{FuncRef, RawValue, TrapCode};
 
-pub fn trap(store: &mut Store, _: &Instance, [code, ..]: Arguments) -> Outcome {
-    Err(Failure::Trap(match TrapCode::ALL[code as usize] {
+pub fn trap(store: &mut Store, _: &Instance, code: u8) -> Outcome {
+    Err(Failure::Trap(match TrapCode::ALL[usize::from(code)] {
         TrapCode::StackLimit if store.interrupt.stopped_guest() => Trap::Interrupted,
         code => code.into(),
     }))
 }
 
-/// # Safety
-/// `cell` must be a code cell of the instance's module, or a guest function's reference.
-pub unsafe fn compile_lazily(_: &mut Store, instance: &Instance, [cell, ..]: Arguments) -> Outcome {
-    if let Some(function) = instance.module.function_of_cell(cell as usize) {
-        return Ok(instance.module.compile_lazily(function)? as u64);
+/// The check that comes before every builtin is all that it takes.
+pub fn refuel(_: &mut Store, _: &Instance) -> Outcome {
+    Ok(())
+}
+
+pub unsafe fn compile_lazily(_: &mut Store, instance: &Instance, cell: usize) -> Outcome<usize> {
+    if let Some(function) = instance.module.function_of_cell(cell) {
+        return Ok(instance.module.compile_lazily(function)?);
     }
-    // SAFETY: a reference lives as long as its store, and so does its instance.
+    // SAFETY: any other cell is a guest function's reference, which lives as long as its store, as
+    // its instance does.
     let (func_ref, owner) = unsafe {
         let func_ref = &*(cell as *const FuncRef);
         (func_ref, Instance::of_context(func_ref.context))
     };
     let code = owner.module.compile_lazily(func_ref.index)?;
     func_ref.code.store(code, Relaxed);
-    Ok(code as u64)
+    Ok(code)
 }
 
-/// Unlike the other builtins, this holds no reference to the store: the host function borrows it.
-pub unsafe extern "C" fn call_host(
-    func_ref: u64,
-    values: u64,
-    _: u64,
-    _: u64,
-    _: u64,
-    context: *mut Context,
-) -> u64 {
-    let running = signals::set_running(ptr::null_mut());
-    // SAFETY: a host adapter passes its function, an array for its signature and its context.
-    let result = unsafe {
-        run(context, |mut store, instance| {
-            match host::call(store, func_ref as *const _, Some(instance), values as *mut _) {
-                Ok(()) => Ok(0),
-                Err(failure) => throw_or_fail(store.as_mut(), instance, failure),
-            }
-        })
-    };
-    signals::set_running(running);
-    result
+#[inline(always)]
+pub unsafe fn call_host(
+    mut store: NonNull<Store>,
+    instance: &Instance,
+    func_ref: *const FuncRef,
+    values: *mut RawValue,
+) -> Outcome {
+    // SAFETY: a host adapter passes its function and an array for its signature.
+    unsafe {
+        match as_host(store, || host_function::call(store, func_ref, Some(instance), values)) {
+            // An interrupt may have ended a nested call in the middle of a collection.
+            Ok(()) => Ok(check_interrupt(instance.context())?),
+            Err(failure) => throw_or_fail(store.as_mut(), instance, failure),
+        }
+    }
 }
 
 #[cold]
-fn throw_or_fail(store: &mut Store, instance: &Instance, failure: Failure) -> Outcome {
+unsafe fn throw_or_fail(store: &mut Store, instance: &Instance, failure: Failure) -> Outcome {
     if let Failure::Exception(root) = &failure
         && let Some(exception) = store.heap.bits(root)
     {
+        store.interrupt.check()?;
         // SAFETY: the root is an exception of this store.
-        return unsafe { gc::throw_ref(store, instance, [exception, 0, 0, 0, 0]) };
+        return unsafe { exception::throw_ref(store, instance, exception) };
     }
     Err(failure)
 }
 
-pub fn resolve_indirect(
+pub unsafe fn resolve_indirect(
     store: &mut Store,
     instance: &Instance,
-    [index, table, type_index, ..]: Arguments,
-) -> Outcome {
-    let element = store.table_of(instance, table).get(index);
+    index: u64,
+    table: u32,
+    type_index: u32,
+) -> Outcome<u64> {
+    let element = store.items.table_mut(instance.tables[table as usize]).get(index);
     let element = element.ok_or(Failure::IndirectCall(Trap::UndefinedElement, index))?;
     if element == 0 {
         return Err(Failure::IndirectCall(Trap::UninitializedElement, index));
@@ -81,6 +83,6 @@ pub fn resolve_indirect(
     if matches { Ok(element) } else { Err(Trap::BadSignature.into()) }
 }
 
-pub fn ref_func(_: &mut Store, instance: &Instance, [function, ..]: Arguments) -> Outcome {
-    Ok(instance.func_ref(function as u32).as_ptr() as u64)
+pub fn ref_func(_: &mut Store, instance: &Instance, function: u32) -> Outcome<u64> {
+    Ok(instance.func_ref(function).as_ptr() as u64)
 }

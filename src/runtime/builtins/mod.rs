@@ -1,39 +1,34 @@
-//! The functions that generated code calls. [`Builtin`] lists their arguments.
+//! The functions that generated code calls. [`Builtin`] lists them.
 //!
 //! A guest chooses every address, index and length, so each sum is checked in 64 bits. The indices
-//! of memories, tables and segments come from the compiler.
+//! of memories, tables and segments come from the compiler. Those that are unsafe are so in the same
+//! way: they must be called by a valid module's code, with what it would pass.
+//!
+//! Each one first checks the guest's fuel and looks for an interrupt. Work in bulk is paid for before
+//! it starts, and done at a [`Pace`](super::interrupt::Pace).
 
+mod array;
 mod control;
+mod exception;
 mod memory;
 mod table;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::NonNull;
+use std::sync::atomic::Ordering::Relaxed;
 
-use super::{Failure, Instance, Store, Trap, gc};
-use crate::vm::{Builtin, BuiltinFn, BuiltinTable, Context};
+use super::{Failure, Instance, Store, Trap};
+use crate::vm::{Builtin, BuiltinTable, Context, FuncRef, RawValue, builtin_rows};
 
-pub type Arguments = [u64; 5];
-pub type Outcome = Result<u64, Failure>;
+type Outcome<T = ()> = Result<T, Failure>;
 
-/// A bulk operator costs one more unit of fuel for each of these that it writes.
-const BYTES_PER_FUEL: u64 = 1024;
-
-pub static TABLE: BuiltinTable = {
-    let mut table = [entry_point(Builtin::Trap); Builtin::COUNT];
-    let mut index = 0;
-    while index < Builtin::COUNT {
-        // SAFETY: `Builtin` is a `u8` with the values below `COUNT`.
-        table[index] = entry_point(unsafe { std::mem::transmute::<u8, Builtin>(index as u8) });
-        index += 1;
-    }
-    table
-};
-
-const fn entry_point(builtin: Builtin) -> BuiltinFn {
-    /// Gives a `fn(&mut Store, &Instance, Arguments) -> Outcome` the C calling convention.
-    macro_rules! entry {
-        ($body:path) => {{
+/// Gives each implementation the C calling convention.
+macro_rules! entry_points {
+    ($(
+        $(#[$doc:meta])*
+        $name:ident: $effect:ident = $($path:ident)::+($($argument:ident: $ty:ty),*) $(-> $result:ty)?;
+    )*) => {
+        [$({
             unsafe extern "C" fn entry(
                 a: u64,
                 b: u64,
@@ -42,51 +37,42 @@ const fn entry_point(builtin: Builtin) -> BuiltinFn {
                 e: u64,
                 context: *mut Context,
             ) -> u64 {
-                // SAFETY: generated code passes its context and the arguments that `Builtin`
+                let [$($argument,)* ..] = [a, b, c, d, e];
+                // SAFETY: generated code passes its context and the arguments that the table
                 // lists, and holds no reference to the store.
                 unsafe {
-                    run(context, |mut store, instance| {
-                        $body(store.as_mut(), instance, [a, b, c, d, e])
+                    run(Builtin::$name, context, |store, instance| {
+                        let result = $($path)::+(Lend::lend(store), instance, $($argument as $ty),*);
+                        result.map(entry_points!(@word $($result)?))
                     })
                 }
             }
             entry
-        }};
+        }),*]
+    };
+    (@word) => { |()| 0 };
+    (@word $result:ty) => { |word: $result| word as u64 };
+}
+
+pub static TABLE: BuiltinTable = builtin_rows!(entry_points);
+
+/// How a builtin takes its store: borrowed, or as a pointer if host code is to borrow it.
+trait Lend {
+    unsafe fn lend(store: NonNull<Store>) -> Self;
+}
+
+impl Lend for &mut Store {
+    #[inline(always)]
+    unsafe fn lend(mut store: NonNull<Store>) -> Self {
+        // SAFETY: the caller has the store to itself.
+        unsafe { store.as_mut() }
     }
-    match builtin {
-        Builtin::Trap => entry!(control::trap),
-        Builtin::CompileLazily => entry!(control::compile_lazily),
-        Builtin::CallHost => control::call_host,
-        Builtin::ResolveIndirect => entry!(control::resolve_indirect),
-        Builtin::RefFunc => entry!(control::ref_func),
-        Builtin::MemoryGrow => entry!(memory::grow),
-        Builtin::MemoryCopy => entry!(memory::copy),
-        Builtin::MemoryFill => entry!(memory::fill),
-        Builtin::MemoryInit => entry!(memory::init),
-        Builtin::DataDrop => entry!(memory::drop_segment),
-        Builtin::AtomicNotify => entry!(memory::notify),
-        Builtin::AtomicWait32 => entry!(memory::wait32),
-        Builtin::AtomicWait64 => entry!(memory::wait64),
-        Builtin::TableGet => entry!(table::get),
-        Builtin::TableSet => entry!(table::set),
-        Builtin::TableGrow => entry!(table::grow),
-        Builtin::TableFill => entry!(table::fill),
-        Builtin::TableCopy => entry!(table::copy),
-        Builtin::TableInit => entry!(table::init),
-        Builtin::ElemDrop => entry!(table::drop_segment),
-        Builtin::Throw => entry!(gc::throw),
-        Builtin::ThrowRef => entry!(gc::throw_ref),
-        Builtin::Rethrow => entry!(gc::rethrow),
-        Builtin::CaptureException => entry!(gc::capture_exception),
-        Builtin::Allocate => entry!(gc::allocate),
-        Builtin::ArrayNew => entry!(gc::array_new),
-        Builtin::ArrayNewDefault => entry!(gc::array_new_default),
-        Builtin::ArrayNewData => entry!(gc::array_new_data),
-        Builtin::ArrayNewElem => entry!(gc::array_new_elem),
-        Builtin::ArrayFill => entry!(gc::array_fill),
-        Builtin::ArrayCopy => entry!(gc::array_copy),
-        Builtin::ArrayInitData => entry!(gc::array_init_data),
-        Builtin::ArrayInitElem => entry!(gc::array_init_elem),
+}
+
+impl Lend for NonNull<Store> {
+    #[inline(always)]
+    unsafe fn lend(store: Self) -> Self {
+        store
     }
 }
 
@@ -96,45 +82,47 @@ const fn entry_point(builtin: Builtin) -> BuiltinFn {
 /// `context` must be that of the guest that called the builtin.
 #[inline(always)]
 unsafe fn run(
+    builtin: Builtin,
     context: *mut Context,
-    body: impl FnOnce(NonNull<Store>, &Instance) -> Outcome,
+    body: impl FnOnce(NonNull<Store>, &Instance) -> Outcome<u64>,
 ) -> u64 {
     // SAFETY: a context points at its instance and at its store, which outlive the call.
     let (mut store, instance) = unsafe {
         (NonNull::new_unchecked((*context).store.cast::<Store>()), Instance::of_context(context))
     };
-    let outcome = catch_unwind(AssertUnwindSafe(|| match body(store, instance) {
-        Ok(result) => result,
-        Err(failure) => {
-            // SAFETY: the body's borrow of the store has ended.
-            unsafe { store.as_mut() }.unwind_to_host(failure);
-            0
+    let within_limits = move || {
+        if builtin != Builtin::Trap {
+            // SAFETY: the body has not borrowed the store yet.
+            unsafe {
+                store.as_mut().check_fuel()?;
+                check_interrupt(context)?;
+            }
         }
-    }));
-    outcome.unwrap_or_else(|panic| {
+        body(store, instance)
+    };
+    let fail = move |failure| {
         // SAFETY: the body's borrow of the store has ended.
-        unsafe { store.as_mut() }.unwind_to_host(Failure::Panic(panic));
+        unsafe { (*store.as_ptr()).unwind_to_host(failure) };
         0
-    })
+    };
+    catch_unwind(AssertUnwindSafe(|| within_limits().unwrap_or_else(fail)))
+        .unwrap_or_else(|panic| fail(Failure::Panic(panic)))
+}
+
+/// Asks the context, which is at hand, and not the store's `Interrupt`.
+#[inline(always)]
+unsafe fn check_interrupt(context: *const Context) -> Result<(), Trap> {
+    // SAFETY: the caller passes a live context.
+    let limit = unsafe { (*context).stack_limit.load(Relaxed) };
+    if limit == usize::MAX { Err(Trap::Interrupted) } else { Ok(()) }
 }
 
 impl Store {
-    /// Takes the fuel for writing `bytes`, so that a unit of fuel bounds the work done.
-    #[inline]
-    pub fn charge_for_bytes(&mut self, bytes: u64) -> Result<(), Trap> {
-        if bytes >= BYTES_PER_FUEL && self.engine.settings.fuel {
-            self.context.fuel = self.context.fuel.saturating_sub_unsigned(bytes / BYTES_PER_FUEL);
-            if self.context.fuel < 0 {
-                return Err(Trap::OutOfFuel);
-            }
-        }
-        Ok(())
-    }
-
     /// The result of `memory.grow` or `table.grow`.
-    fn growth_outcome(&self, old_size: Outcome) -> Outcome {
+    fn growth_outcome(&self, old_size: Outcome<u64>) -> Outcome<u64> {
         match old_size {
             Err(Failure::Limit(_)) if self.budget.limits.trap_on_grow_failure => old_size,
+            Err(Failure::Trap(_)) => old_size,
             _ => old_size.or(Ok(u64::MAX)),
         }
     }

@@ -1,76 +1,107 @@
 //! The builtins for tables and element segments.
 
-use super::{Arguments, Outcome};
+use super::Outcome;
+use crate::runtime::interrupt::Pace;
+use crate::runtime::table::ELEMENT_BYTES;
 use crate::runtime::{Instance, Store, Table, Trap};
 
 impl Store {
-    pub(super) fn table_of(&mut self, instance: &Instance, table: u64) -> &mut Table {
-        &mut self.tables[instance.tables[table as usize] as usize]
-    }
-
-    /// Charged after the fact, so that an operator that is out of bounds traps as such.
-    fn charge_for_elements(&mut self, count: u64) -> Outcome {
-        self.charge_for_bytes(count * size_of::<u64>() as u64)?;
-        Ok(0)
+    /// Takes the fuel for writing elements of a table, unless they are out of bounds.
+    fn pay_to_write(
+        &mut self,
+        place: u32,
+        start: u64,
+        length: u64,
+    ) -> Result<(&mut Table, Pace<'_>), Trap> {
+        self.items.table(place).range(start, length)?;
+        self.charge_for_bytes(length * ELEMENT_BYTES as u64)?;
+        Ok((self.items.table_mut(place), Pace::guest(&self.interrupt)))
     }
 }
 
-pub fn get(store: &mut Store, instance: &Instance, [index, table, ..]: Arguments) -> Outcome {
-    Ok(store.table_of(instance, table).get(index).ok_or(Trap::TableOutOfBounds)?)
+pub fn get(store: &mut Store, instance: &Instance, index: u64, table: u32) -> Outcome<u64> {
+    let table = store.items.table_mut(instance.tables[table as usize]);
+    Ok(table.get(index).ok_or(Trap::TableOutOfBounds)?)
 }
 
-pub fn set(
+pub unsafe fn set(
     store: &mut Store,
     instance: &Instance,
-    [index, reference, table, ..]: Arguments,
+    index: u64,
+    reference: u64,
+    table: u32,
 ) -> Outcome {
-    store.table_of(instance, table).fill(index, 1, reference)?;
-    Ok(0)
+    // SAFETY: the reference has the elements' type.
+    Ok(unsafe { store.set_element(instance.tables[table as usize], index, reference) }?)
 }
 
-pub fn grow(
+pub unsafe fn grow(
     store: &mut Store,
     instance: &Instance,
-    [reference, delta, table, ..]: Arguments,
-) -> Outcome {
-    let table = &mut store.tables[instance.tables[table as usize] as usize];
-    let old_size = table.grow(delta, reference, &mut store.budget);
+    reference: u64,
+    delta: u64,
+    table: u32,
+) -> Outcome<u64> {
+    let table = store.items.table_mut(instance.tables[table as usize]);
+    // SAFETY: the reference has the elements' type.
+    let old_size =
+        unsafe { table.grow(delta, reference, &mut store.budget, Pace::guest(&store.interrupt)) };
+    // Growth that is refused costs nothing, so this alone is paid for afterwards.
+    if old_size.is_ok() {
+        store.charge_for_bytes(delta * ELEMENT_BYTES as u64)?;
+    }
     store.growth_outcome(old_size)
 }
 
-pub fn fill(
+pub unsafe fn fill(
     store: &mut Store,
     instance: &Instance,
-    [destination, reference, length, table, _]: Arguments,
+    to: u64,
+    reference: u64,
+    length: u64,
+    table: u32,
 ) -> Outcome {
-    store.table_of(instance, table).fill(destination, length, reference)?;
-    store.charge_for_elements(length)
+    let (table, pace) = store.pay_to_write(instance.tables[table as usize], to, length)?;
+    // SAFETY: the reference has the elements' type.
+    Ok(unsafe { table.fill(to, length, reference, pace) }?)
 }
 
-pub fn copy(
+pub unsafe fn copy(
     store: &mut Store,
     instance: &Instance,
-    [destination, source, length, destination_table, source_table]: Arguments,
+    to: u64,
+    from: u64,
+    length: u64,
+    to_table: u32,
+    from_table: u32,
 ) -> Outcome {
-    // Two imports can be the same table.
-    let places = [destination_table, source_table].map(|t| instance.tables[t as usize] as usize);
-    match store.tables.get_disjoint_mut(places) {
-        Ok([to, from]) => to.copy_from(destination, from, source, length)?,
-        Err(_) => store.tables[places[0]].copy_within(destination, source, length)?,
-    }
-    store.charge_for_elements(length)
+    let places = [to_table, from_table].map(|table| instance.tables[table as usize]);
+    store.items.table(places[1]).range(from, length)?;
+    store.pay_to_write(places[0], to, length)?;
+    let pace = Pace::guest(&store.interrupt);
+    Ok(match store.items.two_tables(places) {
+        // SAFETY: the source's elements match the destination's.
+        Some([table, source]) => unsafe { table.copy_from(to, (source, from), length, pace) },
+        None => store.items.table_mut(places[0]).copy_within(to, from, length, pace),
+    }?)
 }
 
-pub fn init(
+pub unsafe fn init(
     store: &mut Store,
     instance: &Instance,
-    [destination, source, length, table, segment]: Arguments,
+    to: u64,
+    from: u64,
+    length: u64,
+    table: u32,
+    segment: u32,
 ) -> Outcome {
-    store.table_of(instance, table).init(destination, instance, segment as u32, source, length)?;
-    store.charge_for_elements(length)
+    let from = instance.element_range(segment, from, length)?;
+    let (table, pace) = store.pay_to_write(instance.tables[table as usize], to, length)?;
+    // SAFETY: the segment's type matches the table's.
+    Ok(unsafe { table.init(to, (instance, segment), from, pace) }?)
 }
 
-pub fn drop_segment(_: &mut Store, instance: &Instance, [segment, ..]: Arguments) -> Outcome {
-    instance.drop_elements(segment as u32);
-    Ok(0)
+pub fn drop_segment(_: &mut Store, instance: &Instance, segment: u32) -> Outcome {
+    instance.drop_elements(segment);
+    Ok(())
 }

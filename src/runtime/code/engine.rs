@@ -1,18 +1,34 @@
 //! What the stores and modules of one engine share.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{Acquire, Release};
 
-use super::{CompiledModule, ModuleError, ModuleErrorKind};
+use super::{CodeCursor, CodeMemory, CompiledModule, ModuleError, ModuleErrorKind, PlacedFunction};
 use crate::runtime::{FuncType, TypeRegistry};
-use crate::vm::{CodeSettings, Signature, Stubs};
+use crate::vm::{CodeSettings, FrameMetadata, Signature, Stubs};
 
 pub struct EngineCore {
     pub settings: CodeSettings,
     pub options: RuntimeOptions,
     pub stubs: Stubs,
     pub types: Arc<TypeRegistry>,
-    pub generator: Arc<dyn CodeGenerator>,
+    pub(super) generator: Arc<dyn CodeGenerator>,
+}
+
+/// The address of an adapter. It is good for as long as the type that it was asked for lives.
+#[derive(Clone, Copy, Debug)]
+pub struct CodeAddress(usize);
+
+impl CodeAddress {
+    #[inline]
+    pub fn get(self) -> usize {
+        self.0
+    }
+}
+
+/// A piece of code that keeps its memory mapped.
+pub struct Adapter {
+    pub address: usize,
+    pub _memory: Arc<CodeMemory>,
 }
 
 /// The choices that do not shape generated code.
@@ -29,7 +45,7 @@ impl Default for RuntimeOptions {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug)]
 pub enum AdapterKind {
     /// Through which the host calls a function.
     Entry,
@@ -38,44 +54,62 @@ pub enum AdapterKind {
 }
 
 /// How the runtime asks for code that does not exist yet.
-pub trait CodeGenerator: Send + Sync {
+///
+/// # Safety
+/// The runtime runs what it is given, so that must be the code that it asked for.
+pub unsafe trait CodeGenerator: Send + Sync {
     /// Fails if this machine cannot run the engine's code, so that none of it is ever entered.
-    fn adapter(&self, kind: AdapterKind, signature: &Signature) -> Result<usize, ModuleError>;
+    fn adapter(&self, kind: AdapterKind, signature: &Signature) -> Result<Adapter, ModuleError>;
 
-    /// Compiles a function unless another thread has, fills its code cell and returns its code.
-    fn compile_lazily(&self, module: &CompiledModule, function: u32) -> Result<usize, ModuleError>;
+    /// Writes a function's code at the cursor, and tells `record` where that is.
+    fn compile(
+        &self,
+        module: &CompiledModule,
+        function: u32,
+        cursor: &mut CodeCursor,
+        record: &mut dyn FnMut(PlacedFunction, &FrameMetadata),
+    ) -> Result<(), ModuleError>;
 
     /// The offset in the binary of the operator that a compiled function's code came from.
     fn wasm_offset(&self, module: &CompiledModule, function: u32, code_offset: u32) -> u64;
 }
 
 impl EngineCore {
+    /// # Safety
+    /// The generator must follow `settings`, and must have written `stubs`, which it keeps mapped.
+    pub unsafe fn new(
+        (generator, stubs): (Arc<dyn CodeGenerator>, Stubs),
+        settings: CodeSettings,
+        options: RuntimeOptions,
+    ) -> std::io::Result<Arc<Self>> {
+        Ok(Arc::new(Self { settings, options, stubs, types: TypeRegistry::new()?, generator }))
+    }
+
     #[inline]
-    pub fn entry_adapter(&self, ty: &FuncType) -> Result<usize, ModuleError> {
+    pub fn entry_adapter(&self, ty: &FuncType) -> Result<CodeAddress, ModuleError> {
         self.adapter(AdapterKind::Entry, ty)
     }
 
     #[inline]
-    pub fn host_adapter(&self, ty: &FuncType) -> Result<usize, ModuleError> {
+    pub fn host_adapter(&self, ty: &FuncType) -> Result<CodeAddress, ModuleError> {
         self.adapter(AdapterKind::Host, ty)
     }
 
     #[inline]
-    fn adapter(&self, kind: AdapterKind, ty: &FuncType) -> Result<usize, ModuleError> {
-        match ty.0.record().adapters[kind as usize].load(Acquire) {
-            address if address != 0 && ty.belongs_to(self) => Ok(address),
+    fn adapter(&self, kind: AdapterKind, ty: &FuncType) -> Result<CodeAddress, ModuleError> {
+        match ty.0.record().adapters[kind as usize].get() {
+            Some(adapter) if ty.belongs_to(self) => Ok(CodeAddress(adapter.address)),
             _ => self.first_adapter(kind, ty),
         }
     }
 
     #[cold]
-    fn first_adapter(&self, kind: AdapterKind, ty: &FuncType) -> Result<usize, ModuleError> {
+    fn first_adapter(&self, kind: AdapterKind, ty: &FuncType) -> Result<CodeAddress, ModuleError> {
         if !ty.belongs_to(self) {
             let message = format_args!("the type {ty} belongs to another engine");
             return Err(ModuleError::new(ModuleErrorKind::System, message));
         }
-        let address = self.generator.adapter(kind, ty.signature())?;
-        ty.0.record().adapters[kind as usize].store(address, Release);
-        Ok(address)
+        let adapter = self.generator.adapter(kind, ty.signature())?;
+        Ok(CodeAddress(ty.0.record().adapters[kind as usize].get_or_init(|| adapter).address))
     }
 }

@@ -13,7 +13,7 @@ pub struct CodeMap {
 
 impl CodeMap {
     pub fn insert(&mut self, module: &Arc<CompiledModule>) {
-        let range = module.machine_code.memory.range();
+        let range = module.machine_code.range();
         if let Err(position) = self.modules.binary_search_by_key(&range.start, |(r, _)| r.start) {
             self.modules.insert(position, (range, module.clone()));
         }
@@ -35,7 +35,7 @@ impl CodeMap {
     pub fn handler(&self, return_address: usize) -> Option<usize> {
         let (module, offset) = self.locate(return_address - 1)?;
         let handler = module.machine_code.index().handler(offset + 1)?;
-        Some(module.machine_code.memory.range().start + handler as usize)
+        Some(module.machine_code.range().start + handler as usize)
     }
 
     /// Visits the frame offset of each reference that is live across that call.

@@ -4,14 +4,14 @@
 //! of a PC-relative operand. An address holds one piece of code for as long as it is mapped: an
 //! emulator that has translated it would not notice a write through the other view.
 
-use std::fs::File;
 use std::io;
 use std::ops::Range;
-use std::os::fd::{AsRawFd, FromRawFd};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use memmap2::{Advice, MmapOptions, MmapRaw, RemapOptions};
+
+use crate::runtime::host::{WritableView, flush_instruction_cache};
 
 const HUGE_PAGE: usize = 2 << 20;
 
@@ -29,8 +29,8 @@ pub struct CodeMemory {
 enum Backing {
     /// Private pages of this size, writable until they are sealed.
     Private { page: usize },
-    /// A file that is executable in the reservation and writable through this view.
-    TwoViews(MmapRaw),
+    /// Pages that are executable from the start. Their one cursor has a writable view of them.
+    TwoViews,
 }
 
 impl CodeMemory {
@@ -47,28 +47,6 @@ impl CodeMemory {
         Ok(memory)
     }
 
-    /// Memory that takes more code while other threads run what it already holds.
-    pub fn appendable(cells: usize, capacity: usize) -> io::Result<Self> {
-        let capacity = capacity.min(file_size_limit()?);
-        let mut memory = Self::reserve(cells, capacity, region::page::size())?;
-        // SAFETY: the name is a C string, and the descriptor, once checked, is ours alone.
-        let file = unsafe {
-            match libc::memfd_create(c"updraft-code".as_ptr(), libc::MFD_CLOEXEC) {
-                -1 => return Err(io::Error::last_os_error()),
-                descriptor => File::from_raw_fd(descriptor),
-            }
-        };
-        file.set_len(memory.capacity as u64)?;
-        memory.backing = Backing::TwoViews(MmapOptions::new().len(memory.capacity).map_raw(&file)?);
-        // SAFETY: this replaces only unused pages of our own reservation.
-        let mapped = unsafe {
-            let (protection, flags) =
-                (libc::PROT_READ | libc::PROT_EXEC, libc::MAP_SHARED | libc::MAP_FIXED);
-            libc::mmap(memory.start as _, memory.capacity, protection, flags, file.as_raw_fd(), 0)
-        };
-        if mapped == libc::MAP_FAILED { Err(io::Error::last_os_error()) } else { Ok(memory) }
-    }
-
     fn reserve(cell_count: usize, capacity: usize, page: usize) -> io::Result<Self> {
         let (cell_bytes, capacity) = (cell_count * size_of::<usize>(), capacity - capacity % page);
         let mut options = MmapOptions::new();
@@ -80,9 +58,18 @@ impl CodeMemory {
     }
 
     /// The code cells, zero at first.
-    pub fn cells(&self) -> &[AtomicUsize] {
+    ///
+    /// # Safety
+    /// Once code can run, a cell must hold nothing but its function's code or the lazy stub.
+    pub unsafe fn cells(&self) -> &[AtomicUsize] {
         // SAFETY: the reservation starts with room for them, which stays readable and writable.
         unsafe { std::slice::from_raw_parts(self.reservation.as_ptr().cast(), self.cell_count) }
+    }
+
+    /// The addresses of the code cells.
+    pub fn cell_range(&self) -> Range<usize> {
+        let start = self.reservation.as_ptr().addr();
+        start..start + self.cell_count * size_of::<usize>()
     }
 
     /// The addresses that can hold code.
@@ -91,7 +78,7 @@ impl CodeMemory {
     }
 
     pub fn is_appendable(&self) -> bool {
-        matches!(self.backing, Backing::TwoViews(_))
+        matches!(self.backing, Backing::TwoViews)
     }
 
     /// Lets `link` patch the code from the cells, makes it executable and gives the rest back.
@@ -100,11 +87,11 @@ impl CodeMemory {
             unreachable!("appendable memory is executable from the start")
         };
         let length = self.claimed.get_mut().next_multiple_of(page);
-        // SAFETY: the range is mapped and still writable, and no cursor is left to share it.
-        link(
-            unsafe { std::slice::from_raw_parts_mut(self.start as *mut u8, length) },
-            self.cells(),
-        );
+        // SAFETY: the range is mapped and still writable, no cursor is left to share it, and none
+        // of it can run yet.
+        unsafe {
+            link(std::slice::from_raw_parts_mut(self.start as *mut u8, length), self.cells())
+        };
         self.capacity = length;
         *self.claimed.get_mut() = length;
         if length == 0 {
@@ -129,11 +116,41 @@ pub struct CodeCursor {
     free: Range<usize>,
     /// The least that it takes at a time.
     step: usize,
+    view: Option<WritableView>,
 }
 
 impl CodeCursor {
+    /// A cursor of a [`sealable`](CodeMemory::sealable) memory.
     pub fn new(memory: Arc<CodeMemory>, step: usize) -> Self {
-        Self { memory, free: 0..0, step }
+        assert!(!memory.is_appendable());
+        Self { memory, free: 0..0, step, view: None }
+    }
+
+    /// The one cursor of a new memory, which takes more code while other threads run what it holds.
+    pub fn appendable(cells: usize, capacity: usize) -> io::Result<Self> {
+        // The page before the code is the view's to replace.
+        let page = region::page::size();
+        let mut memory = CodeMemory::reserve(cells, page + capacity, page)?;
+        (memory.start, memory.capacity) = (memory.start + page, memory.capacity - page);
+        (memory.backing, memory.claimed) = (Backing::TwoViews, memory.capacity.into());
+        // SAFETY: these are unused pages of the new reservation.
+        let view = Some(unsafe { WritableView::map(memory.range(), 0) }?);
+        Ok(Self { free: 0..memory.capacity, step: page, view, memory: memory.into() })
+    }
+
+    /// Lets `write` add to an appendable memory, and makes that visible to every core.
+    ///
+    /// After a fork, the child first takes a copy of the pages. The parent goes on with the old
+    /// ones, in which it never changes what the child has seen.
+    pub fn append<T>(&mut self, write: impl FnOnce(&mut Self) -> T) -> io::Result<T> {
+        let mut changed_from = self.address();
+        if self.view.as_ref().is_some_and(WritableView::is_inherited) {
+            // SAFETY: `appendable` set these pages aside, and all their code is kept.
+            self.view = Some(unsafe { WritableView::map(self.memory.range(), self.free.start) }?);
+            changed_from = self.memory.start;
+        }
+        let result = write(self);
+        flush_instruction_cache(changed_from..self.address()).map(|()| result)
     }
 
     pub fn memory(&self) -> &Arc<CodeMemory> {
@@ -147,10 +164,7 @@ impl CodeCursor {
 
     /// The room for the next code.
     pub fn room(&mut self) -> &mut [u8] {
-        let base = match &self.memory.backing {
-            Backing::Private { .. } => self.memory.start as *mut u8,
-            Backing::TwoViews(writable) => writable.as_mut_ptr(),
-        };
+        let base = self.view.as_ref().map_or(self.memory.start as *mut u8, WritableView::start);
         // SAFETY: this cursor alone claimed the range, and nothing runs there yet. The memory is
         // not sealed, since that takes the only reference to it.
         unsafe { std::slice::from_raw_parts_mut(base.add(self.free.start), self.free.len()) }
@@ -186,30 +200,6 @@ impl CodeCursor {
     }
 }
 
-/// The process may not make a longer file, even in memory: the kernel would send it `SIGXFSZ`.
-fn file_size_limit() -> io::Result<usize> {
-    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
-    // SAFETY: the call writes one `rlimit`.
-    match unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &raw mut limit) } {
-        0 if limit.rlim_cur as usize >= region::page::size() => Ok(limit.rlim_cur as usize),
-        0 => Err(io::Error::other("the process's limit on file size is too low")),
-        _ => Err(io::Error::last_os_error()),
-    }
-}
-
-/// Makes new code visible to every core's instruction fetch. x86-64 does that by itself.
-pub fn flush_instruction_cache(code: Range<usize>) -> io::Result<()> {
-    const RISCV_FLUSH_ICACHE: libc::c_long = 259;
-    const ALL_THREADS: usize = 0;
-    if cfg!(target_arch = "riscv64")
-        // SAFETY: the call neither reads nor writes memory.
-        && unsafe { libc::syscall(RISCV_FLUSH_ICACHE, code.start, code.end, ALL_THREADS) } != 0
-    {
-        return Err(io::Error::last_os_error());
-    }
-    Ok(())
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -234,7 +224,7 @@ mod tests {
 
     #[test]
     fn appended_code_is_written_through_another_address() {
-        let mut cursor = CodeCursor::new(CodeMemory::appendable(3, 1 << 20).unwrap().into(), 4096);
+        let mut cursor = CodeCursor::appendable(3, 1 << 20).unwrap();
         assert!(cursor.reserve(10));
         cursor.room()[0] = 7;
         assert_eq!(protection_at(cursor.address()), region::Protection::READ_EXECUTE);

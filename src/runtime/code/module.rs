@@ -2,16 +2,20 @@
 //!
 //! What only some uses need (segments, names, the order of exports) is decoded at its first use.
 
-use std::sync::atomic::Ordering::Acquire;
+use std::io;
+use std::ops::Range;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::{Arc, Mutex, OnceLock, RwLock, RwLockReadGuard};
 
 use wasmparser::{Operator, OperatorsReader};
 
-use super::{CodeCursor, CodeIndex, CodeMemory, EngineCore, ModuleError};
+use super::{CodeCursor, CodeIndex, CodeMemory, EngineCore, ModuleError, PlacedFunction};
 use crate::runtime::{
-    ExternType, FuncType, GlobalType, MemoryType, ModuleTypes, TableType, TagType,
+    ExternType, FuncType, GlobalType, MemoryType, ModuleTypes, TableType, TagType, lock,
 };
-use crate::vm::{DataSegment, Declarations, ElementSegment, Entity, ModuleInfo, Names, Span};
+use crate::vm::{
+    DataSegment, Declarations, ElementSegment, Entity, FrameMetadata, ModuleInfo, Names, Span,
+};
 
 const VALIDATED: &str = "the module was validated";
 
@@ -31,21 +35,56 @@ pub struct CompiledModule {
 
 /// A module's code. Its memory has a code cell for each defined function.
 pub struct MachineCode {
-    pub memory: Arc<CodeMemory>,
+    memory: Arc<CodeMemory>,
     /// Where lazily compiled functions go, one at a time.
-    pub cursor: Option<Mutex<CodeCursor>>,
+    cursor: Option<Mutex<CodeCursor>>,
     /// It holds every function whose cell has been filled.
-    pub index: RwLock<CodeIndex>,
+    index: RwLock<CodeIndex>,
 }
 
 impl MachineCode {
+    /// Code that is complete.
+    pub fn sealed(memory: Arc<CodeMemory>, index: CodeIndex) -> Self {
+        Self { memory, cursor: None, index: index.into() }
+    }
+
+    /// Room for the code of so many functions, each of which is still to be compiled.
+    pub fn uncompiled(engine: &EngineCore, functions: usize, capacity: usize) -> io::Result<Self> {
+        if functions == 0 {
+            return Ok(Self::sealed(
+                CodeMemory::sealable(0, 0, false)?.into(),
+                CodeIndex::default(),
+            ));
+        }
+        let cursor = CodeCursor::appendable(functions, capacity)?;
+        let memory = cursor.memory().clone();
+        // SAFETY: the cells get the lazy stub.
+        for cell in unsafe { memory.cells() } {
+            cell.store(engine.stubs.compile_lazily, Relaxed);
+        }
+        Ok(Self { memory, cursor: Some(cursor.into()), index: RwLock::default() })
+    }
+
+    /// The addresses that can hold code.
+    pub fn range(&self) -> Range<usize> {
+        self.memory.range()
+    }
+
+    /// Where the code cells are, if calls go through them.
+    pub fn lazy_cells(&self) -> Option<usize> {
+        self.cursor.as_ref().map(|_| self.memory.cell_range().start)
+    }
+
     pub fn index(&self) -> RwLockReadGuard<'_, CodeIndex> {
         self.index.read().expect("nothing panics while it changes the index")
     }
 }
 
 impl CompiledModule {
-    pub fn new(
+    /// # Safety
+    /// The binary must be valid and all the rest must be true of it, for this engine. Nothing in the
+    /// result may be changed.
+    pub unsafe fn new(
         engine: Arc<EngineCore>,
         binary: Vec<u8>,
         info: ModuleInfo,
@@ -164,22 +203,42 @@ impl CompiledModule {
     /// What a defined function's code cell holds now.
     pub fn code(&self, function: u32) -> usize {
         let cell = (function - self.info.imported_functions) as usize;
-        self.machine_code.memory.cells()[cell].load(Acquire)
+        // SAFETY: the cell is only read.
+        (unsafe { self.machine_code.memory.cells() })[cell].load(Acquire)
     }
 
     /// The function whose code cell is at `address`, if that is one of this module's own.
     pub fn function_of_cell(&self, address: usize) -> Option<u32> {
-        let cells = self.machine_code.memory.cells();
-        let cell = address.checked_sub(cells.as_ptr().addr())? / size_of::<usize>();
-        (cell < cells.len()).then(|| cell as u32 + self.info.imported_functions)
+        let cells = self.machine_code.memory.cell_range();
+        let cell =
+            cells.contains(&address).then(|| (address - cells.start) / size_of::<usize>())?;
+        Some(cell as u32 + self.info.imported_functions)
     }
 
     /// Returns a defined function's code, and compiles it first if need be.
     pub fn compile_lazily(&self, function: u32) -> Result<usize, ModuleError> {
-        match self.code(function) {
-            code if code != self.engine.stubs.compile_lazily => Ok(code),
-            _ => self.engine.generator.compile_lazily(self, function),
+        let compiled =
+            || Some(self.code(function)).filter(|&c| c != self.engine.stubs.compile_lazily);
+        if let Some(code) = compiled() {
+            return Ok(code);
         }
+        let MachineCode { memory, cursor, index } = &self.machine_code;
+        let mut cursor = lock(cursor.as_ref().expect("an eager module has all its code"));
+        if let Some(code) = compiled() {
+            return Ok(code);
+        }
+        let mut code = 0;
+        let mut record = |placed: PlacedFunction, frames: &FrameMetadata| {
+            index.write().expect("nothing panics while it changes the index").push(placed, frames);
+            code = memory.range().start + placed.start as usize;
+        };
+        cursor
+            .append(|cursor| self.engine.generator.compile(self, function, cursor, &mut record))
+            .map_err(ModuleError::no_code_memory)??;
+        let cell = (function - self.info.imported_functions) as usize;
+        // SAFETY: the generator vouches for the function's code.
+        (unsafe { memory.cells() })[cell].store(code, Release);
+        Ok(code)
     }
 
     /// Where in the binary a function's code came from. It costs as much as compiling the function.

@@ -4,8 +4,10 @@
 //! header whose length is an index into the heap's host data. An exception is a header whose length
 //! counts its values, an [`ExceptionTag`], and a [`RawValue`] for each value.
 
+use std::ops::Range;
 use std::ptr::NonNull;
 
+use crate::runtime::interrupt::Pace;
 use crate::runtime::{EXCEPTION_TYPE, HOST_TYPE, Trap, TypeRegistry, range_within};
 use crate::vm::{
     Field, I31_TAG, OBJECT_ALIGNMENT, ObjectHeader, RawValue, Storage, TypeId, TypeShape, ValueKind,
@@ -108,10 +110,25 @@ impl Object {
 
     /// Visits each place in the object that holds a heap reference.
     #[inline]
-    pub fn visit_references(self, types: &TypeRegistry, mut visit: impl FnMut(&mut u64)) {
+    pub(super) fn visit_references(self, types: &TypeRegistry, visit: impl FnMut(&mut u64)) {
+        self.visit_references_in(types, 0..usize::MAX, visit);
+    }
+
+    /// The same, for the places at these offsets, which start at a multiple of a word.
+    #[inline(always)]
+    pub(super) fn visit_references_in(
+        self,
+        types: &TypeRegistry,
+        offsets: Range<usize>,
+        mut visit: impl FnMut(&mut u64),
+    ) {
         let ObjectHeader { type_id, length } = self.header();
-        // SAFETY: each offset below is that of an aligned word within the object, and no guest runs.
-        let mut visit = |offset: usize| visit(unsafe { &mut *self.offset(offset) });
+        let mut visit = |offset: usize| {
+            if offsets.contains(&offset) {
+                // SAFETY: each offset below is that of an aligned word in the object.
+                visit(unsafe { &mut *self.offset(offset) });
+            }
+        };
         let described_by = match type_id {
             HOST_TYPE => return,
             // SAFETY: it is an exception.
@@ -123,7 +140,8 @@ impl Object {
         match &record.shape {
             TypeShape::Struct(_) => record.references.iter().for_each(|&at| visit(at as usize)),
             TypeShape::Array(Storage::Value(ValueKind::HeapRef)) => {
-                (0..length as usize).for_each(|i| visit(HEADER_BYTES + i * size_of::<u64>()));
+                let end = offsets.end.min(HEADER_BYTES + length as usize * size_of::<u64>());
+                (offsets.start.max(HEADER_BYTES)..end).step_by(size_of::<u64>()).for_each(visit);
             }
             TypeShape::Array(_) => {}
             TypeShape::Function(tag) => {
@@ -185,14 +203,17 @@ impl Place {
         self.count * self.storage.size() as usize
     }
 
+    /// The place of some of the elements.
+    #[inline]
+    pub fn part(self, range: Range<usize>) -> Self {
+        assert!(range.end <= self.count);
+        let start = self.start.wrapping_add(range.start * self.storage.size() as usize);
+        Self { start, count: range.len(), ..self }
+    }
+
     /// The place of each element.
     pub fn each(self) -> impl DoubleEndedIterator<Item = Self> {
-        let size = self.storage.size() as usize;
-        (0..self.count).map(move |i| Self {
-            start: self.start.wrapping_add(i * size),
-            count: 1,
-            ..self
-        })
+        (0..self.count).map(move |index| self.part(index..index + 1))
     }
 
     /// The first value, extended with zeros.
@@ -222,19 +243,25 @@ impl Place {
         }
     }
 
+    /// # Safety
+    /// As for [`Self::fill`].
+    #[inline]
+    pub(in crate::runtime) unsafe fn fill_at(
+        self,
+        pace: Pace<'_>,
+        value: RawValue,
+    ) -> Result<(), Trap> {
+        // SAFETY: the caller's promise.
+        let fill = |piece| unsafe { self.part(piece).fill(value) };
+        pace.run((self.count, self.storage.size() as usize), fill)
+    }
+
     unsafe fn fill_with<T: Copy>(self, value: T) {
         // SAFETY: the caller chose a `T` that fits the elements.
         unsafe { std::slice::from_raw_parts_mut(self.start.cast(), self.count) }.fill(value);
     }
 
-    /// # Safety
-    /// `source` must hold as many current values of the elements' type. It may overlap the place.
-    pub unsafe fn copy_from(self, source: *const u8) {
-        // SAFETY: the place lies in its object, and the caller vouches for the source.
-        unsafe { self.start.copy_from(source, self.bytes()) }
-    }
-
-    pub fn as_ptr(self) -> *const u8 {
+    pub fn as_ptr(self) -> *mut u8 {
         self.start
     }
 }

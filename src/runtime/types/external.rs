@@ -242,7 +242,8 @@ impl MemoryType {
     }
 
     pub(crate) fn info(&self) -> MemoryInfo {
-        MemoryInfo { is_64: self.limits.is_64, page_size_log2: self.page_size_log2 }
+        let (is_64, is_shared) = (self.limits.is_64, self.is_shared());
+        MemoryInfo { is_64, is_shared, page_size_log2: self.page_size_log2 }
     }
 }
 

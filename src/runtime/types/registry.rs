@@ -6,8 +6,7 @@
 
 use std::collections::HashMap;
 use std::hash::{Hash, Hasher};
-use std::sync::atomic::AtomicUsize;
-use std::sync::{Arc, Mutex, MutexGuard, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, Weak};
 use std::{io, ptr};
 
 use memmap2::{MmapOptions, MmapRaw};
@@ -15,6 +14,7 @@ use memmap2::{MmapOptions, MmapRaw};
 use super::{
     ArrayType, FieldType, FuncType, HeapType, Mutability, RefType, StorageType, StructType, ValType,
 };
+use crate::runtime::Adapter;
 use crate::vm::{
     Signature, Storage, StructLayout, TypeCategory, TypeId, TypeInfo, TypeRow, TypeShape, ValueKind,
 };
@@ -81,8 +81,8 @@ pub struct TypeRecord {
     pub shape: TypeShape,
     /// The offsets of a struct's heap references.
     pub references: Box<[u32]>,
-    /// A function type's adapters, by [`AdapterKind`](crate::runtime::AdapterKind), or zero.
-    pub adapters: [AtomicUsize; 2],
+    /// A function type's adapters, by [`AdapterKind`](crate::runtime::AdapterKind).
+    pub(in crate::runtime) adapters: [OnceLock<Adapter>; 2],
     id: TypeId,
     depth: u32,
     group: Weak<Group>,

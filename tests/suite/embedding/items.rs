@@ -79,12 +79,12 @@ fn a_memory_larger_than_any_machine_is_an_error() {
 }
 
 #[test]
-fn a_shared_memory_is_never_lent_as_a_slice() {
+fn a_memory_that_has_been_shared_is_never_lent_as_a_slice() {
     let mut store = Store::new(&Engine::default(), ());
     let memory = Memory::new(&mut store, MemoryType::shared(1, 1)).unwrap();
+    let shared = memory.shared(&store).unwrap();
     assert!(catch_unwind(AssertUnwindSafe(|| memory.data(&store).len())).is_err());
     memory.write(&mut store, 5, &[6]).unwrap();
-    let shared = memory.shared(&store).unwrap();
     drop(store);
     assert_eq!(shared.data()[5].load(std::sync::atomic::Ordering::Relaxed), 6);
 }

@@ -3,8 +3,10 @@
 mod bounds;
 mod calls;
 mod control;
+mod floats;
 mod items;
 mod linking;
+mod metering;
 mod process;
 mod tables;
 mod threads;

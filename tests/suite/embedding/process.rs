@@ -2,6 +2,9 @@
 //! signal handlers, resource limits and the address space are shared by all threads.
 
 use std::ffi::{c_int, c_void};
+use std::io::{Read, Write};
+use std::os::fd::AsRawFd;
+use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, Output};
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
@@ -43,7 +46,7 @@ fn passes_in_child(body: impl FnOnce()) {
 fn limit(resource: libc::__rlimit_resource_t, value: u64) {
     // SAFETY: the pointer is to one `rlimit`.
     let status =
-        unsafe { libc::setrlimit(resource, &libc::rlimit { rlim_cur: value, rlim_max: !0 }) };
+        unsafe { libc::setrlimit(resource, &libc::rlimit { rlim_cur: value, rlim_max: value }) };
     assert_eq!(status, 0);
 }
 
@@ -214,20 +217,90 @@ fn a_capped_address_space_gives_errors_and_explicit_checks_still_work() {
 }
 
 #[test]
-fn a_limit_on_file_size_bounds_lazy_code_and_raises_no_signal() {
+fn code_needs_neither_a_file_nor_a_descriptor() {
     passes_in_child(|| {
-        limit(libc::RLIMIT_FSIZE, 1 << 16);
-        let calls = "call 0 ".repeat(20_000);
-        let wat = format!(r#"(module (func (export "small")) (func (export "large") {calls}))"#);
-        let mut lazy = Guest::new(&wat);
-        let message = lazy.run("large", ()).unwrap_err().to_string();
-        assert!(message.contains("machine code is over the limit of 65536 bytes"), "{message}");
-        lazy.run("small", ()).unwrap();
-        let eager = engine(Config::new().lazy_compilation(false));
-        Guest::with_engine(&eager, &wat).run("large", ()).unwrap();
-
         limit(libc::RLIMIT_FSIZE, 0);
-        assert_fails!(Engine::new(&Config::new()), ErrorKind::Config(_));
+        limit(libc::RLIMIT_NOFILE, 0);
+        let calls = "call 0 ".repeat(20_000);
+        Guest::new(&format!(r#"(module (func) (func (export "run") {calls}))"#))
+            .run("run", ())
+            .unwrap();
+    });
+}
+
+#[test]
+fn a_fault_is_a_trap_in_a_thread_that_blocks_the_signal() {
+    passes_in_child(|| {
+        // SAFETY: `sigfillset` initializes the set.
+        unsafe {
+            let mut all = mem::zeroed();
+            libc::sigfillset(&mut all);
+            libc::pthread_sigmask(libc::SIG_BLOCK, &all, ptr::null_mut());
+        }
+        guest(&Engine::default(), |_| ());
+    });
+}
+
+#[test]
+fn both_processes_go_on_using_an_engine_after_a_fork() {
+    // The functions differ in type too, so that each process also adds adapters.
+    let wat = r#"(module (func (export "early") (result i32) (i32.const 1))
+        (func (export "parent") (result i64) (i64.const 2))
+        (func (export "child") (param f32) (result i32) (i32.const 3)))"#;
+    passes_in_child(|| {
+        let mut guest = Guest::new(wat);
+        assert_eq!(guest.call::<(), i32>("early", ()).unwrap(), 1);
+        let handle = guest.store.interrupt_handle();
+        let mut alarm =
+            libc::pollfd { fd: handle.fd().unwrap().as_raw_fd(), events: libc::POLLIN, revents: 0 };
+        let (mut ours, mut theirs) = UnixStream::pair().unwrap();
+        // SAFETY: no other thread holds a lock, and the child ends with `_exit`.
+        let child = unsafe { libc::fork() };
+        if child == 0 {
+            theirs.read_exact(&mut [0]).unwrap();
+            let results = (guest.call("child", 0f32).ok(), guest.call("early", ()).ok());
+            handle.interrupt();
+            // SAFETY: `_exit` takes no pointers.
+            unsafe { libc::_exit(if results == (Some(3), Some(1)) { FINISHED } else { 1 }) };
+        }
+        assert_eq!(guest.call::<(), i64>("parent", ()).unwrap(), 2);
+        ours.write_all(&[0]).unwrap();
+        let mut status = 0;
+        // SAFETY: the pointers are to one status and to one `pollfd`.
+        unsafe {
+            libc::waitpid(child, &mut status, 0);
+            assert_eq!(libc::poll(&mut alarm, 1, 0), 0);
+        }
+        assert_eq!(libc::WEXITSTATUS(status), FINISHED);
+        assert_eq!(guest.call::<(), i64>("parent", ()).unwrap(), 2);
+    });
+}
+
+#[test]
+fn signatures_that_come_and_go_leave_nothing_behind() {
+    passes_in_child(|| {
+        let engine = Engine::default();
+        let cycles = |numbers: std::ops::Range<u32>| {
+            for number in numbers {
+                let ty =
+                    |bit: u32| if number >> bit & 1 == 0 { ValType::I32 } else { ValType::F64 };
+                let ty = FuncType::new(&engine, (0..16).map(ty), []);
+                let arguments: Vec<_> =
+                    ty.params().filter_map(|ty| Val::default_for_ty(&ty)).collect();
+                let mut store = Store::new(&engine, ());
+                let func = Func::new(&mut store, ty, |_, _, _| Ok(()));
+                func.call(&mut store, &arguments, &mut []).unwrap();
+                Global::new(
+                    &mut store,
+                    GlobalType::new(ValType::FUNCREF, Mutability::Const),
+                    Val::FuncRef(Some(func)),
+                )
+                .unwrap();
+            }
+            (address_space(), allocated())
+        };
+        let (before, after) = (cycles(0..500), cycles(500..6000));
+        assert!(after.0 <= before.0 && after.1 < before.1 + 4096, "{before:?} {after:?}");
     });
 }
 

@@ -196,3 +196,20 @@ fn the_host_reads_and_writes_a_guests_table() {
     assert_eq!(trap_of(guest.call::<i32, i32>("call", 2)), Trap::BadSignature);
     assert_eq!(guest.call::<i32, i32>("call", 3).unwrap(), 2);
 }
+
+#[test]
+fn a_null_in_a_long_segment_leaves_the_rest_of_it_alone() {
+    let elements = "0 1 2 ".repeat(5000);
+    let mut guest = Guest::new(&format!(
+        r#"(module (table 15005 funcref) (elem (i32.const 5) {elements})
+        (func (result i32) (i32.const 0)) (func (result i32) (i32.const 1)) (func (result i32) (i32.const 2))
+        (func (export "clear") (param i32) (table.set (local.get 0) (ref.null func)))
+        (func (export "call") (param i32) (result i32) (call_indirect (result i32) (local.get 0))))"#
+    ));
+    let cleared = [9000, 4095, 15004];
+    cleared.into_iter().for_each(|index| guest.run("clear", index).unwrap());
+    for index in 5..15005 {
+        let expected = (!cleared.contains(&index)).then_some((index - 5) % 3);
+        assert_eq!(guest.call::<i32, i32>("call", index).ok(), expected, "{index}");
+    }
+}

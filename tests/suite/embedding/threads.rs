@@ -5,7 +5,7 @@ use std::thread;
 
 use updraft::*;
 
-use super::{Guest, PAGE, both_bounds_modes, trap_of};
+use super::{Guest, PAGE, assert_fails, both_bounds_modes, trap_of};
 
 const THREADS: u32 = 4;
 
@@ -175,4 +175,55 @@ fn a_frame_larger_than_the_stack_does_not_step_over_its_guard() {
     let wat = format!(r#"(module (func $f (export "run") (local {locals}) (call $f) {uses}))"#);
     let mut guest = Guest::new(&wat);
     assert_eq!(trap_of(on_stack(SMALL_STACK, || guest.run("run", ()))), Trap::StackOverflow);
+}
+
+#[test]
+fn a_size_that_one_thread_has_seen_is_valid_in_every_thread() {
+    // One thread announces each size that it sees, and the other uses the last byte of that.
+    let wat = r#"(module (import "" "" (memory 1 400 shared))
+        (func (export "announce") (loop
+            (i32.atomic.store (i32.const 0) (memory.size))
+            (br_if 0 (i32.ne (i32.atomic.load (i32.const 0)) (i32.const 400)))))
+        (func (export "use") (local $pages i32) (loop
+            (local.set $pages (i32.atomic.load (i32.const 0)))
+            (if (i32.gt_u (local.get $pages) (memory.size)) (then unreachable))
+            (memory.fill (i32.shl (local.get $pages) (i32.const 16)) (i32.const 0) (i32.const 0))
+            (br_if 0 (i32.ne (local.get $pages) (i32.const 400))))))"#;
+    for engine in both_bounds_modes() {
+        let shared = SharedMemory::new(&engine, MemoryType::shared(1, 400)).unwrap();
+        let mut announcer = guest_with(&engine, wat, &shared);
+        // These are told of each growth after the announcer and before the user.
+        let mut idle = Store::new(&engine, ());
+        let module =
+            Module::new(&engine, r#"(module (import "" "" (memory 1 400 shared)))"#).unwrap();
+        let memory = Memory::from_shared(&mut idle, &shared).unwrap();
+        (0..2000).for_each(|_| _ = Instance::new(&mut idle, &module, &[memory.into()]).unwrap());
+        let mut user = guest_with(&engine, wat, &shared);
+        thread::scope(|scope| {
+            scope.spawn(|| announcer.run("announce", ()).unwrap());
+            scope.spawn(|| user.run("use", ()).unwrap());
+            (1..400).for_each(|_| _ = shared.grow(1).unwrap());
+        });
+    }
+}
+
+#[test]
+fn a_shared_memory_has_a_slice_until_the_host_shares_it() {
+    let wat = r#"(module (memory (export "memory") 1 2 shared)
+        (func (export "read") (result i32) (i32.load8_u (i32.const 9))))"#;
+    for engine in both_bounds_modes() {
+        let mut guest = Guest::with_engine(&engine, wat);
+        let memory = guest.export("memory").into_memory().unwrap();
+        memory.data_mut(&mut guest.store)[8..10].copy_from_slice(&[1, 2]);
+        assert_eq!(guest.call::<(), i32>("read", ()).unwrap(), 2);
+
+        let slice = memory.data(&guest.store);
+        let shared = memory.shared(&guest.store).unwrap();
+        shared.write(9, &[3]).unwrap();
+        assert_eq!((&slice[8..10], word(&shared, 8)), (&[1, 2][..], 0x301));
+        assert_eq!(guest.call::<(), i32>("read", ()).unwrap(), 3);
+        assert_eq!(shared.grow(1).unwrap(), 1);
+        assert_fails!(memory.try_data(&guest.store), ErrorKind::MemoryIsShared);
+        assert_fails!(memory.try_data_mut(&mut guest.store), ErrorKind::MemoryIsShared);
+    }
 }

@@ -66,3 +66,30 @@ fn the_probe_agrees_with_the_standard_library() {
     let with_vectors = updraft::Engine::new(Config::new().cpu("rv64gcv"));
     assert_eq!(with_vectors.is_ok(), features.contains(&"V"));
 }
+
+#[test]
+fn a_store_that_could_tear_first_loads_its_last_byte() {
+    let probes = |body: &str| {
+        let text = format!("(memory 1) (func (param i32 i64 v128) {body})");
+        ["rva23", "rv64gc"].map(|cpu| -> Vec<i32> {
+            let listing = listing(cpu, &text);
+            let probes = listing.lines().filter_map(|line| line.split_once("lb zero, "));
+            probes.map(|(_, rest)| rest.split('(').next().unwrap().parse().unwrap()).collect()
+        })
+    };
+    let store = |offset| format!("(i64.store offset={offset} (local.get 0) (local.get 1))");
+    let cases: [(&str, &[i32]); 8] = [
+        (&store(8), &[15]),
+        ("(v128.store (local.get 0) (local.get 2))", &[15]),
+        ("(v128.store16_lane 1 (local.get 0) (local.get 2))", &[1]),
+        ("(i32.store (i32.const 6) (local.get 0))", &[9]),
+        // One byte, an aligned address, and bytes that an earlier access has shown to be there.
+        ("(i32.store8 (local.get 0) (local.get 0))", &[]),
+        ("(i32.store (i32.const 8) (local.get 0))", &[]),
+        ("(i32.store (local.get 0) (i32.load (local.get 0)))", &[]),
+        (&[store(8), store(0), store(9)].concat(), &[15, 16]),
+    ];
+    for (body, expected) in cases {
+        assert_eq!(probes(body), [expected.to_vec(), expected.to_vec()], "{body}");
+    }
+}

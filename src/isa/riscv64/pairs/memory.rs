@@ -42,14 +42,6 @@ impl Assembler<'_> {
         }
     }
 
-    /// Hardware may write part of a misaligned half before it faults, so the last byte is read first.
-    pub(in super::super) fn pair_store(&mut self, to: Address, src: LiftoffRegister) {
-        let (offset, base) = self.resolve_span(to, 15);
-        let to = Address::new(base, offset);
-        self.load_narrow(ZERO, to.plus(15), Size::B1, Sign::Unsigned, Width::W64);
-        self.store_pair(to, src);
-    }
-
     pub(in super::super) fn pair_load_lane(
         &mut self,
         (size, lane): (Size, u8),

@@ -32,7 +32,6 @@ impl Assembler<'_> {
         }
     }
 
-    /// The high half goes first: if the pair straddles the end of a memory, nothing is written.
     pub(in super::super) fn store_pair(&mut self, to: Address, src: LiftoffRegister) {
         let (offset, base) = self.resolve_span(to, 8);
         let to = Address::new(base, offset);

@@ -83,11 +83,8 @@ impl Assembler<'_> {
         self.emit(VLE8_V, (dst, address));
     }
 
-    /// A vector store that faults may have written its first elements, so a load of the last byte
-    /// faults in its place.
     pub(in super::super) fn rvv_store(&mut self, to: Address, src: Vr) {
         let address = self.resolve_fully(to);
-        self.emit(LB, (ZERO, 15, address));
         self.shape(Size::B1);
         self.emit(VSE8_V, (src, address));
     }

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::mem::MaybeUninit;
+use std::ops::Range;
 
 use crate::vm::UNCHECKED_STACK_BYTES;
 
@@ -48,7 +49,31 @@ fn find_bounds() -> (usize, usize) {
             libc::pthread_attr_destroy(attributes.as_mut_ptr());
         }
     }
-    let bounds = (low as usize, low as usize + size);
-    BOUNDS.set(Some(bounds));
-    bounds
+    let (mut low, high) = (low as usize, low as usize + size);
+    // musl gives only the part of the main thread's stack that has been used so far.
+    if cfg!(target_env = "musl")
+        && let Some(main) = main_stack().filter(|main| main.contains(&(high - 1)))
+    {
+        low = main.start;
+    }
+    BOUNDS.set(Some((low, high)));
+    (low, high)
+}
+
+/// As far as the kernel lets the first thread's stack grow, counted from the program's file name,
+/// which is at its very top.
+fn main_stack() -> Option<Range<usize>> {
+    /// Other mappings keep at least this far from a stack without a limit.
+    const UNLIMITED: usize = 128 << 20;
+    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: `getrlimit` writes one `rlimit`, and the entry is null or a C string.
+    let top = unsafe {
+        let name = libc::getauxval(libc::AT_EXECFN) as *const libc::c_char;
+        if name.is_null() || libc::getrlimit(libc::RLIMIT_STACK, &raw mut limit) != 0 {
+            return None;
+        }
+        (name.addr() + libc::strlen(name)).next_multiple_of(region::page::size())
+    };
+    let size = if limit.rlim_cur == libc::RLIM_INFINITY { UNLIMITED } else { limit.rlim_cur as _ };
+    Some(top.saturating_sub(size)..top)
 }

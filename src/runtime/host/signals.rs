@@ -11,9 +11,9 @@ use std::{mem, ptr};
 
 use region::Protection;
 
-use super::Store;
+use crate::runtime::Store;
 
-/// A RISC-V kernel that emulates a misaligned access reports a fault in it as `SIGBUS`.
+/// RISC-V reports a fault in a misaligned access that the core left to software as `SIGBUS`.
 const SIGNALS: &[c_int] =
     if cfg!(target_arch = "riscv64") { &[libc::SIGSEGV, libc::SIGBUS] } else { &[libc::SIGSEGV] };
 
@@ -90,8 +90,8 @@ unsafe fn divert_guest(
         let address = info.si_addr() as usize;
         // For an emulated access the kernel gives the instruction's address, not the data's.
         let is_emulated = signal == libc::SIGBUS && info.si_code == libc::BUS_ADRALN;
-        let is_ours = (*store).code.contains(*pc)
-            && (is_emulated || (*store).memories.iter().any(|memory| memory.guards(address)));
+        let is_ours =
+            (*store).code.contains(*pc) && (is_emulated || (*store).items.is_in_guard(address));
         if is_ours {
             (*store).context.fault_address = *pc;
             *pc = (&*store).engine.stubs.memory_fault;
@@ -149,12 +149,13 @@ unsafe fn forward(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_voi
     }
 }
 
-/// Makes sure that the handler has enough stack on this thread.
+/// Makes sure that the handler can run on this thread, and has enough stack.
 #[inline]
 pub fn prepare_thread() {
     #[cold]
     fn prepare() {
         IS_PREPARED.set(true);
+        unblock_signals();
         // A thread that is already exiting keeps what it has.
         let _ = ALTERNATE_STACK.try_with(|stack| {
             stack.get_or_init(AlternateStack::install);
@@ -162,6 +163,18 @@ pub fn prepare_thread() {
     }
     if !IS_PREPARED.get() {
         prepare();
+    }
+}
+
+/// The kernel ends a process that faults with the signal blocked, and a thread inherits its mask
+/// even through `exec`.
+fn unblock_signals() {
+    // SAFETY: `sigemptyset` initializes the set.
+    unsafe {
+        let mut set = mem::zeroed();
+        libc::sigemptyset(&mut set);
+        SIGNALS.iter().for_each(|&signal| _ = libc::sigaddset(&mut set, signal));
+        libc::pthread_sigmask(libc::SIG_UNBLOCK, &set, ptr::null_mut());
     }
 }
 

@@ -1,0 +1,129 @@
+//! Charges fuel, and places the checks for fuel and for an interrupt.
+//!
+//! The compiler counts the operators since the last check, along the longest path. A run that would
+//! take the count past a bound starts with a check, and so does every loop and every handler. A
+//! function returns with at most a small count, which each call adds to its caller's; so a frame
+//! that has made a call checks again before it returns.
+
+use std::mem::offset_of;
+
+use super::deferred::Detour;
+use super::function::FunctionCompiler;
+use super::hints::Hints;
+use super::simd::SimdAssembler;
+use super::*;
+use crate::vm::{BYTES_PER_FUEL, CodeSettings, Context, StoreContext, TrapCode};
+
+pub struct Meter {
+    /// Whether fuel or interruption is on. If not, the rest means nothing.
+    pub is_on: bool,
+    /// The most operators that can have run since a check, by the end of the current run.
+    pub unchecked: u32,
+    /// Fuel pays for a whole run at its start, but an interrupt cannot wait for the end of a long
+    /// one. If the function has any, this is where to check next.
+    next_check_in_run: Option<u32>,
+}
+
+impl Meter {
+    pub fn new(settings: &CodeSettings, hints: &Hints) -> Self {
+        let has_long_run =
+            || hints.runs.iter().any(|run| run.operators > tuning::UNCHECKED_OPERATORS);
+        Self {
+            is_on: settings.fuel || settings.interruptible,
+            unchecked: 0,
+            next_check_in_run: (settings.interruptible && has_long_run())
+                .then_some(tuning::UNCHECKED_OPERATORS),
+        }
+    }
+
+    pub fn checks_within_runs(&self) -> bool {
+        self.next_check_in_run.is_some()
+    }
+
+    /// Makes the next run start with a check.
+    #[inline(always)]
+    pub fn require_check(&mut self) {
+        self.unchecked = tuning::UNCHECKED_OPERATORS;
+    }
+
+    #[inline(always)]
+    pub fn count_call(&mut self) {
+        self.unchecked += tuning::UNCHECKED_AT_RETURN;
+    }
+}
+
+impl<M: SimdAssembler> FunctionCompiler<'_, M> {
+    /// Accounts for operators that are about to run.
+    #[cold]
+    pub fn meter(&mut self, operators: u32) {
+        if self.settings.fuel {
+            let cost = Operand::Immediate(-(operators as i32));
+            self.masm.int_binary(IntBinary::Add, Width::W64, M::FUEL, M::FUEL, cost);
+        }
+        self.meter.unchecked += operators;
+        if self.meter.unchecked > tuning::UNCHECKED_OPERATORS {
+            self.meter.unchecked = operators.min(tuning::UNCHECKED_OPERATORS);
+            self.check_fuel();
+            self.check_interrupt();
+        }
+    }
+
+    /// Accounts for writing an object's bytes.
+    pub fn meter_bytes(&mut self, bytes: u32) {
+        if let units @ 1.. = bytes / BYTES_PER_FUEL as u32
+            && self.meter.is_on
+        {
+            self.meter(units);
+        }
+    }
+
+    /// Charges one unit and checks, for work that no run counts: on the way to a handler.
+    pub fn meter_unwinding(&mut self) {
+        if self.meter.is_on {
+            self.meter.require_check();
+            self.meter(1);
+        }
+    }
+
+    /// Before a return or a tail call. The count stays as it is, for the code after a branch.
+    #[inline(always)]
+    pub fn check_before_leaving(&mut self) {
+        if self.meter.is_on && self.meter.unchecked > tuning::UNCHECKED_AT_RETURN {
+            self.check_fuel();
+            self.check_interrupt();
+        }
+    }
+
+    /// Between operators. No operator is shorter than a byte.
+    pub fn check_within_run(&mut self) {
+        let position = self.reader.position();
+        if self.is_reachable && self.meter.next_check_in_run.is_some_and(|next| position >= next) {
+            self.meter.next_check_in_run = Some(position + tuning::UNCHECKED_OPERATORS);
+            self.check_interrupt();
+        }
+    }
+
+    pub fn check_fuel(&mut self) {
+        if self.settings.fuel {
+            let spent = Condition::int(IntCompare::LtS, Width::W64, M::FUEL, Operand::Immediate(0));
+            let paid = self.masm.new_label();
+            let refuel = self.defer(Detour::Refuel, paid);
+            self.masm.branch(spent, refuel);
+            self.masm.bind(paid);
+        }
+    }
+
+    /// The detour of [`check_fuel`](Self::check_fuel). It comes back if the store has a pool to
+    /// draw on, with every register as it was.
+    pub fn emit_refuel(&mut self) {
+        let store = self.follow(self.in_context(offset_of!(Context, store)));
+        self.masm.call_stub(store.plus(offset_of!(StoreContext, refuel) as i32));
+    }
+
+    fn check_interrupt(&mut self) {
+        if self.settings.interruptible {
+            let interrupted = self.values.trap(self.masm, TrapCode::StackLimit);
+            self.masm.check_stack(interrupted);
+        }
+    }
+}
