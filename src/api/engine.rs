@@ -31,6 +31,16 @@ impl Engine {
         Arc::ptr_eq(&a.core, &b.core)
     }
 
+    /// Whether the engine was made with [`Config::interruptible`].
+    pub fn is_interruptible(&self) -> bool {
+        self.core.settings.interruptible
+    }
+
+    /// See [`Config::max_wasm_stack`]. A thread that runs guests needs more stack than this.
+    pub fn max_wasm_stack(&self) -> usize {
+        self.core.options.max_wasm_stack
+    }
+
     pub(crate) fn for_target(config: &Config, target: Target) -> Result<Self> {
         let mut options = config.generator.clone();
         options.settings.explicit_bounds_checks |= !target.can_rely_on_guards();
