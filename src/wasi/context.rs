@@ -31,7 +31,6 @@ pub struct WasiCtx {
 
 impl WasiCtx {
     /// The context of another thread of the same guest.
-    #[expect(dead_code)]
     pub(super) fn share(&mut self) -> Self {
         Self {
             args: self.args.clone(),

@@ -103,11 +103,10 @@ fn dispatch<T>(
     let mut paid = 0;
     loop {
         let waiter = Waiter(caller.interrupt_handle());
-        let (memory, data) = match exported.shared(&caller) {
-            Some(shared) => (GuestMemory::Shared(shared), caller.data_mut()),
-            None => {
-                let (bytes, data) = exported.data_and_store_mut(&mut caller);
-                (GuestMemory::Own(bytes), data)
+        let (memory, data) = match exported.try_data_and_store_mut(&mut caller) {
+            Ok((bytes, data)) => (GuestMemory::Own(bytes), data),
+            Err(error) => {
+                (GuestMemory::Shared(exported.shared(&caller).ok_or(error)?), caller.data_mut())
             }
         };
         let mut call = Call { ctx: get(data), memory, waiter, paid };
@@ -115,10 +114,7 @@ fn dispatch<T>(
         let Err(failure) = outcome else { return Ok(0) };
         match failure {
             Failure::Unpaid(units) => {
-                if let Ok(fuel) = caller.get_fuel() {
-                    caller.set_fuel(fuel.saturating_sub(units))?;
-                    fuel.checked_sub(units).ok_or(Trap::OutOfFuel)?;
-                }
+                caller.consume_fuel(units)?;
                 paid += units;
             }
             Failure::Stop(error) => return Err(error),

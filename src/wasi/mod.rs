@@ -33,6 +33,7 @@ mod call;
 mod capture;
 mod confine;
 mod context;
+mod crew;
 mod descriptor;
 mod failure;
 mod functions;
@@ -44,6 +45,7 @@ mod random;
 mod relay;
 mod resource;
 mod stream;
+mod threads;
 mod wait;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -52,6 +54,7 @@ pub use capture::CapturedOutput;
 pub use context::{WasiCtx, WasiCtxBuilder};
 pub use failure::{BrokenPipe, I32Exit};
 pub use link::{MODULE, add_to_linker};
+pub use threads::{THREAD_SPAWN, Threads};
 
 /// A panic in a host's code leaves nothing of ours half changed, so poison means nothing here.
 fn lock<T: ?Sized>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -1,18 +1,21 @@
 //! The engine that the flags describe, and what they ask to see of each module it compiles.
 
-use std::io::Read;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::io::{self, Cursor, Read};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use updraft::{Config, Engine, Module, diagnostics};
 
 use crate::flags::Flags;
 use crate::stop::Stop;
-use crate::{output, text};
+use crate::{output, text, threads};
 
 #[derive(Clone)]
 pub struct Compiler {
     pub engine: Engine,
+    /// For programs that start threads, if `engine` is not interruptible. It is made on first use.
+    threads_engine: Arc<OnceLock<Engine>>,
+    config: Config,
     /// Modules are to be compiled and not run.
     pub only_compiles: bool,
     prints_code: bool,
@@ -55,6 +58,8 @@ impl Compiler {
         let engine = engine.map_or_else(|| Engine::new(&config), Ok)?;
         Ok(Self {
             engine,
+            threads_engine: Arc::default(),
+            config,
             only_compiles,
             prints_code,
             traces,
@@ -77,16 +82,41 @@ impl Compiler {
         *self.times.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    pub fn statistics(&self) -> diagnostics::Statistics {
+        let mut totals = diagnostics::statistics(&self.engine);
+        totals += self.threads_engine.get().map(diagnostics::statistics).unwrap_or_default();
+        totals
+    }
+
+    /// Compiles a module of a script, which shares a store with the others.
     pub fn binary(&self, binary: Vec<u8>) -> updraft::Result<Module> {
         self.compile(|| Module::from_vec(&self.engine, binary))
     }
 
-    pub fn stream(&self, stream: impl Read) -> updraft::Result<Module> {
-        self.compile(|| Module::from_reader(&self.engine, stream))
+    /// Compiles a module that is a file of its own.
+    pub fn file(&self, mut binary: Vec<u8>) -> updraft::Result<Module> {
+        self.compile(|| Module::from_vec(self.engine_for(&mut binary, &mut io::empty())?, binary))
+    }
+
+    pub fn stream(&self, mut stream: impl Read) -> updraft::Result<Module> {
+        self.compile(|| {
+            let mut head = Vec::new();
+            let engine = self.engine_for(&mut head, &mut stream)?;
+            Module::from_reader(engine, Cursor::new(head).chain(stream))
+        })
+    }
+
+    fn engine_for(&self, head: &mut Vec<u8>, rest: &mut impl Read) -> updraft::Result<&Engine> {
+        let will_do = self.engine.is_interruptible() || self.only_compiles;
+        if will_do || !threads::will_spawn(head, rest).map_err(updraft::Error::new)? {
+            return Ok(&self.engine);
+        }
+        let engine = Engine::new(self.config.clone().interruptible(true))?;
+        Ok(self.threads_engine.get_or_init(|| engine))
     }
 
     pub fn text(&self, label: &str, source: &str) -> Result<Module, Stop> {
-        self.binary(text::assemble(label, source)?).map_err(|error| {
+        self.file(text::assemble(label, source)?).map_err(|error| {
             text::cite_instruction(label, source, &error)
                 .unwrap_or_else(|| Stop::error(label, error))
         })

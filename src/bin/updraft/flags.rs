@@ -156,6 +156,9 @@ pub struct Limits {
     /// Keep each table within N elements
     #[arg(long, value_name = "N")]
     pub wasm_max_table_size: Option<usize>,
+    /// Let a program run up to N threads beside its first [default: 128]
+    #[arg(long, value_name = "N")]
+    pub max_threads: Option<usize>,
     /// The guest's stack, in KiB [default: 1024]
     #[arg(long, value_name = "KIB", value_parser = kibibytes)]
     stack_size: Option<usize>,

@@ -19,6 +19,7 @@ mod spelling;
 mod stats;
 mod stop;
 mod text;
+mod threads;
 mod wasmtime;
 mod watchdog;
 

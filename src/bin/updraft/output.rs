@@ -8,6 +8,8 @@ use std::path::Path;
 use std::process;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+
 /// What a shell reports for a program that `SIGPIPE` ended.
 pub const CLOSED_PIPE_STATUS: i32 = 128 + libc::SIGPIPE;
 
@@ -23,6 +25,12 @@ pub fn line(text: impl Display) {
 /// Writes errors, warnings and figures to standard error.
 pub fn message(text: impl Display) {
     write_line(io::stderr(), &text.to_string());
+}
+
+/// Whether standard error takes nothing for a while, as a terminal or a pipe that nobody reads.
+pub fn messages_are_stuck() -> bool {
+    const PATIENCE: Timespec = Timespec { tv_sec: 0, tv_nsec: 50_000_000 };
+    poll(&mut [PollFd::new(&io::stderr(), PollFlags::OUT)], Some(&PATIENCE)) == Ok(0)
 }
 
 /// On a terminal, shows a short line until the next one is written.

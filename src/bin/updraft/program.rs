@@ -4,7 +4,7 @@ use std::env;
 use std::io::{self, IsTerminal};
 use std::path::Path;
 
-use updraft::wasi::{WasiCtx, WasiCtxBuilder};
+use updraft::wasi::{THREAD_SPAWN, WasiCtx, WasiCtxBuilder};
 use updraft::{FuncType, Instance, Module, Store};
 
 use crate::flags::{Directory, Flags};
@@ -20,11 +20,18 @@ impl Shell {
         module: &Module,
         invoke: Option<&str>,
     ) -> Result<(), Stop> {
+        let entry = self.entry(module, invoke);
+        if spawns_threads(module) {
+            let context = wasi_context(&self.flags, path)?;
+            let arguments: Vec<_> = self.flags.arguments().into_iter().map(String::from).collect();
+            return self.run_with_threads(module, context, |store, instance| {
+                initialize_and_call(store, instance, entry, &arguments)
+            });
+        }
         if self.entry(module, None).is_some() {
             // A program starts with its own name, and with no file left open by an earlier one.
             *self.runner.store_mut().data_mut() = wasi_context(&self.flags, path)?;
         }
-        let entry = self.entry(module, invoke);
         self.enter(&input::stem(path), module, entry)?;
 
         let flags = &self.flags;
@@ -48,13 +55,25 @@ impl Shell {
         let arguments = self.flags.arguments();
         self.watchdog.watch(&mut self.runner, |runner| {
             let instance = runner.instantiate(name, module)?;
-            let store = runner.store_mut();
-            if entry != Some("_initialize") && function_type(module, "_initialize").is_some() {
-                call_export(store, instance, "_initialize", &arguments[..0])?;
-            }
-            entry.map_or(Ok(()), |name| call_export(store, instance, name, &arguments))
+            initialize_and_call(runner.store_mut(), instance, entry, &arguments)
         })
     }
+}
+
+pub fn spawns_threads(module: &Module) -> bool {
+    module.imports().any(|import| (import.module(), import.name()) == THREAD_SPAWN)
+}
+
+fn initialize_and_call(
+    store: &mut Store<WasiCtx>,
+    instance: Instance,
+    entry: Option<&str>,
+    arguments: &[impl AsRef<str>],
+) -> Result<(), Stop> {
+    if entry != Some("_initialize") && instance.get_func(&mut *store, "_initialize").is_some() {
+        call_export(store, instance, "_initialize", &arguments[..0])?;
+    }
+    entry.map_or(Ok(()), |name| call_export(store, instance, name, arguments))
 }
 
 pub fn function_type(module: &Module, export: &str) -> Option<FuncType> {

@@ -52,7 +52,13 @@ impl Shell {
 
     /// Does all that the command line asks, and gives the exit status.
     pub fn run(&mut self) -> i32 {
-        let mut stop = self.run_steps().err().inspect(Stop::report);
+        let mut stop = self.run_steps().err();
+        // The guest may have filled the terminal, and the timeout holds for our own words too.
+        if let Some(stop) = &stop
+            && !(self.watchdog.has_timed_out && output::messages_are_stuck())
+        {
+            stop.report();
+        }
         if let Some(usage @ Stop::Usage(_)) = &stop {
             return usage.status();
         }
@@ -133,7 +139,7 @@ impl Shell {
         let refused = |error| Stop::error(&label, error);
         let is_program = |source: &str| wants_module || source.contains("\"_start\"");
         Ok(match input {
-            Input::Binary(binary) => Loaded::Module(self.compiler.binary(binary).map_err(refused)?),
+            Input::Binary(binary) => Loaded::Module(self.compiler.file(binary).map_err(refused)?),
             Input::Stream(bytes) => Loaded::Module(self.compiler.stream(bytes).map_err(refused)?),
             // One module alone is also a script. The name decides, unless it is a program to run.
             Input::Text(source) if input::has_script_name(path) && !is_program(&source) => {
@@ -171,6 +177,9 @@ impl Shell {
         match self.load(path, true)? {
             Loaded::Script(_) => Err(Stop::error(label, "--preload needs a module, not a script")),
             Loaded::Module(_) if self.compiler.only_compiles => Ok(()),
+            Loaded::Module(module) if program::spawns_threads(&module) => {
+                Err(Stop::error(label, "--preload cannot take a module that starts threads"))
+            }
             Loaded::Module(module) => {
                 self.enter(name, &module, None).map_err(|stop| stop.at(label))
             }

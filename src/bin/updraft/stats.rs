@@ -5,7 +5,6 @@ use std::path::Path;
 use std::time::Duration;
 
 use serde_json::{Map, Value};
-use updraft::diagnostics;
 
 use crate::compiler::Compiler;
 use crate::output;
@@ -13,7 +12,7 @@ use crate::stop::Stop;
 
 /// Writes JSON to `file`, or without one a table to standard error.
 pub fn report(compiler: &Compiler, running: Duration, file: Option<&Path>) -> Result<(), Stop> {
-    let counts = diagnostics::statistics(&compiler.engine);
+    let counts = compiler.statistics();
     let figures: [(&str, Value); _] = [
         ("compile_seconds", compiler.times().compiling.as_secs_f64().into()),
         ("run_seconds", running.as_secs_f64().into()),

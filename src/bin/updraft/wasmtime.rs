@@ -51,7 +51,11 @@ const GROUPS: [Group; 2] = [
     Group {
         short: "-S",
         long: "--wasi",
-        options: &[("inherit-env", Meaning::Switch("inherit-env")), ("cli", Meaning::AlwaysOn)],
+        options: &[
+            ("inherit-env", Meaning::Switch("inherit-env")),
+            ("cli", Meaning::AlwaysOn),
+            ("threads", Meaning::AlwaysOn),
+        ],
         has_features: false,
     },
 ];

@@ -22,6 +22,8 @@ pub struct Watchdog {
     guest: Arc<Mutex<Option<InterruptHandle>>>,
     /// The time spent instantiating and running so far.
     pub running: Duration,
+    /// The timeout stopped the guest that ran last.
+    pub has_timed_out: bool,
 }
 
 impl Watchdog {
@@ -42,12 +44,13 @@ impl Watchdog {
             traps_unknown_imports: flags.unknown_imports_trap,
             guest: Arc::default(),
             running: Duration::ZERO,
+            has_timed_out: false,
         }
     }
 
     /// A runner with a store of its own.
     pub fn runner<T: 'static>(&self, data: T, linker: Linker<T>) -> Runner<T> {
-        let mut store = Store::new(&self.compiler.engine, data);
+        let mut store = Store::new(linker.engine(), data);
         store.set_limits(self.limits);
         let mut runner = Runner::new(store, linker);
         runner.trap_unknown_imports(self.traps_unknown_imports);
@@ -95,7 +98,9 @@ impl Watchdog {
         self.running += start.elapsed().saturating_sub(not_running);
 
         self.set_guest(None);
-        match (result, timer.and_then(Timer::finish)) {
+        let expired = timer.and_then(Timer::finish);
+        self.has_timed_out = expired.is_some() && result.is_err();
+        match (result, expired) {
             (Err(trap @ Stop::Trap(_)), Some(timeout)) => {
                 Err(trap.at(format_args!("timeout after {timeout:?}")))
             }

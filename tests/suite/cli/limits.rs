@@ -1,5 +1,6 @@
 //! The flags that limit a guest.
 
+use super::terminal::Terminal;
 use super::{Folder, program};
 
 #[test]
@@ -21,6 +22,14 @@ fn the_timeout_stops_a_loop_and_a_guest_that_waits_for_input() {
     let mut child = folder.command(&["--timeout=0.05", "read.wat"]).spawn().unwrap();
     let _still_open = child.stdin.take();
     assert_eq!(child.wait().unwrap().code(), Some(134));
+}
+
+#[test]
+fn the_timeout_ends_the_shell_though_nobody_reads_its_terminal() {
+    let body = "(loop (call $print (i32.const 0) (i32.const 60000)) (br 0))";
+    let folder = Folder::new().with("flood.wat", program("", body));
+    let terminal = Terminal::start(folder.command(&["--timeout=0.5", "flood.wat"]));
+    assert_eq!(terminal.ignore(), Some(134));
 }
 
 #[test]

@@ -11,6 +11,7 @@ mod run;
 mod scripts;
 mod streams;
 mod terminal;
+mod threads;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};

@@ -39,6 +39,11 @@ impl Terminal {
         Self { keyboard_and_screen: ours.into(), child, unread: String::new() }
     }
 
+    /// Waits for the process to end, and reads nothing meanwhile.
+    pub fn ignore(mut self) -> Option<i32> {
+        self.child.wait().unwrap().code()
+    }
+
     pub fn press(&mut self, keys: &str) -> &mut Self {
         self.keyboard_and_screen.write_all(keys.as_bytes()).unwrap();
         self

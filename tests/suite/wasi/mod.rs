@@ -18,6 +18,7 @@ mod process;
 mod read_only;
 mod rights;
 mod system;
+mod threads;
 mod waiting;
 
 use std::thread;
