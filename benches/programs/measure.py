@@ -9,8 +9,9 @@
 Every sample is a fresh process, engines take turns, and a run whose output is wrong gives no
 figure. Programs and peers are downloaded on first use into ~/.cache/updraft-programs.
 
-An engine is updraft, liftoff, v8 (both tiers), winch or cranelift. Flags may follow `updraft`:
-  --engines 'updraft,updraft --timeout=900'
+An engine is updraft, the path of another Updraft binary, liftoff, v8 (both tiers), winch or
+cranelift. Flags may follow either of the first two:
+  --engines 'updraft,updraft --timeout=900,../old/updraft'
 UPDRAFT and NODE in the environment replace the commands that run Updraft and V8.
 """
 
@@ -20,7 +21,6 @@ import argparse
 import hashlib
 import json
 import os
-import shlex
 import shutil
 import subprocess
 import sys
@@ -29,31 +29,22 @@ from pathlib import Path
 from statistics import geometric_mean, median
 from typing import Any
 
+from engines import CACHE, HERE, LIFTOFF_ONLY, UPDRAFT_EAGER, NoResult, node, quietly, updraft, wasmtime_python
+
 # An entry of manifest.json, and what one process is asked to do with it.
 Program = dict[str, Any]
 Job = dict[str, Any]
 
-HERE = Path(__file__).resolve().parent
-CACHE = Path.home() / ".cache" / "updraft-programs"
 PEERS = {
     "check": [],
     "compile": ["liftoff", "winch"],
     "run": ["liftoff", "winch", "cranelift"],
     "total": ["v8", "winch"],
 }
-LIFTOFF_ONLY = ["--liftoff-only", "--no-wasm-lazy-compilation", "--wasm-num-compilation-tasks=0"]
-
-
-class NoResult(Exception):
-    """An engine refused a program, or gave the wrong output."""
 
 
 def sha256(path: Path) -> str | None:
     return hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else None
-
-
-def quietly(*command: object, cwd: str | None = None) -> None:
-    subprocess.run([str(word) for word in command], cwd=cwd, check=True, stdout=subprocess.DEVNULL)
 
 
 def package_folder(program: Program) -> Path:
@@ -74,29 +65,10 @@ def package_folder(program: Program) -> Path:
     return folder
 
 
-def node() -> list[str]:
-    if "NODE" in os.environ:
-        return shlex.split(os.environ["NODE"])
-    if not (CACHE / "node").exists():
-        quietly("micromamba", "create", "-y", "-q", "-p", CACHE / "node", "-c", "conda-forge", "nodejs=26")
-    return [str(CACHE / "node/bin/node")]
-
-
-def wasmtime_python() -> str:
-    if not (CACHE / "wasmtime").exists():
-        quietly(sys.executable, "-m", "venv", CACHE / "wasmtime")
-        quietly(CACHE / "wasmtime/bin/pip", "install", "-q", "--disable-pip-version-check", "wasmtime==51.0.0")
-    return str(CACHE / "wasmtime/bin/python")
-
-
-def updraft_command(flags: list[str], job: Job, mode: str) -> list[str]:
-    command = shlex.split(os.environ.get("UPDRAFT", str(Path("target/release/updraft").resolve())))
-    command += [*flags, f"--stats={job['report']}"]
-    if mode in ("compile", "run") or "argv" not in job:
-        command += ["--no-wasm-lazy-compilation", "--compile-threads=1"]
+def updraft_arguments(job: Job) -> list[str]:
     if "argv" not in job:
-        return [*command, "--compile-only", job["wasm"]]
-    command += [f"--dir={host}::{guest}" for guest, host in job["dirs"].items()]
+        return ["--compile-only", job["wasm"]]
+    command = [f"--dir={host}::{guest}" for guest, host in job["dirs"].items()]
     command += [f"--env={name}={value}" for name, value in job["env"].items()]
     if job["entry"] != "_start":
         command += ["--invoke", job["entry"]]
@@ -104,9 +76,9 @@ def updraft_command(flags: list[str], job: Job, mode: str) -> list[str]:
 
 
 def command_for(engine: str, job: Job, job_file: Path, mode: str) -> list[str]:
-    name, *flags = shlex.split(engine)
-    if name == "updraft":
-        return updraft_command(flags, job, mode)
+    eager = mode in ("compile", "run") or "argv" not in job
+    if command := updraft(engine, UPDRAFT_EAGER if eager else []):
+        return [*command, f"--stats={job['report']}", *updraft_arguments(job)]
     if engine in ("liftoff", "v8"):
         flags = LIFTOFF_ONLY if engine == "liftoff" else []
         return [*node(), "--no-warnings", *flags, str(HERE / "run_v8.js"), str(job_file)]
