@@ -16,7 +16,8 @@ macro_rules! kernel {
         extern "C" fn run(steps: u32) -> u32 {
             let step: fn(&$input) -> u32 = $step;
             // Without the shift, equal steps would lose their top bits in the sum.
-            (0..steps).fold(0, |sum, _| $crate::mix(sum ^ sum >> 15, step(std::hint::black_box(&INPUT))))
+            (0..steps)
+                .fold(0, |sum, _| $crate::mix(sum ^ sum >> 15, step(std::hint::black_box(&INPUT))))
         }
     };
 }
