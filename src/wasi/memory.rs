@@ -21,13 +21,11 @@ const MAX_TRANSFER_BYTES: usize = 0x7fff_f000;
 const MAX_PATH_BYTES: u32 = 4096;
 const IOVEC_BYTES: usize = 8;
 
-/// C libraries pass one or two buffers, so a list of them is not allocated.
-type List<T> = SmallVec<[T; 4]>;
-
 /// Places in the guest's memory that are in bounds, and not empty.
 #[derive(Default)]
 pub(super) struct Buffers {
-    ranges: List<Range<usize>>,
+    /// C libraries pass one or two buffers, so a list of them is not allocated.
+    ranges: SmallVec<[Range<usize>; 2]>,
     bytes: usize,
 }
 
@@ -149,13 +147,17 @@ impl GuestMemory<'_> {
         buffers: &Buffers,
         write: impl FnOnce(&mut [IoSlice<'_>]) -> Outcome<usize>,
     ) -> Outcome<usize> {
-        match self {
-            _ if buffers.ranges.is_empty() => write(&mut []),
-            Self::Own(bytes) => {
-                let slices = buffers.ranges.iter().map(|range| IoSlice::new(&bytes[range.clone()]));
-                write(&mut slices.collect::<List<_>>())
+        match (self, &buffers.ranges[..]) {
+            (_, []) => write(&mut []),
+            (Self::Own(bytes), ranges) => {
+                let slice = |range: &Range<usize>| IoSlice::new(&bytes[range.clone()]);
+                match ranges {
+                    [only] => write(&mut [slice(only)]),
+                    [first, second] => write(&mut [slice(first), slice(second)]),
+                    _ => write(&mut ranges.iter().map(slice).collect::<Vec<_>>()),
+                }
             }
-            Self::Shared(memory) => {
+            (Self::Shared(memory), _) => {
                 write(&mut [IoSlice::new(&copy_out(memory, &buffers.ranges, buffers.bytes)?)])
             }
         }
@@ -173,13 +175,23 @@ impl GuestMemory<'_> {
             (Self::Own(bytes), [only]) => {
                 return read(&mut [IoSliceMut::new(&mut bytes[only.clone()])]);
             }
-            (Self::Own(bytes), ranges) => {
-                if let Some(mut slices) = disjoint_slices(bytes, ranges) {
-                    return read(&mut slices);
+            (Self::Own(bytes), [first, second]) => {
+                if let Ok(slices) = bytes.get_disjoint_mut([first.clone(), second.clone()]) {
+                    return read(&mut slices.map(IoSliceMut::new));
                 }
             }
-            (Self::Shared(_), _) => {}
+            _ => {}
         }
+        self.scatter_copy(buffers, read)
+    }
+
+    /// For buffers that cannot be borrowed all at once.
+    #[cold]
+    fn scatter_copy(
+        &mut self,
+        buffers: &Buffers,
+        read: impl FnOnce(&mut [IoSliceMut<'_>]) -> Outcome<usize>,
+    ) -> Outcome<usize> {
         let mut copy = vec![0; buffers.bytes];
         let filled = read(&mut [IoSliceMut::new(&mut copy)])?;
         let mut rest = &copy[..filled];
@@ -199,20 +211,4 @@ fn copy_out(memory: &SharedMemory, ranges: &[Range<usize>], bytes: usize) -> Out
         filled += range.len();
     }
     Ok(copy)
-}
-
-/// Borrows all of `ranges` at once, unless two of them overlap.
-fn disjoint_slices<'a>(
-    mut below: &'a mut [u8],
-    ranges: &[Range<usize>],
-) -> Option<List<IoSliceMut<'a>>> {
-    let mut by_address: List<usize> = (0..ranges.len()).collect();
-    by_address.sort_unstable_by_key(|&index| ranges[index].start);
-    let mut slices: List<_> = ranges.iter().map(|_| IoSliceMut::new(&mut [])).collect();
-    for &index in by_address.iter().rev() {
-        let (rest, slice) = below.get_mut(..ranges[index].end)?.split_at_mut(ranges[index].start);
-        slices[index] = IoSliceMut::new(slice);
-        below = rest;
-    }
-    Some(slices)
 }

@@ -6,7 +6,7 @@ use std::os::fd::BorrowedFd;
 
 use rustix::event::PollFlags;
 use rustix::fs::FileType;
-use rustix::io::{ReadWriteFlags, preadv2, pwritev2, readv, retry_on_intr, write, writev};
+use rustix::io::{ReadWriteFlags, preadv2, pwritev2, read, readv, retry_on_intr, write, writev};
 use rustix::net::{self, RecvAncillaryBuffer, RecvFlags, RecvMsg, SendAncillaryBuffer, SendFlags};
 
 use super::failure::{Errno, Failure, Outcome};
@@ -29,7 +29,11 @@ impl Resource {
             Kind::Bytes(bytes) => Ok(lock(bytes).read_vectored(buffers)?),
             _ if !self.may_wait() => {
                 let host = self.host_fd()?;
-                Ok(retry_on_intr(|| readv(host, buffers))?)
+                // Linux spends less on one buffer than on a list of one.
+                Ok(retry_on_intr(|| match buffers {
+                    [only] => read(host, &mut **only),
+                    _ => readv(host, buffers),
+                })?)
             }
             _ if buffers.is_empty() => Ok(0),
             Kind::Reader(reader) => reader.read(waiter, buffers, blocking),
@@ -85,14 +89,31 @@ impl Resource {
     }
 
     /// Writes all of `buffers`, or as much as goes before an error, which the next write meets.
+    #[inline]
     pub fn write(
+        &self,
+        waiter: &Waiter,
+        buffers: &mut [IoSlice<'_>],
+        blocking: bool,
+    ) -> Outcome<usize> {
+        if self.may_wait() {
+            return self.write_stream(waiter, buffers, blocking);
+        }
+        let host = self.host_fd()?;
+        Ok(retry_on_intr(|| match &*buffers {
+            [only] => write(host, only),
+            _ => writev(host, buffers),
+        })?)
+    }
+
+    fn write_stream(
         &self,
         waiter: &Waiter,
         mut buffers: &mut [IoSlice<'_>],
         blocking: bool,
     ) -> Outcome<usize> {
         // A datagram may be empty.
-        if !self.may_wait() || self.has_datagrams {
+        if self.has_datagrams {
             return self.write_some(waiter, buffers, blocking);
         }
         let mut total = 0;
@@ -127,7 +148,6 @@ impl Resource {
             waiter.when_ready(host, PollFlags::OUT, blocking, transfer)
         };
         match &self.kind {
-            _ if !self.may_wait() => Ok(retry_on_intr(|| writev(host, buffers))?),
             _ if self.file_type == FileType::Socket => when_ready(&|| {
                 let flags = SendFlags::DONTWAIT | SendFlags::NOSIGNAL;
                 net::sendmsg(host, buffers, &mut SendAncillaryBuffer::default(), flags)

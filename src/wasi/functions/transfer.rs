@@ -45,6 +45,7 @@ impl Call<'_> {
         self.memory.write_size(out, written)
     }
 
+    #[inline]
     pub(super) fn write(
         &self,
         resource: &Resource,
@@ -119,6 +120,7 @@ impl Call<'_> {
     }
 
     /// Keeps other threads' writes to a file from coming between the pieces of this one.
+    #[inline]
     fn turn_to_write<'a>(&self, resource: &'a Resource) -> Option<MutexGuard<'a, ()>> {
         (self.ctx.table.is_shared() && !resource.may_wait()).then(|| lock(&resource.turn))
     }
