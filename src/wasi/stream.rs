@@ -112,9 +112,10 @@ impl Resource {
         mut buffers: &mut [IoSlice<'_>],
         blocking: bool,
     ) -> Outcome<usize> {
-        // A datagram may be empty.
         if self.has_datagrams {
-            return self.write_some(waiter, buffers, blocking);
+            // A datagram may be empty, and QEMU sends nothing for an empty list.
+            let message = if buffers.is_empty() { &[IoSlice::new(&[])] } else { &*buffers };
+            return self.write_some(waiter, message, blocking);
         }
         let mut total = 0;
         while !buffers.is_empty() {
