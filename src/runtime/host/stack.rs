@@ -1,5 +1,6 @@
 //! How much of the current thread's stack a guest may use.
 
+use std::arch::asm;
 use std::cell::Cell;
 use std::mem::MaybeUninit;
 use std::ops::Range;
@@ -17,11 +18,18 @@ thread_local! {
     static BOUNDS: Cell<Option<(usize, usize)>> = const { Cell::new(None) };
 }
 
-/// An address in the caller's frame.
+/// The stack pointer. A local's address would not do: a sanitizer keeps locals elsewhere.
 #[inline(always)]
 pub fn pointer() -> usize {
-    let local = MaybeUninit::<u8>::uninit();
-    local.as_ptr() as usize
+    let pointer;
+    // SAFETY: this only reads a register.
+    unsafe {
+        #[cfg(target_arch = "x86_64")]
+        asm!("mov {}, rsp", out(reg) pointer, options(nomem, nostack, preserves_flags));
+        #[cfg(target_arch = "riscv64")]
+        asm!("mv {}, sp", out(reg) pointer, options(nomem, nostack, preserves_flags));
+    }
+    pointer
 }
 
 /// The limit that gives a guest about `bytes` below `stack_pointer`, or less if the thread's stack

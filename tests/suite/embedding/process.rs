@@ -1,6 +1,7 @@
 //! What Updraft does to the process that hosts it. Each test has a process of its own, because
 //! signal handlers, resource limits and the address space are shared by all threads.
 
+use std::alloc::{GlobalAlloc, Layout, System};
 use std::ffi::{c_int, c_void};
 use std::io::{Read, Write};
 use std::os::fd::AsRawFd;
@@ -43,7 +44,9 @@ fn passes_in_child(body: impl FnOnce()) {
     assert_eq!(output.status.code(), Some(FINISHED), "{}", String::from_utf8_lossy(&output.stderr));
 }
 
-fn limit(resource: libc::__rlimit_resource_t, value: u64) {
+/// The C libraries disagree on the type of `resource`.
+fn limit(resource: impl Into<i64>, value: u64) {
+    let resource = resource.into() as _;
     // SAFETY: the pointer is to one `rlimit`.
     let status =
         unsafe { libc::setrlimit(resource, &libc::rlimit { rlim_cur: value, rlim_max: value }) };
@@ -72,11 +75,44 @@ fn address_space() -> u64 {
     mappings().iter().map(|(size, _)| size).sum()
 }
 
-/// The bytes that the allocator has handed out.
+/// The system's allocator, with a count of the bytes that it has handed out.
+struct Counting(AtomicUsize);
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting(AtomicUsize::new(0));
+
+// SAFETY: every request goes to the system's allocator as it is.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the caller's promise.
+        self.count(unsafe { System.alloc(layout) }, layout.size())
+    }
+
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the caller's promise.
+        self.count(unsafe { System.alloc_zeroed(layout) }, layout.size())
+    }
+
+    unsafe fn realloc(&self, old: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        // SAFETY: the caller's promise.
+        self.count(unsafe { System.realloc(old, layout, size) }, size.wrapping_sub(layout.size()))
+    }
+
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        // SAFETY: the caller's promise.
+        unsafe { System.dealloc(self.count(block, layout.size().wrapping_neg()), layout) }
+    }
+}
+
+impl Counting {
+    fn count(&self, block: *mut u8, change: usize) -> *mut u8 {
+        self.0.fetch_add(if block.is_null() { 0 } else { change }, SeqCst);
+        block
+    }
+}
+
 fn allocated() -> usize {
-    // SAFETY: `mallinfo2` takes no pointers.
-    let info = unsafe { libc::mallinfo2() };
-    info.uordblks + info.hblkhd
+    ALLOCATOR.0.load(SeqCst)
 }
 
 fn inaccessible(bytes: usize) -> Option<usize> {
