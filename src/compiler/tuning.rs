@@ -50,6 +50,9 @@ pub const OPERATORS_TO_CONSUMER: usize = 24;
 /// How far to look into a loop for the classes of its vector locals. Both bounds keep time linear.
 pub const OPERATORS_INTO_LOOP: usize = 256;
 
+/// How many locals are remembered to hold a vector constant. An operand is compared with each.
+pub const CONSTANT_LOCALS: usize = 16;
+
 /// The bytes of WebAssembly that an entry of a `br_table` counts as, with its share of the stubs.
 pub const TABLE_ENTRY_DISTANCE: u32 = 16;
 

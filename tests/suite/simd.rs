@@ -1,8 +1,9 @@
 //! What the specification's SIMD suite leaves out: operands that are constants, are in memory or
-//! share a register, the shuffles that have lowerings of their own, and canonical NaNs.
+//! share a register, the shuffles that have lowerings of their own, operators that fuse, and
+//! canonical NaNs.
 
 use std::array;
-use std::fmt::Write;
+use std::fmt::{Display, Write};
 
 use updraft::script::{Outcome, Runner};
 use updraft::{Engine, Linker, Store};
@@ -14,10 +15,13 @@ use crate::fuzzing::mode::Mode;
 const MODES: [Mode; 4] = [Mode(0), Mode(1), Mode(2), Mode(3)];
 
 /// No lane is a NaN of either width, so no result depends on the order of operands.
-const A: u128 = 0x4080_8000_7fff_0000_c1c2_0304_3f10_ff01;
+const A: u128 = 0x4080_8000_0000_7fff_c1c2_0304_3f10_ff01;
 const B: u128 = 0xc00f_8000_1001_0000_4142_fe80_bf05_0b0e;
 const C: u128 = 0x3ff0_00ff_40f0_1234_c2aa_5500_4180_7f02;
-const CONSTANTS: [u128; 8] = [
+const CONSTANTS: [u128; 11] = [
+    0x8000_0000_0000_0000_8000_0000_8000_0000,
+    0x0b0a_0908_0f0e_0d0c_0302_0100_0706_0504,
+    0x7f00_ffff_7f00_ffff_7f00_ffff_7f00_ffff,
     B,
     0,
     0x0303_0303_0303_0303_0303_0303_0303_0303,
@@ -98,8 +102,12 @@ fn assert_same(pairs: &[(String, String)]) {
 
 /// The operator on values that the compiler knows nothing about.
 fn plain(op: &str, operands: &[u128]) -> String {
-    let operands: String =
-        operands.iter().map(|&bits| format!("(call $opaque {})", constant(bits))).collect();
+    apart(op, &operands.iter().map(|&bits| constant(bits)).collect::<Vec<_>>())
+}
+
+/// The operator on these expressions, with a call between it and each of them.
+fn apart(op: &str, operands: &[impl Display]) -> String {
+    let operands: String = operands.iter().map(|text| format!("(call $opaque {text})")).collect();
     format!("({op} {operands})")
 }
 
@@ -143,11 +151,15 @@ fn constants_and_memory_give_what_registers_give() {
     assert_eq!(shifts.len(), 12);
     for op in binaries {
         for bits in CONSTANTS {
-            pairs.push((
-                format!("({op} (local.get $a) {})", constant(bits)),
-                plain(&op, &[A, bits]),
-            ));
+            let (a, bits_text) = ("(local.get $a)", constant(bits));
+            let held = format!("(local.set $b {bits_text}) ({op} {a} (local.get $b))");
+            pairs.push((format!("({op} {a} {bits_text})"), plain(&op, &[A, bits])));
+            pairs.push((format!("({op} {bits_text} {a})"), plain(&op, &[bits, A])));
+            pairs.push((held, plain(&op, &[A, bits])));
         }
+        let load_first = format!("({op} (v128.load (i32.const 1)) (local.get $a))");
+        let slot_first = format!("({op} (local.get $b) (call $opaque (local.get $a)))");
+        pairs.extend([load_first, slot_first].map(|form| (form, plain(&op, &[B, A]))));
         let loaded = format!("({op} (local.get $a) (v128.load (i32.const 1)))");
         let spilled =
             format!("(drop (call $count (i32.const 0))) ({op} (local.get $a) (local.get $b))");
@@ -196,6 +208,8 @@ fn shuffle_patterns() -> Vec<[usize; 16]> {
             let random = seeded_bytes(seed, 16);
             let random = |i: usize| usize::from(random[i]);
             add(&|i| random(i) % (2 * count));
+            add(&|i| (random(0) + random(i) % count) % (2 * count));
+            add(&|i| (random(i % 4) % 8 * count / 4 + random(i) % count.div_ceil(4)) % (2 * count));
             add(&|_| random(0) % (2 * count));
             add(&|i| i + random(i) % 2 * count);
             add(&|i| i * 2 / count * count + random(i) % count);
@@ -217,8 +231,110 @@ fn shuffles_pick_the_lanes_that_they_name() {
         let expected = constant(u128::from_le_bytes(lanes.map(|lane| 0x40 + lane as u8)));
         pairs.push((plain(&op, &[first, second]), expected));
         pairs.extend(on_locals(&op, &[&[0, 1]]).into_iter().take(2));
+        for (operand, bits) in
+            [(constant(0), 0), (constant(B), B), ("(v128.load (i32.const 1))".to_owned(), B)]
+        {
+            pairs.push((format!("({op} (local.get $a) {operand})"), plain(&op, &[A, bits])));
+        }
     }
     assert_same(&pairs);
+}
+
+#[test]
+fn only_shifts_that_make_a_rotation_become_one() {
+    let mut pairs = Vec::new();
+    for (shape, bits) in [("i8x16", 8), ("i16x8", 16), ("i32x4", 32), ("i64x2", 64)] {
+        for count in [0, 1, 7, 8, 16, 24, 32, 63] {
+            for (first, second, local, extra, join) in [
+                ("shl", "shr_u", "$a", 0, "v128.or"),
+                ("shr_u", "shl", "$a", 0, "v128.xor"),
+                ("shl", "shr_u", "$a", 0, "i16x8.add"),
+                ("shl", "shr_s", "$a", 0, "v128.or"),
+                ("shl", "shr_u", "$b", 0, "v128.or"),
+                ("shl", "shr_u", "$a", 1, "v128.or"),
+            ] {
+                let left = format!("({shape}.{first} (local.get $a) (i32.const {count}))");
+                let rest = bits - count + extra;
+                let right = format!("({shape}.{second} (local.get {local}) (i32.const {rest}))");
+                pairs.push((format!("({join} {left} {right})"), apart(join, &[&left, &right])));
+            }
+        }
+    }
+    assert_same(&pairs);
+}
+
+#[test]
+fn masks_and_indices_give_the_same_to_the_next_operator_as_to_a_later_one() {
+    let mut pairs = Vec::new();
+    let (a, b) = ("(local.get $a)", "(local.get $b)");
+    let zero = constant(0);
+    let mut vectors = vec![a.to_owned(), zero.clone(), constant(1 << 127), constant(1 << 64 | 1)];
+    for op in ["i8x16.eq", "i8x16.lt_u", "i16x8.ne", "i64x2.ge_s", "f32x4.gt", "f64x2.le"] {
+        vectors.extend([a, b, &zero].map(|other| format!("({op} {a} {other})")));
+    }
+    for (op, count) in
+        [("i32x4.shr_s", 31), ("i32x4.shr_s", 30), ("i8x16.shr_u", 4), ("i8x16.shr_u", 3)]
+    {
+        vectors.push(format!("({op} {a} (i32.const {count}))"));
+    }
+    vectors.extend([0x8f, 0x1f].map(|m| format!("(v128.and {b} (i8x16.splat (i32.const {m})))")));
+    for vector in vectors.iter().flat_map(|v| [v.clone(), format!("(local.tee $c {v})")]) {
+        let select = format!("(v128.bitselect {a} {b} {vector})");
+        pairs.push((select, apart("v128.bitselect", &[a, b, &vector])));
+        pairs
+            .push((format!("(i8x16.swizzle {a} {vector})"), apart("i8x16.swizzle", &[a, &vector])));
+        for op in
+            ["v128.any_true", "i8x16.all_true", "i16x8.all_true", "i64x2.all_true", "i32x4.bitmask"]
+        {
+            let expected = format!("(select {a} {b} (call $count {}))", apart(op, &[&vector]));
+            let branch = format!("(if (result v128) ({op} {vector}) (then {a}) (else {b}))");
+            let negated = format!("(select {b} {a} (i32.eqz ({op} {vector})))");
+            pairs.extend([branch, negated].map(|form| (form, expected.clone())));
+        }
+    }
+    assert_same(&pairs);
+}
+
+#[test]
+fn a_local_stands_for_a_constant_only_where_it_must_hold_it() {
+    let set = format!("(local.set $b {})", constant(0x0102_0304));
+    let read = "(local.set $a (i8x16.swizzle (local.get $a) (local.get $b)))";
+    let write = "(local.set $b (v128.not (local.get $b)))";
+    let never = "(i32.load (i32.const 32))";
+    let twice = "(i32.store (i32.const 48) (i32.eqz (i32.load (i32.const 48))))
+                 (br_if 0 (i32.load (i32.const 48)))";
+    let bodies = [
+        format!("{set} (loop {read} {twice})"),
+        format!("{set} (loop {read} {write} {twice})"),
+        format!("{set} {write} {read}"),
+        format!("(if {never} (then {set})) {read}"),
+        format!("(if {never} (then {set}) (else {read}))"),
+        format!("(block (br_if 0 (i32.eqz {never})) {set}) {read}"),
+    ];
+    let pairs = bodies.map(|body| {
+        let body = body.replace('\n', " ") + "(v128.xor (local.get $a) (local.get $b))";
+        (body.clone(), body.replace("(local.get $b)", "(call $opaque (local.get $b))"))
+    });
+    assert_same(&pairs);
+}
+
+#[test]
+fn a_constant_limit_keeps_the_sign_of_zero_and_quiets_a_nan() {
+    let mut script = String::new();
+    for (op, limit, expected) in [
+        ("max", "0", "0 0 0 nan:arithmetic"),
+        ("max", "-0", "-0 0 -0 nan:arithmetic"),
+        ("min", "0", "-0 0 -1 nan:arithmetic"),
+        ("min", "-0", "-0 -0 -1 nan:arithmetic"),
+        ("min", "nan", "nan:canonical nan:canonical nan:canonical nan:arithmetic"),
+    ] {
+        let body = format!("(f32x4.{op} (local.get 0) (f32x4.splat (f32.const {limit})))");
+        let call = r#"(invoke "f" (v128.const f32x4 -0 0 -1 nan:0x1))"#;
+        writeln!(script, r#"(module (func (export "f") (param v128) (result v128) {body}))"#)
+            .unwrap();
+        writeln!(script, "(assert_return {call} (v128.const f32x4 {expected})) ;; {body}").unwrap();
+    }
+    MODES.into_iter().for_each(|mode| run(mode.store(()), &script));
 }
 
 #[test]

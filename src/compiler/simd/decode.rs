@@ -27,16 +27,10 @@ impl SimdOp {
         BY_OPCODE.iter().flatten().copied()
     }
 
-    /// Reads the opcode that follows the prefix, and leaves the immediates.
-    #[inline]
-    pub(super) fn read_opcode(reader: &mut Reader<'_>) -> Self {
-        BY_OPCODE[reader.u32() as usize].expect("validation admits no other opcode")
-    }
-
     /// Reads the operator that follows the prefix.
     #[inline]
     pub(super) fn read(reader: &mut Reader<'_>) -> Self {
-        let mut op = Self::read_opcode(reader);
+        let mut op = BY_OPCODE[reader.u32() as usize].expect("validation admits no other opcode");
         match &mut op {
             Self::Constant(bits) => *bits = u128::from_le_bytes(reader.bytes()),
             Self::Shuffle(lanes) => *lanes = reader.bytes(),

@@ -24,7 +24,7 @@ pub enum SimdOp {
     Unary(VectorUnary),
     Binary(VectorBinary),
     Ternary(VectorTernary),
-    /// Never a rotation.
+    /// No operator is a rotation, but three together may be.
     Shift(Shift, Size),
     Reduce(Reduction),
 }
@@ -42,6 +42,16 @@ impl SimdOp {
             }
             Self::Shuffle(_) | Self::Binary(_) => (2, true),
             Self::Ternary(_) => (3, true),
+        }
+    }
+
+    /// The operator that gives the same result from the same two vectors in the other order.
+    #[inline]
+    pub fn swapped(&self) -> Option<Self> {
+        match *self {
+            Self::Shuffle(lanes) => Some(Self::Shuffle(lanes.map(|lane| lane ^ 16))),
+            Self::Binary(op) => op.swapped().map(Self::Binary),
+            _ => None,
         }
     }
 
@@ -150,6 +160,28 @@ pub enum VectorBinary {
     RelaxedSwizzle,
 }
 
+impl VectorBinary {
+    #[inline]
+    fn swapped(self) -> Option<Self> {
+        use FloatLaneBinary as Float;
+        use FloatLaneCompare::*;
+        use LaneBinary::*;
+        match self {
+            Self::Bitwise(Bitwise::And | Bitwise::Or | Bitwise::Xor)
+            | Self::Int(Add | Mul | AddSaturating(_) | Average | Min(_) | Max(_), _)
+            | Self::Int(Dot, Size::B4)
+            | Self::Float(Float::Add | Float::Mul | Float::Min | Float::Max, _)
+            | Self::FloatCompare(Eq | Ne, _) => Some(self),
+            Self::IntCompare(compare, size) => Some(Self::IntCompare(compare.swapped(), size)),
+            Self::FloatCompare(Lt, width) => Some(Self::FloatCompare(Gt, width)),
+            Self::FloatCompare(Gt, width) => Some(Self::FloatCompare(Lt, width)),
+            Self::FloatCompare(Le, width) => Some(Self::FloatCompare(Ge, width)),
+            Self::FloatCompare(Ge, width) => Some(Self::FloatCompare(Le, width)),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Bitwise {
     And,
@@ -237,4 +269,14 @@ pub const fn splat_bits(size: Size, lane: u64) -> u128 {
     let mask = u64::MAX >> (64 - 8 * size.bytes());
     let half = ((lane & mask) * (u64::MAX / mask)) as u128;
     half << 64 | half
+}
+
+/// The lanes of a vector, from the lowest.
+pub fn lanes(size: Size, bits: u128) -> impl Iterator<Item = u64> + Clone {
+    let mask = u64::MAX >> (64 - lane_bits(size));
+    (0..128).step_by(lane_bits(size) as usize).map(move |at| (bits >> at) as u64 & mask)
+}
+
+pub const fn lane_bits(size: Size) -> i32 {
+    8 << size as i32
 }

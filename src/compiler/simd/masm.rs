@@ -5,10 +5,11 @@
 
 use super::family::*;
 use crate::compiler::{
-    Address, Allocator, Gpr, LiftoffRegister, MacroAssembler, Operand, RegClass, Shift, Sign, Size,
+    Address, Allocator, Condition, Gpr, LiftoffRegister, MacroAssembler, Operand, RegClass, Shift,
+    Sign, Size,
 };
 
-/// The second input of a binary operation. It is in a register unless the back end
+/// The second input of a binary operation or a shuffle. It is in a register unless the back end
 /// [takes](SimdAssembler::takes_operand) another form.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum VectorOperand {
@@ -32,8 +33,20 @@ pub trait SimdAssembler: MacroAssembler {
         Some(self.registers().v128)
     }
 
-    /// Whether [`simd_binary`](Self::simd_binary) wants this operand as it is, not in a register.
-    fn takes_operand(&self, _op: VectorBinary, _rhs: VectorOperand) -> bool {
+    /// Whether a binary operator, or a shuffle that reads two vectors, wants its second one as it
+    /// is, and not in a register.
+    fn takes_operand(&self, _op: &SimdOp, _rhs: VectorOperand) -> bool {
+        false
+    }
+
+    /// Whether such an operator does better with a constant that it takes than with a register that
+    /// has the constant already.
+    fn gains_from_constant(&self, _op: &SimdOp) -> bool {
+        false
+    }
+
+    /// Whether [`simd_shift`](Self::simd_shift) can rotate such lanes to the left by an immediate.
+    fn rotates_lanes(&self, _size: Size) -> bool {
         false
     }
 
@@ -82,12 +95,12 @@ pub trait SimdAssembler: MacroAssembler {
     );
 
     /// If only one vector is read, it is both sources and every lane is below 16. Otherwise the
-    /// sources are different registers, and lane 0 comes from the first.
+    /// sources differ, and if both are registers, lane 0 comes from the first.
     fn simd_shuffle(
         &mut self,
         lanes: [u8; 16],
         dst: LiftoffRegister,
-        sources: [LiftoffRegister; 2],
+        sources: (LiftoffRegister, VectorOperand),
         allocator: &mut impl Allocator<Self>,
     );
 
@@ -133,4 +146,14 @@ pub trait SimdAssembler: MacroAssembler {
         src: LiftoffRegister,
         allocator: &mut impl Allocator<Self>,
     );
+
+    /// The condition that the reduction is not zero, which may name `temp`. With `mask`, each lane of
+    /// that size is all ones or all zeros.
+    fn simd_test(
+        &mut self,
+        op: Reduction,
+        mask: Option<Size>,
+        temp: Gpr,
+        src: LiftoffRegister,
+    ) -> Condition;
 }

@@ -1,23 +1,35 @@
 //! Takes each SIMD operator's operands from the stack, in the class that the back end wants.
 
+use super::look_ahead::Known;
 use super::*;
 use crate::compiler::function::FunctionCompiler;
-use crate::compiler::opcode::SIMD_PREFIX;
 use crate::compiler::*;
 use crate::vm::ValueKind::{I32, V128};
+
+/// Which of its two vectors a shuffle reads, if it reads only one.
+#[inline]
+fn only_source(lanes: [u8; 16]) -> Option<u8> {
+    let from_second = splat_bits(Size::B1, 16);
+    match u128::from_le_bytes(lanes) & from_second {
+        0 => Some(0),
+        bits => (bits == from_second).then_some(1),
+    }
+}
 
 impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     /// Compiles the operator whose prefix has just been read.
     #[inline(never)]
     pub fn simd(&mut self) {
-        let op = &SimdOp::read(&mut self.reader);
+        let op = SimdOp::read(&mut self.reader);
+        self.simd_operator(&op);
+    }
+
+    pub(super) fn simd_operator(&mut self, op: &SimdOp) {
         match *op {
             SimdOp::Constant(bits) => self.vector_constant(bits),
             SimdOp::Load(load, operand) => {
                 let from = self.pop_address(operand, load.bytes());
-                if !(load == VectorLoad::Whole
-                    && self.fuse_with_binary(VectorOperand::Memory(from)))
-                {
+                if !(load == VectorLoad::Whole && self.fuse_operand(VectorOperand::Memory(from))) {
                     let dst = self.vector_result(op, None);
                     self.masm.simd_load(load, dst, from, self.values);
                     self.values.push(V128, dst);
@@ -64,77 +76,125 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
                 self.masm.simd_replace_lane((shape, lane), dst, src, scalar, self.values);
                 self.values.push(V128, dst);
             }
-            SimdOp::Shuffle(lanes) => self.shuffle(lanes),
+            SimdOp::Shuffle(lanes) if let Some(which) = only_source(lanes) => {
+                self.permute(lanes, which)
+            }
+            SimdOp::Shuffle(_) | SimdOp::Binary(_) => {
+                let known = self.on_two_vectors(op);
+                self.fuse_known(known);
+            }
             SimdOp::Unary(unary) => {
                 let [src] = self.pop_vectors(op);
                 let dst = self.vector_result(op, Some(src));
                 self.masm.simd_unary(unary, dst, src, self.values);
                 self.push_vector(op, dst);
             }
-            SimdOp::Binary(binary) => self.vector_binary(binary),
             SimdOp::Ternary(ternary) => self.vector_ternary(ternary),
-            SimdOp::Shift(shift, size) => {
-                let count = match self.values.pop_constant() {
-                    Some(count) => Operand::Immediate(count & (8 * size.bytes() as i32 - 1)),
-                    None => Operand::Register(self.pop_gp()),
-                };
-                let [src] = self.pop_vectors(op);
-                let dst = self.vector_result(op, Some(src));
-                self.masm.simd_shift((shift, size), dst, src, count, self.values);
-                self.values.push(V128, dst);
-            }
-            SimdOp::Reduce(reduction) => {
-                let [src] = self.pop_vectors(op);
-                let dst = self.result_gp(None);
-                self.masm.simd_reduce(reduction, dst, src, self.values);
-                self.values.push(I32, dst);
-            }
+            SimdOp::Shift(shift, size) => self.vector_shift(shift, size),
+            SimdOp::Reduce(reduction) => self.reduce(reduction, None),
         }
     }
 
     fn vector_constant(&mut self, bits: u128) {
-        if !self.fuse_with_binary(VectorOperand::Constant(bits)) {
+        if !self.fuse_operand(VectorOperand::Constant(bits)) {
             let dst = self.vector_result(&SimdOp::Constant(bits), None);
             self.masm.simd_constant(dst, bits);
             self.values.push(V128, dst);
+            self.note_constant(bits);
         }
     }
 
-    /// Compiles the next operator too, if it is a binary one that takes `rhs` as it is.
-    fn fuse_with_binary(&mut self, rhs: VectorOperand) -> bool {
-        let mut ahead = self.reader.clone();
-        if ahead.take(SIMD_PREFIX)
-            && let SimdOp::Binary(binary) = SimdOp::read_opcode(&mut ahead)
-            && self.masm.takes_operand(binary, rhs)
-        {
-            self.reader = ahead;
-            self.binary_with(binary, rhs);
-            return true;
-        }
-        false
-    }
-
-    fn vector_binary(&mut self, binary: VectorBinary) {
-        let in_slot = self.values.peek_slot().map(VectorOperand::Memory);
-        let rhs = match in_slot.filter(|&rhs| self.masm.takes_operand(binary, rhs)) {
-            Some(rhs) => {
-                self.values.state.pop();
-                rhs
-            }
-            None => {
-                let [rhs] = self.pop_vectors(&SimdOp::Binary(binary));
-                VectorOperand::Register(rhs)
-            }
+    /// Whether the operator reads two vectors, and wants the second as it is.
+    #[inline]
+    pub(super) fn takes_operand(&self, op: &SimdOp, rhs: VectorOperand) -> bool {
+        let reads_two = match *op {
+            SimdOp::Shuffle(lanes) => only_source(lanes).is_none(),
+            _ => matches!(op, SimdOp::Binary(_)),
         };
-        self.binary_with(binary, rhs);
+        reads_two && self.masm.takes_operand(op, rhs)
     }
 
-    fn binary_with(&mut self, binary: VectorBinary, rhs: VectorOperand) {
-        let op = &SimdOp::Binary(binary);
-        let [lhs] = self.pop_vectors(op);
-        let dst = self.vector_result(op, Some(lhs));
-        self.masm.simd_binary(binary, dst, lhs, rhs, self.values);
-        self.push_vector(op, dst);
+    /// Pops the top vector if the operator had better have it as a constant or in its slot.
+    #[inline]
+    fn pop_as_it_is(&mut self, op: &SimdOp) -> Option<VectorOperand> {
+        let is_taken = |operand: &VectorOperand| self.masm.takes_operand(op, *operand);
+        let mut operand = None;
+        if !self.constant_locals.is_empty() && self.masm.gains_from_constant(op) {
+            operand = self.peek_vector_constant().map(VectorOperand::Constant).filter(is_taken);
+        }
+        let in_slot = || self.values.peek_vector_slot(self.masm.registers().v128);
+        let operand = operand.or_else(|| in_slot().map(VectorOperand::Memory).filter(is_taken))?;
+        self.values.state.pop();
+        Some(operand)
+    }
+
+    /// A binary operator, or a shuffle that reads both vectors.
+    fn on_two_vectors(&mut self, op: &SimdOp) -> Option<Known> {
+        if let Some(rhs) = self.pop_as_it_is(op) {
+            let [lhs] = self.pop_vectors(op);
+            return self.apply(op, lhs, rhs);
+        }
+        let [rhs] = self.pop_vectors(op);
+        if let Some(swapped) = &op.swapped()
+            && let Some(lhs) = self.pop_as_it_is(swapped)
+        {
+            return self.apply(swapped, rhs, lhs);
+        }
+        let lhs = self.values.pop_to(self.masm, rhs.class());
+        self.apply(op, lhs, VectorOperand::Register(rhs))
+    }
+
+    /// Emits such an operator, and pushes its result.
+    pub(super) fn apply(
+        &mut self,
+        op: &SimdOp,
+        lhs: LiftoffRegister,
+        rhs: VectorOperand,
+    ) -> Option<Known> {
+        match *op {
+            SimdOp::Binary(binary) => {
+                let dst = self.vector_result(op, Some(lhs));
+                self.masm.simd_binary(binary, dst, lhs, rhs, self.values);
+                self.push_vector(op, dst);
+                Known::of_binary(binary, rhs)
+            }
+            SimdOp::Shuffle(lanes) => {
+                self.shuffle(lanes, lhs, rhs);
+                None
+            }
+            _ => unreachable!("{op:?} does not read two vectors"),
+        }
+    }
+
+    fn vector_shift(&mut self, mut shift: Shift, size: Size) {
+        let op = &SimdOp::Shift(shift, size);
+        let mut count = match self.values.pop_constant() {
+            Some(count) => Operand::Immediate(count & (lane_bits(size) - 1)),
+            None => Operand::Register(self.pop_gp()),
+        };
+        let ([src], mut known) = (self.pop_vectors(op), None);
+        if let Operand::Immediate(bits) = count {
+            match self.take_rotation((shift, size), src, bits) {
+                Some(left) => (shift, count) = (Shift::RotateLeft, Operand::Immediate(left)),
+                None => known = Known::of_shift((shift, size), bits),
+            }
+        }
+        let dst = self.vector_result(op, Some(src));
+        self.masm.simd_shift((shift, size), dst, src, count, self.values);
+        self.values.push(V128, dst);
+        self.fuse_known(known);
+    }
+
+    /// With `mask`, each lane of that size is all ones or all zeros.
+    pub(super) fn reduce(&mut self, op: Reduction, mask: Option<Size>) {
+        let [src] = self.pop_vectors(&SimdOp::Reduce(op));
+        let dst = self.result_gp(None);
+        if self.is_tested_next() {
+            let condition = self.masm.simd_test(op, mask, dst, src);
+            return self.consume(condition);
+        }
+        self.masm.simd_reduce(op, dst, src, self.values);
+        self.values.push(I32, dst);
     }
 
     fn vector_ternary(&mut self, ternary: VectorTernary) {
@@ -145,34 +205,37 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         self.push_vector(op, dst);
     }
 
-    /// Leaves back ends half as many patterns to know, and loads no vector that is not read.
-    fn shuffle(&mut self, mut lanes: [u8; 16]) {
-        let op = &SimdOp::Shuffle(lanes);
-        let mut sources = if lanes.iter().all(|&lane| lane < 16) {
+    /// A shuffle that reads only one of its vectors. The other is not even loaded.
+    fn permute(&mut self, lanes: [u8; 16], which: u8) {
+        if which == 0 {
             self.values.state.pop();
-            let [first] = self.pop_vectors(op);
-            [first; 2]
-        } else if lanes.iter().all(|&lane| lane >= 16) {
-            let [second] = self.pop_vectors(op);
-            self.values.state.pop();
-            [second; 2]
-        } else {
-            self.pop_vectors(op)
-        };
-        if sources[0] == sources[1] {
-            lanes = lanes.map(|lane| lane % 16);
-        } else if lanes[0] >= 16 {
-            lanes = lanes.map(|lane| lane ^ 16);
-            sources.reverse();
         }
-        let dst = self.vector_result(op, Some(sources[0]));
-        self.masm.simd_shuffle(lanes, dst, sources, self.values);
+        let [src] = self.pop_vectors(&SimdOp::Shuffle(lanes));
+        if which == 1 {
+            self.values.state.pop();
+        }
+        self.shuffle(lanes, src, VectorOperand::Register(src));
+    }
+
+    /// Leaves back ends half as many patterns to know.
+    fn shuffle(&mut self, mut lanes: [u8; 16], mut a: LiftoffRegister, mut b: VectorOperand) {
+        let op = &SimdOp::Shuffle(lanes);
+        match &mut b {
+            VectorOperand::Register(b) if *b == a => lanes = lanes.map(|lane| lane % 16),
+            VectorOperand::Register(b) if lanes[0] >= 16 => {
+                lanes = lanes.map(|lane| lane ^ 16);
+                std::mem::swap(&mut a, b);
+            }
+            _ => {}
+        }
+        let dst = self.vector_result(op, Some(a));
+        self.masm.simd_shuffle(lanes, dst, (a, b), self.values);
         self.values.push(V128, dst);
     }
 
     /// Pops the top vectors into registers of one class.
     #[inline]
-    fn pop_vectors<const N: usize>(&mut self, op: &SimdOp) -> [LiftoffRegister; N] {
+    pub(super) fn pop_vectors<const N: usize>(&mut self, op: &SimdOp) -> [LiftoffRegister; N] {
         let last = match self.masm.source_class(op) {
             Some(class) => self.values.pop_to(self.masm, class),
             None => self.values.pop(self.masm),
@@ -213,7 +276,10 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
             self.values.push(V128, register);
         }
         self.values.unlock_all();
-        self.vector_binary(VectorBinary::FloatCompare(FloatLaneCompare::Eq, width));
+        self.on_two_vectors(&SimdOp::Binary(VectorBinary::FloatCompare(
+            FloatLaneCompare::Eq,
+            width,
+        )));
         self.values.unlock_all();
         self.vector_ternary(VectorTernary::Select);
     }

@@ -10,6 +10,7 @@ mod locals;
 mod operands;
 mod spill;
 mod stack_map;
+mod vectors;
 
 pub use allocate::ResultHint;
 pub use spill::Reason;

@@ -4,7 +4,8 @@ use super::pairs::{self, Arithmetic};
 use super::{Assembler, Features};
 use crate::compiler::simd::*;
 use crate::compiler::{
-    Address, Allocator, Gpr, LiftoffRegister, Operand, RegClass, Shift, Sign, Size,
+    Address, Allocator, Condition, Gpr, LiftoffRegister, Operand, RegClass, Shift, Sign, Size,
+    Width,
 };
 
 impl SimdAssembler for Assembler<'_> {
@@ -16,8 +17,9 @@ impl SimdAssembler for Assembler<'_> {
         if self.has(Features::V) { Some(RegClass::Vec) } else { pairs::result_class(op) }
     }
 
-    fn takes_operand(&self, op: VectorBinary, rhs: VectorOperand) -> bool {
-        self.has(Features::V) && Self::rvv_takes_operand(op, rhs)
+    fn takes_operand(&self, op: &SimdOp, rhs: VectorOperand) -> bool {
+        self.has(Features::V)
+            && matches!(*op, SimdOp::Binary(op) if Self::rvv_takes_operand(op, rhs))
     }
 
     fn simd_constant(&mut self, dst: LiftoffRegister, bits: u128) {
@@ -106,9 +108,11 @@ impl SimdAssembler for Assembler<'_> {
         &mut self,
         lanes: [u8; 16],
         dst: LiftoffRegister,
-        sources: [LiftoffRegister; 2],
+        (a, b): (LiftoffRegister, VectorOperand),
         _: &mut impl Allocator<Self>,
     ) {
+        let VectorOperand::Register(b) = b else { unreachable!("shuffles take only registers") };
+        let sources = [a, b];
         if !self.has(Features::V) {
             return self.pair_shuffle(lanes, dst, sources);
         }
@@ -182,5 +186,26 @@ impl SimdAssembler for Assembler<'_> {
             return self.pair_reduce(op, dst, src);
         }
         self.rvv_reduce(op, dst, src.vec());
+    }
+
+    fn simd_test(
+        &mut self,
+        op: Reduction,
+        _: Option<Size>,
+        temp: Gpr,
+        src: LiftoffRegister,
+    ) -> Condition {
+        let is_zero = Condition::is_zero(Width::W64, temp);
+        match (op, self.has(Features::V)) {
+            (Reduction::Bitmask(_), true) => self.rvv_reduce(op, temp, src.vec()),
+            (Reduction::AnyTrue, true) => self.count_nonzero_lanes(temp, src.vec()),
+            (Reduction::AllTrue(size), true) => {
+                self.count_zero_lanes(size, temp, src.vec());
+                return is_zero;
+            }
+            (Reduction::AnyTrue, false) => self.merge_halves(temp, src),
+            (_, false) => self.pair_reduce(op, temp, src),
+        }
+        is_zero.negated()
     }
 }

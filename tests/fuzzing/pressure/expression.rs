@@ -92,7 +92,7 @@ impl Generator<'_, '_> {
         (count != 0).then(|| (self.body.hot_locals + self.choices.below(spread)) % count)
     }
 
-    fn local_of(&mut self, ty: Type) -> Option<usize> {
+    pub fn local_of(&mut self, ty: Type) -> Option<usize> {
         let (start, locals) = (self.any_local()?, &self.body.locals);
         (start..locals.len()).chain(0..start).find(|&local| locals[local] == ty)
     }
@@ -153,32 +153,11 @@ impl Generator<'_, '_> {
                     self.fill_in(&options[chosen]);
                 }
                 Piece::Name("SHUFFLE") => self.shuffle(),
+                Piece::Name("ROTATION") => self.rotation(),
                 Piece::Name(name) => match TYPES.iter().find(|(_, rule, ..)| rule == name) {
                     Some(&(ty, ..)) => self.expression(ty),
                     None => self.expand(name),
                 },
-            }
-        }
-    }
-
-    /// The lanes of an `i8x16.shuffle`, often in a pattern that one instruction can do.
-    fn shuffle(&mut self) {
-        let width = self.choices.pick(&[4, 8, 2, 1]);
-        let (lanes, pattern) = (16 / width, self.choices.below(8));
-        let start = self.choices.below(2 * lanes);
-        for lane in 0..lanes {
-            let source = match pattern {
-                0 => start,
-                1 => start + lane,
-                2 => (start + lane) % lanes,
-                3 => start % 2 * lanes / 2 + lane / 2 + lane % 2 * lanes,
-                4 => start % 2 + 2 * lane,
-                5 => lane + self.choices.below(2) * lanes,
-                6 => self.choices.below(lanes),
-                _ => self.choices.below(2 * lanes),
-            };
-            for byte in 0..width {
-                emit!(self, " {}", (source * width + byte) % 32);
             }
         }
     }

@@ -16,6 +16,7 @@ macro_rules! emit {
 mod control;
 mod expression;
 mod grammar;
+mod vectors;
 
 use super::choices::Choices;
 
@@ -229,7 +230,7 @@ impl Generator<'_, '_> {
         self.text += &type_list("local", &locals[function.params.len()..]);
         self.text += "(local $pointer i32) (local $f32 f32) (local $f64 f64)";
         if self.has("simd") {
-            self.text += "(local $v128 v128)";
+            self.text += "(local $v128 v128) (local $held v128)";
         }
         for counter in counters {
             emit!(self, "(local $count{counter} i32)");

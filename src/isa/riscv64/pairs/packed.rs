@@ -349,11 +349,16 @@ impl Assembler<'_> {
         Operand::Register(Y)
     }
 
+    pub(in super::super) fn merge_halves(&mut self, dst: Gpr, src: LiftoffRegister) {
+        let [low, high] = src.gp_pair();
+        self.emit(OR, (dst, low, high));
+    }
+
     pub(in super::super) fn pair_reduce(&mut self, op: Reduction, dst: Gpr, src: LiftoffRegister) {
         let [low, high] = src.gp_pair();
         match op {
             Reduction::AnyTrue => {
-                self.emit(OR, (dst, low, high));
+                self.merge_halves(dst, src);
                 self.emit(SLTU, (dst, ZERO, dst));
             }
             Reduction::AllTrue(Size::B8) => {

@@ -67,7 +67,9 @@ fn lower(
         SimdOp::ReplaceLane(shape, lane) => {
             asm.simd_replace_lane((shape, lane), dst, a, scalar(shape), clobbers)
         }
-        SimdOp::Shuffle(lanes) => asm.simd_shuffle(lanes, dst, [a, b], clobbers),
+        SimdOp::Shuffle(lanes) => {
+            asm.simd_shuffle(lanes, dst, (a, VectorOperand::Register(b)), clobbers)
+        }
         SimdOp::Unary(op) => asm.simd_unary(op, dst, a, clobbers),
         SimdOp::Binary(op) => asm.simd_binary(op, dst, a, VectorOperand::Register(b), clobbers),
         SimdOp::Ternary(op) => asm.simd_ternary(op, dst, [a, b, c], clobbers),

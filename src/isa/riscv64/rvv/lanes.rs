@@ -58,18 +58,27 @@ impl Assembler<'_> {
         }
     }
 
+    /// In lanes of any size.
+    pub(in super::super) fn count_nonzero_lanes(&mut self, dst: Gpr, src: Vr) {
+        self.any_shape();
+        self.emit(VMSNE_VI, (MASK, src, 0));
+        self.emit(VCPOP_M, (dst, MASK));
+    }
+
+    pub(in super::super) fn count_zero_lanes(&mut self, size: Size, dst: Gpr, src: Vr) {
+        self.shape(size);
+        self.emit(VMSEQ_VI, (MASK, src, 0));
+        self.emit(VCPOP_M, (dst, MASK));
+    }
+
     pub(in super::super) fn rvv_reduce(&mut self, op: Reduction, dst: Gpr, src: Vr) {
         match op {
             Reduction::AnyTrue => {
-                self.any_shape();
-                self.emit(VMSNE_VI, (MASK, src, 0));
-                self.emit(VCPOP_M, (dst, MASK));
+                self.count_nonzero_lanes(dst, src);
                 self.emit(SLTU, (dst, ZERO, dst));
             }
             Reduction::AllTrue(size) => {
-                self.shape(size);
-                self.emit(VMSEQ_VI, (MASK, src, 0));
-                self.emit(VCPOP_M, (dst, MASK));
+                self.count_zero_lanes(size, dst, src);
                 self.emit(SLTIU, (dst, dst, 1));
             }
             Reduction::Bitmask(size) => {

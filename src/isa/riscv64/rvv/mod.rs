@@ -14,6 +14,7 @@ mod shuffle;
 use super::Assembler;
 use super::encoding::*;
 use super::registers::ZERO;
+use crate::compiler::simd::lane_bits;
 use crate::compiler::{Size, Vr};
 
 /// Scratch registers that any lowering may overwrite.
@@ -45,10 +46,6 @@ pub struct VectorState {
 
 const fn lane_count(size: Size) -> i32 {
     16 >> size as i32
-}
-
-const fn lane_bits(size: Size) -> i32 {
-    8 << size as i32
 }
 
 const fn half_of(size: Size) -> Size {

@@ -90,17 +90,20 @@ impl Assembler<'_> {
         op: FloatLaneCompare,
         width: Width,
         dst: Fpr,
-        [a, b]: [Fpr; 2],
+        a: Fpr,
+        b: Rm,
     ) {
         let (predicate, lhs, rhs) = match op {
             FloatLaneCompare::Eq => (Predicate::Equal, a, b),
             FloatLaneCompare::Ne => (Predicate::NotEqual, a, b),
             FloatLaneCompare::Lt => (Predicate::Less, a, b),
-            FloatLaneCompare::Gt => (Predicate::Less, b, a),
             FloatLaneCompare::Le => (Predicate::LessOrEqual, a, b),
-            FloatLaneCompare::Ge => (Predicate::LessOrEqual, b, a),
+            FloatLaneCompare::Gt if self.is_v3() => (Predicate::Greater, a, b),
+            FloatLaneCompare::Ge if self.is_v3() => (Predicate::GreaterOrEqual, a, b),
+            FloatLaneCompare::Gt => (Predicate::Less, register(b), a.into()),
+            FloatLaneCompare::Ge => (Predicate::LessOrEqual, register(b), a.into()),
         };
-        self.compare_with_predicate(predicate, width, dst, lhs, rhs.into());
+        self.compare_with_predicate(predicate, width, dst, lhs, rhs);
     }
 
     /// Fused where the CPU can, and otherwise a multiplication and then `accumulate`.

@@ -26,6 +26,11 @@ pub fn single_instruction(op: LaneBinary, size: Size) -> Option<Opcode> {
     })
 }
 
+/// Whether the comparison's instruction has the operands in the other order.
+pub fn is_reversed(compare: IntCompare, size: Size) -> bool {
+    compare == IntCompare::LtS || (compare, size) == (IntCompare::GeS, B8)
+}
+
 impl Assembler<'_> {
     pub(super) fn lane_unary(
         &mut self,
@@ -160,24 +165,53 @@ impl Assembler<'_> {
         compare: IntCompare,
         size: Size,
         dst: Fpr,
-        [a, b]: [Fpr; 2],
+        a: Fpr,
+        b: Rm,
     ) {
         use IntCompare::*;
         let extremum = match compare {
             Eq => return self.vector(PCMPEQ.of(size), dst, a, b),
             GtS => return self.vector(PCMPGT.of(size), dst, a, b),
-            LtS => return self.vector(PCMPGT.of(size), dst, b, a),
+            LtS => return self.vector(PCMPGT.of(size), dst, register(b), a),
             LeS if size != B8 => PMIN.of(Sign::Signed, size),
             GeS if size != B8 => PMAX.of(Sign::Signed, size),
             LeU => PMIN.of(Sign::Unsigned, size),
             GeU => PMAX.of(Sign::Unsigned, size),
             Ne | LeS | GeS | LtU | GtU => {
-                self.compare_lanes(compare.negated(), size, dst, [a, b]);
+                self.compare_lanes(compare.negated(), size, dst, a, b);
                 return self.invert(dst, dst);
             }
         };
         self.vector(extremum, T, a, b);
         self.vector(PCMPEQ.of(size), dst, a, T);
+    }
+
+    /// `pmovmskb` and a comparison that fuses with its branch are no slower than `ptest` and one.
+    pub(super) fn test_lanes(
+        &mut self,
+        op: Reduction,
+        mask: Option<Size>,
+        temp: Gpr,
+        src: Fpr,
+    ) -> Condition {
+        const ALL_BYTES: i32 = 0xffff;
+        let (zeros_of, compare, bits) = match (op, mask) {
+            (Reduction::Bitmask(_), _) => {
+                self.reduce(op, temp, src);
+                return Condition::is_zero(Width::W32, temp).negated();
+            }
+            (Reduction::AnyTrue, Some(_)) => (None, IntCompare::Ne, 0),
+            (Reduction::AnyTrue, None) => (Some(B1), IntCompare::Ne, ALL_BYTES),
+            (Reduction::AllTrue(size), Some(mask)) if size <= mask => {
+                (None, IntCompare::Eq, ALL_BYTES)
+            }
+            (Reduction::AllTrue(size), _) => (Some(size), IntCompare::Eq, 0),
+        };
+        if let Some(size) = zeros_of {
+            self.with_lanes(PCMPEQ.of(size), T, src, ZEROS);
+        }
+        self.vector_unary(PMOVMSKB, temp.0, if zeros_of.is_some() { T } else { src });
+        Condition::int(compare, Width::W32, temp, Operand::Immediate(bits))
     }
 
     pub(super) fn reduce(&mut self, op: Reduction, dst: Gpr, src: Fpr) {

@@ -4,6 +4,7 @@
 //! [`Assembler::vector`] needs `T` itself when the destination is the right operand of an
 //! instruction that does not commute, so no lowering asks for that while it has a value there.
 
+mod constant;
 mod conversion;
 mod float;
 mod integer;
@@ -36,6 +37,12 @@ fn single_instruction(op: VectorBinary) -> Option<Opcode> {
     }
 }
 
+/// An operand that [`SimdAssembler::takes_operand`] leaves no other form.
+fn register(operand: Rm) -> Fpr {
+    let Rm::Register(number) = operand else { unreachable!("the operand was not taken") };
+    Fpr(number)
+}
+
 impl Assembler<'_> {
     /// A constant with the same bits in each lane.
     fn lanes_of(&mut self, size: Size, lane: u64) -> Rm {
@@ -46,6 +53,14 @@ impl Assembler<'_> {
     fn with_lanes(&mut self, op: Opcode, dst: Fpr, lhs: Fpr, (size, lane): (Size, u64)) {
         let rhs = self.lanes_of(size, lane);
         self.vector(op, dst, lhs, rhs);
+    }
+
+    fn vector_operand(&mut self, operand: VectorOperand) -> Rm {
+        match operand {
+            VectorOperand::Register(register) => register.fp().into(),
+            VectorOperand::Constant(bits) => self.constant(bits),
+            VectorOperand::Memory(address) => address.into(),
+        }
     }
 
     fn invert(&mut self, dst: Fpr, src: Fpr) {
@@ -82,12 +97,46 @@ const ONES: (Size, u64) = (Size::B8, u64::MAX);
 impl SimdAssembler for Assembler<'_> {
     /// Without AVX an operand in memory must be aligned, and only the pool's are.
     #[inline]
-    fn takes_operand(&self, op: VectorBinary, rhs: VectorOperand) -> bool {
-        match (op, rhs) {
+    fn takes_operand(&self, op: &SimdOp, rhs: VectorOperand) -> bool {
+        use FloatLaneCompare::{Ge, Gt};
+        match (*op, rhs) {
             (_, VectorOperand::Memory(_)) if !self.is_v3() => false,
-            (VectorBinary::Swizzle, VectorOperand::Constant(_)) => true,
-            _ => single_instruction(op).is_some(),
+            (SimdOp::Shuffle(_), VectorOperand::Constant(_)) => true,
+            (SimdOp::Shuffle(lanes), _) => shuffle::takes_memory(lanes),
+            (SimdOp::Binary(op), VectorOperand::Constant(bits))
+                if constant::has_shortcut(op, bits) =>
+            {
+                true
+            }
+            (SimdOp::Binary(VectorBinary::IntCompare(compare, size)), _) => {
+                !integer::is_reversed(compare, size)
+            }
+            (SimdOp::Binary(VectorBinary::FloatCompare(op, _)), _) => {
+                self.is_v3() || !matches!(op, Gt | Ge)
+            }
+            (SimdOp::Binary(op), _) => single_instruction(op).is_some(),
+            _ => false,
         }
+    }
+
+    /// An `and` gains if a swizzle follows it.
+    #[inline]
+    fn gains_from_constant(&self, op: &SimdOp) -> bool {
+        matches!(
+            op,
+            SimdOp::Shuffle(_)
+                | SimdOp::Binary(
+                    VectorBinary::Swizzle
+                        | VectorBinary::Bitwise(Bitwise::And)
+                        | VectorBinary::Int(LaneBinary::Mul, Size::B8)
+                        | VectorBinary::IntCompare(IntCompare::LtU | IntCompare::GtU, _)
+                        | VectorBinary::Float(FloatLaneBinary::Min | FloatLaneBinary::Max, _)
+                )
+        )
+    }
+
+    fn rotates_lanes(&self, size: Size) -> bool {
+        size != Size::B1
     }
 
     fn simd_constant(&mut self, dst: LiftoffRegister, bits: u128) {
@@ -120,7 +169,12 @@ impl SimdAssembler for Assembler<'_> {
     }
 
     fn simd_store_lane(&mut self, (size, lane): (Size, u8), to: Address, src: LiftoffRegister) {
-        self.unary_with(PEXTR.of(size), src.fp(), to, lane);
+        match (size, lane) {
+            (Size::B4, 0) => self.store_float(to, src.fp(), ValueKind::F32),
+            (Size::B8, 0) => self.store_float(to, src.fp(), ValueKind::F64),
+            (Size::B8, _) => self.vector_unary(MOVHPS_STORE, src.fp().0, to),
+            _ => self.unary_with(PEXTR.of(size), src.fp(), to, lane),
+        }
     }
 
     fn simd_splat(&mut self, shape: Shape, dst: LiftoffRegister, scalar: LiftoffRegister) {
@@ -165,13 +219,15 @@ impl SimdAssembler for Assembler<'_> {
         &mut self,
         lanes: [u8; 16],
         dst: LiftoffRegister,
-        [a, b]: [LiftoffRegister; 2],
+        (a, b): (LiftoffRegister, VectorOperand),
         _: &mut impl Allocator<Self>,
     ) {
-        if a == b {
-            self.permute(lanes, dst.fp(), a.fp());
-        } else {
-            self.shuffle(lanes, dst.fp(), [a.fp(), b.fp()]);
+        let (dst, a) = (dst.fp(), a.fp());
+        match b {
+            VectorOperand::Register(b) if b.fp() == a => self.permute(lanes, dst, a),
+            VectorOperand::Register(b) => self.shuffle(lanes, dst, [a, b.fp()]),
+            VectorOperand::Constant(bits) => self.shuffle_with_constant(lanes, dst, a, bits),
+            VectorOperand::Memory(address) => self.shuffle_with_memory(lanes, dst, a, address),
         }
     }
 
@@ -207,31 +263,29 @@ impl SimdAssembler for Assembler<'_> {
     ) {
         let (dst, a) = (dst.fp(), lhs.fp());
         if let Some(instruction) = single_instruction(op) {
-            let rhs = match rhs {
-                VectorOperand::Register(register) => register.fp().into(),
-                VectorOperand::Constant(bits) => self.constant(bits),
-                VectorOperand::Memory(address) => address.into(),
-            };
+            let rhs = self.vector_operand(rhs);
             return self.vector(instruction, dst, a, rhs);
         }
-        let b = match rhs {
-            VectorOperand::Register(register) => register.fp(),
-            VectorOperand::Constant(lanes) => {
-                return self.gather_bytes(lanes.to_le_bytes(), dst, a);
+        if let VectorOperand::Constant(bits) = rhs
+            && constant::has_shortcut(op, bits)
+        {
+            return self.binary_with_constant(op, dst, a, bits, allocator);
+        }
+        match (op, self.vector_operand(rhs)) {
+            (VectorBinary::IntCompare(op, size), b) => self.compare_lanes(op, size, dst, a, b),
+            (VectorBinary::FloatCompare(op, width), b) => {
+                self.compare_float_lanes(op, width, dst, a, b)
             }
-            VectorOperand::Memory(_) => unreachable!("only single instructions take memory"),
-        };
-        match op {
-            VectorBinary::Bitwise(_) => self.vector(PANDN, dst, b, a),
-            VectorBinary::Int(op, size) => self.lane_binary(op, size, dst, [a, b], allocator),
-            VectorBinary::IntCompare(compare, size) => {
-                self.compare_lanes(compare, size, dst, [a, b])
+            (VectorBinary::Bitwise(_), b) => self.vector(PANDN, dst, register(b), a),
+            (VectorBinary::Int(op, size), b) => {
+                self.lane_binary(op, size, dst, [a, register(b)], allocator)
             }
-            VectorBinary::Float(op, width) => self.float_extremum(op, width, dst, [a, b]),
-            VectorBinary::FloatCompare(op, width) => {
-                self.compare_float_lanes(op, width, dst, [a, b])
+            (VectorBinary::Float(op, width), b) => {
+                self.float_extremum(op, width, dst, [a, register(b)])
             }
-            VectorBinary::Swizzle | VectorBinary::RelaxedSwizzle => self.swizzle(dst, [a, b]),
+            (VectorBinary::Swizzle | VectorBinary::RelaxedSwizzle, b) => {
+                self.swizzle(dst, [a, register(b)])
+            }
         }
     }
 
@@ -244,6 +298,12 @@ impl SimdAssembler for Assembler<'_> {
     ) {
         let (dst, sources @ [a, b, c]) = (dst.fp(), sources.map(LiftoffRegister::fp));
         match op {
+            VectorTernary::RelaxedSelect(size)
+                if self.is_v3()
+                    && let Some(blend) = vblendv(size) =>
+            {
+                self.vector_with(blend, dst, b, a, c.0 << 4)
+            }
             VectorTernary::Select | VectorTernary::RelaxedSelect(_) => {
                 self.vector(PXOR, T, a, b);
                 self.vector(PAND, T, T, c);
@@ -268,6 +328,9 @@ impl SimdAssembler for Assembler<'_> {
         allocator: &mut impl Allocator<Self>,
     ) {
         match count {
+            Operand::Immediate(count) if op.0 == Shift::RotateLeft => {
+                self.rotate_lanes(op.1, dst.fp(), src.fp(), count as u8)
+            }
             Operand::Immediate(count) => {
                 self.shift_by_constant(op, dst.fp(), src.fp(), count as u8)
             }
@@ -286,5 +349,15 @@ impl SimdAssembler for Assembler<'_> {
         _: &mut impl Allocator<Self>,
     ) {
         self.reduce(op, dst, src.fp());
+    }
+
+    fn simd_test(
+        &mut self,
+        op: Reduction,
+        mask: Option<Size>,
+        temp: Gpr,
+        src: LiftoffRegister,
+    ) -> Condition {
+        self.test_lanes(op, mask, temp, src.fp())
     }
 }

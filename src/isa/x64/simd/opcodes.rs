@@ -115,16 +115,24 @@ pub const fn pshift(op: Shift, size: Size) -> (Opcode, (Opcode, u8)) {
     (p0f(row + size as u8), (p0f(0x70 + size as u8), number))
 }
 
+/// Takes the right operand's lanes where the top bit of the mask's lane is set. The mask's register
+/// is in the top half of the immediate.
+pub const fn vblendv(size: Size) -> Option<Opcode> {
+    [Some(p3a(0x4c)), None, Some(p3a(0x4a)), Some(p3a(0x4b))][size as usize]
+}
+
 pub const PSHUFB: Opcode = p38(0x00);
 pub const PSHUFD: Opcode = p0f(0x70);
 pub const PSHUFLW: Opcode = Opcode::new(Prefix::PF2, Map::M0F, 0x70);
 pub const PSHUFHW: Opcode = Opcode::new(Prefix::PF3, Map::M0F, 0x70);
 pub const PALIGNR: Opcode = p3a(0x0f);
 pub const PBLENDW: Opcode = p3a(0x0e);
+pub const VPBLENDD: Opcode = p3a(0x02);
 pub const SHUFPS: Opcode = Opcode::escaped(0xc6);
 pub const INSERTPS: Opcode = p3a(0x21);
 pub const MOVSD: Opcode = Opcode::new(Prefix::PF2, Map::M0F, 0x10);
 pub const MOVAPS: Opcode = Opcode::escaped(0x28);
+pub const MOVHPS_STORE: Opcode = Opcode::escaped(0x17);
 pub const MOVDDUP: Opcode = Opcode::new(Prefix::PF2, Map::M0F, 0x12);
 pub const VPBROADCAST: BySize = BySize(&[p38(0x78), p38(0x79), p38(0x58), p38(0x59)]);
 pub const PINSR: BySize = BySize(&[p3a(0x20), p0f(0xc4), p3a(0x22), p3a(0x22).wide()]);
@@ -155,6 +163,9 @@ pub enum Predicate {
     Unordered = 3,
     NotEqual = 4,
     NotLess = 5,
+    /// These two need AVX.
+    GreaterOrEqual = 13,
+    Greater = 14,
 }
 
 pub const ROUNDPS: Opcode = p3a(0x08);

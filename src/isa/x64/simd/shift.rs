@@ -48,6 +48,18 @@ impl Assembler<'_> {
         }
     }
 
+    /// To the left. By whole bytes, it is a shuffle.
+    pub(super) fn rotate_lanes(&mut self, size: Size, dst: Fpr, src: Fpr, count: u8) {
+        if count.is_multiple_of(8) {
+            let within = size.bytes() as u8 - 1;
+            let source = |byte: u8| byte & !within | byte.wrapping_sub(count / 8) & within;
+            return self.permute(std::array::from_fn(|byte| source(byte as u8)), dst, src);
+        }
+        self.shift_lanes((Shift::RightUnsigned, size), T, src, lane_bits(size) as u8 - count);
+        self.shift_by_constant((Shift::Left, size), dst, src, count);
+        self.vector(POR, dst, dst, T);
+    }
+
     pub(super) fn shift_by_register(
         &mut self,
         (op, size): (Shift, Size),
