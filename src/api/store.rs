@@ -73,6 +73,13 @@ impl<T> Store<T> {
         self.core_mut().set_limits(limits);
     }
 
+    /// Takes the limits of `other`, and from now on counts the memory and the instances of both
+    /// stores together, as for the threads of one guest. A store that is dropped no longer counts,
+    /// but for what it added to a [`SharedMemory`](crate::SharedMemory).
+    pub fn share_limits_of(&mut self, other: impl AsContext) {
+        self.core_mut().share_limits_of(other.core());
+    }
+
     /// The limits that were set last.
     pub fn limits(&self) -> StoreLimits {
         self.core().limits()

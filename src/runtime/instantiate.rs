@@ -8,9 +8,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::interrupt::Pace;
-use super::{
-    CompiledModule, Failure, Instance, Item, Limit, LinearMemory, Store, StoredMemory, Table,
-};
+use super::{CompiledModule, Failure, Instance, Item, LinearMemory, Store, StoredMemory, Table};
 use crate::vm::{Context, ElementItems, Entity, SegmentMode};
 
 impl Store {
@@ -26,13 +24,13 @@ impl Store {
     ) -> Result<Rc<Instance>, Failure> {
         // SAFETY: the caller lends the store.
         let store = unsafe { &mut *this };
-        if store.items.instances.len() >= store.budget.limits.instances {
-            return Err(Limit::Instances.into());
-        }
+        let uncounted = store.budget.own();
+        store.budget.count_instance()?;
         let mut instance = Instance::new(module, store.items.instances.len() as u32);
         // SAFETY: the caller vouches for the imports.
-        unsafe { store.link_imports(&mut instance, imports) }?;
-        store.allocate_definitions(&mut instance)?;
+        unsafe { store.link_imports(&mut instance, imports) }
+            .and_then(|()| store.allocate_definitions(&mut instance))
+            .inspect_err(|_| store.budget.roll_back(uncounted))?;
 
         let instance = Rc::new(instance);
         store.items.instances.push(instance.clone());
@@ -81,16 +79,15 @@ impl Store {
     fn allocate_definitions(&mut self, instance: &mut Instance) -> Result<(), Failure> {
         let module = &instance.module;
         let (info, declarations) = (&module.info, &module.declarations);
-        let mut budget = self.budget;
+        let budget = &mut self.budget;
         let memories = (declarations.imported_memories..info.memories.len() as u32)
-            .map(|i| LinearMemory::new(module.memory_type(i), &self.engine.settings, &mut budget))
+            .map(|i| LinearMemory::new(module.memory_type(i), &self.engine.settings, budget))
             .collect::<Result<Vec<_>, _>>()?;
         let tables = (declarations.imported_tables..info.tables.len() as u32)
-            .map(|i| Table::new(module.table_type(i), &mut budget))
+            .map(|i| Table::new(module.table_type(i), budget))
             .collect::<Result<Vec<_>, _>>()?;
         let tags = (declarations.imported_tags..info.tags.len() as u32).map(|i| module.tag_type(i));
 
-        self.budget = budget;
         let (items, memories) = (&mut self.items, memories.into_iter().map(StoredMemory::private));
         instance.memories.extend(memories.map(|memory| items.memories.push(memory)));
         instance.tables.extend(tables.into_iter().map(|table| items.tables.push(table)));

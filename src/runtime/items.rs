@@ -147,8 +147,14 @@ impl Store {
     }
 
     pub fn grow_memory(&mut self, place: u32, delta: u64) -> Result<u64, Failure> {
+        let (memory, before) = (self.items.memory(place), self.budget.own());
         // SAFETY: a memory's bytes are lent only together with the store.
-        unsafe { self.items.memory(place).grow(delta, &mut self.budget) }
+        let old_pages = unsafe { memory.grow(delta, &mut self.budget) }?;
+        // Other stores may have the memory after this one is gone.
+        if memory.private_bytes().is_none() {
+            self.budget.disown(before);
+        }
+        Ok(old_pages)
     }
 
     /// # Safety

@@ -1,5 +1,9 @@
 //! What a store may use, and the account of what it has used.
 
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
 /// Caps on what the guests of a [`Store`](crate::Store) may use.
 ///
 /// Past one, creating or growing something from the host fails with
@@ -86,16 +90,27 @@ pub enum Limit {
     Instances,
 }
 
-/// A store's limits, and the bytes that count against [`StoreLimits::total_memory`].
+/// What counts against [`StoreLimits::total_memory`] and [`StoreLimits::instances`].
 #[derive(Clone, Copy, Default)]
+pub struct Usage<Count = usize> {
+    bytes: Count,
+    instances: Count,
+}
+
+/// A store's limits, and what counts against them.
+#[derive(Default)]
 pub struct Budget {
     pub limits: StoreLimits,
-    pub used: usize,
+    /// That of all the stores that share their limits.
+    total: Arc<Usage<AtomicUsize>>,
+    /// The part of the total that goes away with this store.
+    own: Usage,
 }
 
 impl Budget {
-    pub fn available(&self) -> usize {
-        self.limits.total_memory.saturating_sub(self.used)
+    /// The bytes that would be left if `counted` of this store's were given back.
+    pub fn available_beside(&self, counted: usize) -> usize {
+        self.limits.total_memory.saturating_sub(self.total.bytes.load(Relaxed) - counted)
     }
 
     /// Runs `allocate` if `bytes` more are within the limit, and counts them if it succeeds.
@@ -104,9 +119,60 @@ impl Budget {
         bytes: usize,
         allocate: impl FnOnce() -> Result<T, E>,
     ) -> Result<T, E> {
-        if bytes > self.available() {
+        if !take(&self.total.bytes, bytes, self.limits.total_memory) {
             return Err(Limit::TotalMemory.into());
         }
-        allocate().inspect(|_| self.used += bytes)
+        self.own.bytes += bytes;
+        allocate().inspect_err(|_| self.recount(bytes, 0))
     }
+
+    /// Counts `new` bytes in place of `old`, whatever the limit.
+    pub fn recount(&mut self, old: usize, new: usize) {
+        self.total.bytes.fetch_add(new.wrapping_sub(old), Relaxed);
+        self.own.bytes = self.own.bytes - old + new;
+    }
+
+    pub fn count_instance(&mut self) -> Result<(), Limit> {
+        if !take(&self.total.instances, 1, self.limits.instances) {
+            return Err(Limit::Instances);
+        }
+        self.own.instances += 1;
+        Ok(())
+    }
+
+    pub fn own(&self) -> Usage {
+        self.own
+    }
+
+    /// Gives back all that was counted since [`Self::own`] was `earlier`.
+    pub fn roll_back(&mut self, earlier: Usage) {
+        self.recount(self.own.bytes, earlier.bytes);
+        self.total.instances.fetch_sub(self.own.instances - earlier.instances, Relaxed);
+        self.own = earlier;
+    }
+
+    /// Leaves all that was counted since then in the total, for good.
+    pub fn disown(&mut self, earlier: Usage) {
+        self.own = earlier;
+    }
+
+    /// Takes the limits of `other`, and moves this store's part to its total.
+    pub fn join(&mut self, other: &Self) {
+        let own = self.own;
+        other.total.bytes.fetch_add(own.bytes, Relaxed);
+        other.total.instances.fetch_add(own.instances, Relaxed);
+        *self = Self { limits: other.limits, total: other.total.clone(), own };
+    }
+}
+
+impl Drop for Budget {
+    fn drop(&mut self) {
+        self.roll_back(Usage::default());
+    }
+}
+
+/// Adds `amount` to `count`, unless that is more than is left below `limit`.
+fn take(count: &AtomicUsize, amount: usize, limit: usize) -> bool {
+    let add = |count: usize| (amount <= limit.saturating_sub(count)).then(|| count + amount);
+    count.try_update(Relaxed, Relaxed, add).is_ok()
 }

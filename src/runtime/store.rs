@@ -99,6 +99,10 @@ impl Store {
         self.budget.limits = limits;
     }
 
+    pub fn share_limits_of(&mut self, other: &Self) {
+        self.budget.join(&other.budget);
+    }
+
     /// The transfer area. Only the bytes that a sender wrote are initialized.
     pub(super) fn transfer(&self) -> *mut RawValue {
         UnsafeCell::raw_get(self.transfer.as_ptr().cast())

@@ -229,7 +229,7 @@ impl<T: Send + 'static> Program<T> {
     ) -> Result<(Store<T>, Memories)> {
         let context = (self.host.get)(caller.data_mut()).share();
         let mut store = Store::new(caller.engine(), (self.host.make)(context));
-        store.set_limits(caller.limits());
+        store.share_limits_of(&*caller);
         if let Some(fuel) = caller.share_fuel() {
             store.draw_fuel_from(&fuel)?;
         }

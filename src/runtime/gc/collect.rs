@@ -16,7 +16,7 @@ use super::Requester;
 use super::copy::Copier;
 use super::space::Space;
 use super::verify::Verifier;
-use crate::runtime::{Store, Trap, TypeRegistry};
+use crate::runtime::{Limit, Store, Trap, TypeRegistry};
 use crate::vm::{RawValue, ValueKind};
 
 /// The most bytes of objects in one store, whatever its limits.
@@ -210,9 +210,9 @@ impl Store {
     /// Sizes the empty eden, and tells whether an object of `wanted` bytes fits there.
     fn resize(&mut self, spaces: &mut Spaces, root_bytes: usize, wanted: usize) -> bool {
         // Everything may survive the next collection, and be there twice while it is copied.
-        self.budget.used -= spaces.charged;
         let live = spaces.survivors.used;
-        let room = (self.budget.available() / 2).min(MAX_HEAP_BYTES).saturating_sub(live);
+        let available = self.budget.available_beside(spaces.charged);
+        let room = (available / 2).min(MAX_HEAP_BYTES).saturating_sub(live);
         let least = wanted.max(least_useful_eden(live + root_bytes));
 
         // The live size of a steady program swings, so the eden shrinks only after a steep fall.
@@ -220,7 +220,11 @@ impl Store {
         let steady = if ideal < last / 4 { ideal } else { ideal.max(last) };
         // Half of the room stays for memories and tables.
         let mut eden = steady.max(wanted + ideal / 2).min(room / 2).max(least);
-        let fits = eden <= room && spaces.eden.reserve(eden).is_ok();
+        // A store that shares the budget may have taken the room since we looked.
+        let more = (2 * (live + eden)).saturating_sub(spaces.charged);
+        let reserve = || spaces.eden.reserve(eden).or(Err(Limit::TotalMemory));
+        let fits = eden <= room && self.budget.spend(more, reserve).is_ok();
+        spaces.charged += if fits { more } else { 0 };
         if !fits {
             eden = 0;
         }
@@ -229,8 +233,8 @@ impl Store {
         spaces.survivors.release_beyond(live + eden);
         spaces.spare.release_beyond(live + eden);
         spaces.eden_bytes = eden;
-        spaces.charged = 2 * (live + eden);
-        self.budget.used += spaces.charged;
+        let charged = 2 * (live + eden);
+        self.budget.recount(mem::replace(&mut spaces.charged, charged), charged);
         self.context.heap_top = spaces.eden.base();
         self.context.heap_limit = match self.engine.options.stress_gc {
             true => 0,

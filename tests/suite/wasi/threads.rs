@@ -226,6 +226,20 @@ fn the_stores_limits_hold_in_every_thread() {
 }
 
 #[test]
+fn memory_and_instances_are_counted_for_all_threads_together() {
+    let mut program = Program::new();
+    program.store.set_limits(StoreLimits::new().total_memory((5 << 16) + 1000));
+    let grow = "(loop (br_if 0 (i32.ge_s (memory.grow (i32.const 1)) (i32.const 0))))";
+    let main = format!("{} (call $await (i32.const 3)) {grow} (memory.size)", spawn(3));
+    assert_eq!(program.run(&main, &format!("{grow} (call $signal)")).unwrap(), 5);
+
+    let mut program = Program::new();
+    program.store.set_limits(StoreLimits::new().instances(4));
+    // The first thread's instance stays in the store, and the others go.
+    assert_eq!([(); 2].map(|()| program.run(SPAWN_ALL, "(call $sleep)").unwrap()), [3, 2]);
+}
+
+#[test]
 fn a_thread_has_the_stack_that_the_engine_allows() {
     let thread = "(call $descend (i32.const 400000)) (call $signal))
         (func $descend (param i32)
