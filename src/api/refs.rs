@@ -116,8 +116,8 @@ impl AnyRef {
 
 /// An exception: a tag and its values.
 ///
-/// One that no guest catches ends the call with [`ErrorKind::Exception`]. A host function throws
-/// one by returning it as its error.
+/// One that no guest catches ends the call with
+/// [`ErrorKind::Exception`](crate::ErrorKind::Exception). A host function throws one by returning it as its error.
 ///
 /// ```
 /// # use updraft::*;

@@ -1,5 +1,7 @@
 //! Tests that use Updraft from outside, in one binary so that it links once.
 
+#[cfg(feature = "wat")]
+mod child;
 #[cfg(feature = "shell")]
 mod cli;
 #[cfg(all(feature = "wat", feature = "wasi"))]

@@ -7,51 +7,19 @@ use std::io::{Read, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
-use std::process::{Command, Output};
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
-use std::{env, fs, mem, ptr, thread};
+use std::{fs, mem, ptr, thread};
 
 use updraft::*;
 
 use super::{Guest, assert_fails, engine, instantiate, trap_of};
-
-const IS_CHILD: &str = "UPDRAFT_TEST_IS_CHILD";
-const FINISHED: c_int = 42;
+use crate::child::{FINISHED, in_child, limit, passes_in_child};
 
 const FAULTS: &str = r#"(module (import "" "" (func $host)) (memory (export "memory") 1)
     (table 1 funcref) (elem (i32.const 0) $fault)
     (func $fault (drop (i32.load (i32.const 65536))))
     (func (export "fault") (call_indirect (i32.const 0)))
     (func (export "host") (call $host)))"#;
-
-/// Runs the current test again in a new process, in which this function runs `body`.
-fn in_child(body: impl FnOnce()) -> Output {
-    if env::var_os(IS_CHILD).is_some() {
-        limit(libc::RLIMIT_CORE, 0);
-        body();
-        std::process::exit(FINISHED);
-    }
-    let runner = env::var("CARGO_TARGET_RISCV64GC_UNKNOWN_LINUX_GNU_RUNNER").ok();
-    let runner = runner.filter(|_| cfg!(target_arch = "riscv64")).unwrap_or_default();
-    let mut command = Command::new("env");
-    command.args(runner.split_whitespace()).arg(env::current_exe().unwrap());
-    command.args(["--exact", thread::current().name().unwrap(), "--nocapture"]);
-    command.env(IS_CHILD, "1").output().unwrap()
-}
-
-fn passes_in_child(body: impl FnOnce()) {
-    let output = in_child(body);
-    assert_eq!(output.status.code(), Some(FINISHED), "{}", String::from_utf8_lossy(&output.stderr));
-}
-
-/// The C libraries disagree on the type of `resource`.
-fn limit(resource: impl Into<i64>, value: u64) {
-    let resource = resource.into() as _;
-    // SAFETY: the pointer is to one `rlimit`.
-    let status =
-        unsafe { libc::setrlimit(resource, &libc::rlimit { rlim_cur: value, rlim_max: value }) };
-    assert_eq!(status, 0);
-}
 
 fn guest(engine: &Engine, host: impl Fn(Caller<'_, ()>) + Send + Sync + 'static) -> Guest {
     let mut store = Store::new(engine, ());

@@ -5,8 +5,6 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::net::{UnixDatagram, UnixStream};
-use std::process::Command;
-use std::{env, process};
 
 use rustix::fs::{OFlags, fcntl_getfl};
 use rustix::process::{Resource, Rlimit, setrlimit};
@@ -15,26 +13,7 @@ use rustix::stdio::{dup2_stdin, dup2_stdout};
 
 use super::waiting::{CLOCK, HOUR, MONOTONIC, READABLE, WRITABLE, pipe, poll, subscribe};
 use super::*;
-
-/// Runs the current test again in a new process, in which this function runs `body`.
-fn alone(body: impl FnOnce()) {
-    const IS_ALONE: &str = "UPDRAFT_TEST_IS_ALONE";
-    const PASSED: i32 = 42;
-    if env::var_os(IS_ALONE).is_some() {
-        body();
-        process::exit(PASSED);
-    }
-    let emulator = env::var("CARGO_TARGET_RISCV64GC_UNKNOWN_LINUX_GNU_RUNNER");
-    let emulator = emulator.ok().filter(|_| cfg!(target_arch = "riscv64")).unwrap_or_default();
-    let output = Command::new("env")
-        .arg(format!("{IS_ALONE}=1"))
-        .args(emulator.split_whitespace())
-        .arg(env::current_exe().unwrap())
-        .args(["--exact", thread::current().name().unwrap(), "--nocapture"])
-        .output()
-        .unwrap();
-    assert_eq!(output.status.code(), Some(PASSED), "{}", String::from_utf8_lossy(&output.stderr));
-}
+use crate::child::passes_in_child;
 
 /// A guest that inherits `stream` as its input and its output.
 fn guest_on(stream: impl AsFd) -> Guest {
@@ -49,7 +28,7 @@ fn limit_descriptors(count: u64) {
 
 #[test]
 fn a_write_that_nobody_reads_ends_at_an_interrupt() {
-    alone(|| {
+    passes_in_child(|| {
         let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY;
         let screen = openpt(flags).unwrap();
         unlockpt(&screen).unwrap();
@@ -72,7 +51,7 @@ fn a_write_that_nobody_reads_ends_at_an_interrupt() {
 
 #[test]
 fn writing_and_sleeping_need_no_free_descriptor() {
-    alone(|| {
+    passes_in_child(|| {
         let (mut reader, writer) = io::pipe().unwrap();
         let mut guest = guest_on(writer);
         limit_descriptors(32);
@@ -94,7 +73,7 @@ fn writing_and_sleeping_need_no_free_descriptor() {
 
 #[test]
 fn subscriptions_can_outnumber_the_limit_on_descriptors() {
-    alone(|| {
+    passes_in_child(|| {
         let mut guest = guest();
         limit_descriptors(100);
         let (_, mut host) = pipe(&mut guest, READ_WRITE);
@@ -111,7 +90,7 @@ fn subscriptions_can_outnumber_the_limit_on_descriptors() {
 /// No local file system fails on `close`, so the host's descriptor is closed beforehand.
 #[test]
 fn closing_reports_the_hosts_error() {
-    alone(|| {
+    passes_in_child(|| {
         let mut guest = guest();
         let next = File::open("/dev/null").unwrap().as_raw_fd();
         let fd = guest.open("file", 0, READ_WRITE).unwrap();
@@ -125,7 +104,7 @@ fn closing_reports_the_hosts_error() {
 
 #[test]
 fn opening_a_leased_file_waits_for_the_lease_to_end() {
-    alone(|| {
+    passes_in_child(|| {
         let mut guest = guest();
         let holder = File::open(guest.host_path("file")).unwrap();
         // SAFETY: neither call takes a pointer.
@@ -144,7 +123,7 @@ fn opening_a_leased_file_waits_for_the_lease_to_end() {
 
 #[test]
 fn an_inherited_stream_shows_that_it_appends() {
-    alone(|| {
+    passes_in_child(|| {
         let log = tempfile::NamedTempFile::new().unwrap();
         for (appends, flags) in [(true, APPEND), (false, 0)] {
             let mut guest =
@@ -161,7 +140,7 @@ fn an_inherited_stream_shows_that_it_appends() {
 fn a_datagram_socket_says_so_and_keeps_messages_whole() {
     const DATAGRAM_TYPE: u64 = 5;
     const WAITALL: u32 = 2;
-    alone(|| {
+    passes_in_child(|| {
         let (peer, socket) = UnixDatagram::pair().unwrap();
         let mut guest = guest_on(socket);
         assert_eq!((wasi!(guest.fd_fdstat_get(1, OUT)), guest.number(OUT, 1)), (OK, DATAGRAM_TYPE));
@@ -246,7 +225,7 @@ fn opening_gives_linuxs_results_with_and_without_openat2() {
             }
         }
     };
-    alone(|| {
+    passes_in_child(|| {
         compare();
         hide_openat2();
         compare();
