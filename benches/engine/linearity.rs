@@ -30,9 +30,13 @@ pub fn run(criterion: &mut Criterion) {
     for architecture in ARCHITECTURES {
         let engine = eager_engine(architecture);
         let mut group = criterion.benchmark_group(format!("linearity/{architecture}"));
-        for (name, parts) in SHAPES {
+        let in_one_function = SHAPES.map(|(name, parts)| (name, Some(parts)));
+        for (name, parts) in in_one_function.into_iter().chain([("inlined calls", None)]) {
             let [small, large] = SIZES.map(|size| {
-                let wasm = std::cell::LazyCell::new(|| module(parts, size));
+                let wasm = std::cell::LazyCell::new(|| match parts {
+                    Some(parts) => module(parts, size),
+                    None => inlined_calls(size),
+                });
                 group.throughput(Throughput::Elements(size as u64));
                 measure(&mut group, &format!("{name}/{size}"), || {
                     Module::new(&engine, &*wasm).unwrap()
@@ -41,6 +45,20 @@ pub fn run(criterion: &mut Criterion) {
             print_ratio(&format!("{name}, growth for ten times the size"), large, small);
         }
     }
+}
+
+/// Inlining stops at a fixed size of function, so this shape has many: each calls a small callee
+/// from a loop, and a chain of wrappers that is as long as the module so far.
+fn inlined_calls(size: usize) -> Vec<u8> {
+    let functions = (0..size).map(|index| {
+        let next = index + 1;
+        format!(
+            "(func $f{next} (param i32) (result i32) local.get 0 call $f{index})
+             (func (param i32) loop local.get 0 call $f{next} call $f1 br_if 0 end)"
+        )
+    });
+    let functions: String = functions.collect();
+    wat::parse_str(format!("(func $f0 (param i32) (result i32) local.get 0) {functions}")).unwrap()
 }
 
 fn module(parts: &[&str], size: usize) -> Vec<u8> {

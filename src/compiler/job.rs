@@ -1,8 +1,9 @@
 //! What goes into the compiler and what comes out.
 
-use wasmparser::FunctionBody;
+use wasmparser::{BinaryReader, FunctionBody};
 
-use crate::vm::{FrameMetadata, ModuleInfo};
+use super::Origins;
+use crate::vm::{FrameMetadata, ModuleInfo, Span};
 
 /// Functions and adapters start at multiples of this.
 pub const CODE_ALIGNMENT: usize = 16;
@@ -18,6 +19,25 @@ pub struct Job<'a> {
     pub function: u32,
     pub body: FunctionBody<'a>,
     pub linkage: Linkage,
+    /// The module's bytes, and where the bodies that have arrived are in them.
+    pub binary: &'a [u8],
+    pub bodies: &'a [Span],
+}
+
+impl Job<'_> {
+    /// Where a function's body is, if it has one and that has arrived.
+    #[inline]
+    pub fn span_of(&self, function: u32) -> Option<Span> {
+        self.bodies.get(function.checked_sub(self.module.imported_functions)? as usize).copied()
+    }
+
+    /// The job for another function whose body has arrived.
+    pub fn for_function(&self, function: u32) -> Self {
+        let span = self.span_of(function).expect("the body has arrived");
+        let features = self.body.get_binary_reader().features();
+        let reader = BinaryReader::new_features(span.of(self.binary), span.start.into(), features);
+        Self { function, body: FunctionBody::new(reader), ..*self }
+    }
 }
 
 /// How a function reaches the other functions of its module.
@@ -65,13 +85,15 @@ pub struct Listing {
     pub entries: Vec<ListingEntry>,
     /// The ranges of the function that hold jump tables or constants, not instructions.
     pub data: Vec<std::ops::Range<u32>>,
+    /// What the entries' offsets are in the module.
+    pub origins: Origins,
 }
 
 /// The code from `code_offset` up to the next entry's.
 #[derive(Debug)]
 pub struct ListingEntry {
     pub code_offset: u32,
-    /// The operator's offset in the module; for the prologue, the body's.
+    /// The operator's offset, as [`Origins`] takes it; for the prologue, the body's.
     pub wasm_offset: u64,
     /// The end of the operators that fused with it. It may fall short if none did.
     pub wasm_end: u64,

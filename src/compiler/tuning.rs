@@ -62,3 +62,37 @@ pub const UNCHECKED_OPERATORS: u32 = 4096;
 /// And it returns with at most this many since the last. Small leaves then check nothing more, and
 /// a caller can make many calls between its own checks.
 pub const UNCHECKED_AT_RETURN: u32 = 128;
+
+/// A callee is inlined only up to this size, with those that are inlined in it. Beyond that, the call
+/// is little of its time. A 128-bit multiplication fits.
+pub const INLINED_CALLEE_BYTES: u32 = 160;
+
+/// The most locals of an inlined callee, parameters included. More would not stay in registers.
+pub const INLINED_LOCALS: usize = 12;
+
+/// The most calls in an inlined callee, and how many levels of them are inlined in turn. Together
+/// they bound the work of judging a call.
+pub const INLINED_CALLS: usize = 4;
+pub const INLINED_NESTING: u32 = 2;
+
+/// Calls are inlined only in loops up to this size. A longer one seldom runs a given call each round.
+pub const INLINING_LOOP_BYTES: u32 = 1024;
+
+/// The most that a callee's size times its loop's may be: the longer the loop, the less one call
+/// matters, and the less code it is worth.
+pub const INLINED_BYTES_BY_LOOP_BYTES: u32 = 32 << 10;
+
+/// A body with an inlined call is scanned twice. Each call pays for so many bytes of that, and no
+/// longer body than the second figure is looked at.
+pub const RESCANNED_BYTES_PER_CALL: usize = 2048;
+pub const INLINING_CALLER_BYTES: usize = 16 << 10;
+
+/// A body may grow by its own size and an equal share of the first figure, up to the second. So a
+/// module's code stays in proportion to the module.
+pub const INLINED_MODULE_BYTES: u32 = 2 << 20;
+pub const INLINED_FUNCTION_BYTES: u32 = 2048;
+
+/// How many levels of a recursion are inlined, and the most bytes that they may add. Each level
+/// saves fewer calls than the last, and costs more.
+pub const INLINED_RECURSION_LEVELS: u32 = 2;
+pub const INLINED_RECURSION_BYTES: u32 = 400;

@@ -1,13 +1,15 @@
 //! The compiler for a target chosen at run time.
 
-use wasmparser::{FuncValidator, ValidatorResources};
+use wasmparser::{FuncToValidate, FuncValidator, ValidatorResources};
 
 use super::{Target, riscv64, x64};
 use crate::compiler::{
-    self, CodeBuffer, CodeSpace, CompileError, Hints, Job, Listing, MacroAssembler, Output,
-    ScanError, Scanner, Workspace,
+    self, CodeBuffer, CodeSpace, CompileError, Hints, Inliner, Job, Listing, MacroAssembler,
+    Output, ScanError, Scanner, Workspace,
 };
 use crate::vm::{CodeSettings, Signature, Stubs};
+
+const VALIDATED: &str = "the body has been validated";
 
 /// A compiler with its buffers. Keep one for each thread, from function to function.
 pub struct Backend {
@@ -15,6 +17,9 @@ pub struct Backend {
     settings: CodeSettings,
     scanner: Scanner,
     hints: Hints,
+    inliner: Inliner,
+    /// Whether the hints are those of the inliner's expansion.
+    is_expanded: bool,
     workspace: Box<Workspace>,
     x64: x64::Buffers,
     riscv64: riscv64::Buffers,
@@ -44,6 +49,8 @@ impl Backend {
             settings,
             scanner: Scanner::default(),
             hints: Hints::default(),
+            inliner: Inliner::default(),
+            is_expanded: false,
             workspace: Box::default(),
             x64: x64::Buffers::default(),
             riscv64: riscv64::Buffers::default(),
@@ -56,12 +63,38 @@ impl Backend {
         job: &Job<'_>,
         validator: &mut FuncValidator<&ValidatorResources>,
     ) -> Result<(), ScanError> {
-        self.scanner.scan(job, Some(validator), &mut self.hints)
+        self.scanner.scan(job, Some(validator), &mut self.hints)?;
+        let (resources, features) = (*validator.resources(), *validator.features());
+        // A callee that is not valid fails the module, so no code is kept that was compiled without it.
+        self.inline(job, |scanner, callee| {
+            let (index, ty) = (callee.function, job.module.functions[callee.function as usize]);
+            let function = FuncToValidate { resources, index, ty, features };
+            scanner.validate(callee, &mut function.into_validator(Default::default())).is_ok()
+        });
+        Ok(())
     }
 
-    /// Reads the hints of a body that has been validated before.
+    /// Reads the hints of a body in a module that has been validated.
     pub fn scan_again(&mut self, job: &Job<'_>) {
-        self.scanner.scan(job, None, &mut self.hints).expect("the body has been validated");
+        self.scanner.scan(job, None, &mut self.hints).expect(VALIDATED);
+        self.inline(job, |_, _| true);
+    }
+
+    /// If any calls of the body that has just been scanned are worth it, inlines them and scans again.
+    #[inline]
+    fn inline(&mut self, job: &Job<'_>, is_valid: impl Fn(&mut Scanner, &Job<'_>) -> bool) {
+        let is_valid = &mut |callee: &Job<'_>| is_valid(&mut self.scanner, callee);
+        self.is_expanded = self.inliner.expand((job, &self.hints), &self.settings, is_valid);
+        if self.is_expanded {
+            let expansion = &self.inliner.expansion;
+            self.scanner.scan(&expansion.job(job), None, &mut self.hints).expect(VALIDATED);
+            expansion.correct(&mut self.hints);
+        }
+    }
+
+    /// Must come between the jobs of two modules.
+    pub fn forget_module(&mut self) {
+        self.inliner.forget_module();
     }
 
     /// Compiles the function that was scanned last.
@@ -69,12 +102,27 @@ impl Backend {
         &mut self,
         job: &Job<'_>,
         space: CodeSpace<'_>,
-        listing: Option<&mut Listing>,
+        mut listing: Option<&mut Listing>,
     ) -> Result<&Output, CompileError> {
-        with_assembler!(self, space, |masm| {
-            self.workspace.compile(&mut masm, (job, &self.hints), self.settings, listing)
-        })?;
-        Ok(&self.workspace.output)
+        let expansion = &self.inliner.expansion;
+        let expanded = self.is_expanded.then(|| expansion.job(job));
+        let attempt = CodeSpace { bytes: &mut *space.bytes, address: space.address };
+        let outcome = with_assembler!(self, attempt, |masm| {
+            let input = (expanded.as_ref().unwrap_or(job), &self.hints);
+            self.workspace.compile(&mut masm, input, self.settings, listing.as_deref_mut())
+        });
+        if self.is_expanded {
+            // The function may be within the limit without its callees.
+            if let Err(CompileError::Limit { .. }) = outcome {
+                self.is_expanded = false;
+                self.scanner.scan(job, None, &mut self.hints).expect(VALIDATED);
+                return self.compile(job, space, listing);
+            }
+            if let Some(listing) = listing {
+                listing.origins = expansion.origins.clone();
+            }
+        }
+        outcome.map(|()| &self.workspace.output)
     }
 
     /// Writes the stubs, and returns their addresses and their size.

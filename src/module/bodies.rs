@@ -175,7 +175,14 @@ impl Queue<'_> {
             features: self.generator.flags,
         };
         let mut validator = to_validate.into_validator(mem::take(&mut worker.allocations));
-        let job = Job { module: self.info, function, body, linkage: Linkage::Direct };
+        let job = Job {
+            module: self.info,
+            function,
+            body,
+            linkage: Linkage::Direct,
+            binary: self.binary,
+            bodies: self.spans,
+        };
         let outcome = match &mut worker.emitter {
             Some(emitter) => emitter.compile(self.generator, &job, &mut validator),
             None => worker.scanner.validate(&job, &mut validator),

@@ -39,7 +39,7 @@ pub fn disassembly(
     let mut entries = subject.recompiled.listing.entries.iter().peekable();
     for (offset, line) in &lines {
         while let Some(entry) = entries.next_if(|entry| entry.code_offset as usize <= *offset) {
-            _ = writeln!(text, "  ;; {}", subject.describe(entry));
+            write_comment(&mut text, &subject.describe(entry));
         }
         if let Some(label) = label_at(*offset) {
             _ = writeln!(text, "{label}:");
@@ -57,9 +57,15 @@ pub fn disassembly(
         _ = writeln!(text, "{offset:8x}  {instruction}");
     }
     for entry in entries.filter(|entry| entry.role == CodeRole::Operator) {
-        _ = writeln!(text, "  ;; {}", subject.describe(entry));
+        write_comment(&mut text, &subject.describe(entry));
     }
     Ok(text)
+}
+
+fn write_comment(text: &mut String, comment: &str) {
+    if !comment.is_empty() {
+        _ = writeln!(text, "  ;; {comment}");
+    }
 }
 
 /// The instructions and the lines of data, each with its offset.

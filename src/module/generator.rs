@@ -13,7 +13,7 @@ use crate::runtime::{
     Adapter, AdapterKind, CodeCursor, CodeGenerator, CompiledModule, ModuleError, ModuleErrorKind,
     PlacedFunction,
 };
-use crate::vm::{CodeSettings, FrameMetadata, Signature, Span, Stubs};
+use crate::vm::{CodeSettings, FrameMetadata, Location, Signature, Span, Stubs};
 
 /// The choices that loading a module follows.
 #[derive(Clone, Default)]
@@ -97,7 +97,8 @@ impl Generator {
         idle.unwrap_or_else(|| Backend::new(self.target, self.options.settings))
     }
 
-    pub(super) fn return_backend(&self, backend: Backend) {
+    pub(super) fn return_backend(&self, mut backend: Backend) {
+        backend.forget_module();
         lock(&self.idle_backends).push(backend);
     }
 
@@ -120,7 +121,15 @@ impl Generator {
     pub(super) fn job<'a>(&self, module: &'a CompiledModule, function: u32) -> Job<'a> {
         let span = module.declarations.bodies[(function - module.info.imported_functions) as usize];
         let linkage = module.machine_code.lazy_cells().map_or(Linkage::Direct, Linkage::Cells);
-        Job { module: &module.info, function, body: self.body(span, &module.binary), linkage }
+        let (binary, bodies) = (&module.binary[..], &module.declarations.bodies[..]);
+        Job {
+            module: &module.info,
+            function,
+            body: self.body(span, binary),
+            linkage,
+            binary,
+            bodies,
+        }
     }
 
     /// The time now, if anyone wants to know how long compiling takes.
@@ -231,12 +240,13 @@ unsafe impl CodeGenerator for Generator {
         .map_err(|error| limit_error(error, &job, module.machine_code.range().len()))
     }
 
-    fn wasm_offset(&self, module: &CompiledModule, function: u32, code_offset: u32) -> u64 {
+    fn locate(&self, module: &CompiledModule, function: u32, code_offset: u32) -> Vec<Location> {
         let job = self.job(module, function);
         let recompiled = listing::recompile(self, &job, module.code(function), false);
-        let entries = recompiled.map(|recompiled| recompiled.listing.entries).unwrap_or_default();
-        let entry = entries.iter().rfind(|entry| entry.code_offset <= code_offset);
-        entry.map_or(job.body.range().start, |entry| entry.wasm_offset)
+        let listing = recompiled.map(|recompiled| recompiled.listing).unwrap_or_default();
+        let entry = listing.entries.iter().rfind(|entry| entry.code_offset <= code_offset);
+        let offset = entry.map_or(job.body.range().start, |entry| entry.wasm_offset);
+        listing.origins.locate(function, offset)
     }
 }
 

@@ -9,7 +9,7 @@ use super::generator::limit_error;
 use super::operator_text::operators_by_offset;
 use super::{Generator, tuning};
 use crate::compiler::{
-    CODE_REACH, CodeRole, CodeSpace, CompileError, Job, Linkage, Listing, ListingEntry,
+    CODE_REACH, CodeRole, CodeSpace, CompileError, Job, Linkage, Listing, ListingEntry, Origins,
 };
 use crate::runtime::{CompiledModule, ModuleError, ModuleErrorKind};
 use crate::vm::Printable;
@@ -70,6 +70,8 @@ pub struct Subject {
     pub recompiled: Recompiled,
     /// The first line of a listing.
     pub heading: String,
+    function: u32,
+    /// By the offsets that the entries have.
     operators: BTreeMap<u64, String>,
 }
 
@@ -90,10 +92,12 @@ impl Subject {
         }
         let job = Job { linkage: Linkage::Direct, ..generator.job(module, function) };
         let name = module.function_name(function).map(|name| format!(" ${}", Printable(name)));
+        let recompiled = recompile(generator, &job, Self::address(module, function), trace)?;
         Ok(Self {
-            recompiled: recompile(generator, &job, Self::address(module, function), trace)?,
             heading: format!("function {function}{}", name.unwrap_or_default()),
-            operators: operators_by_offset(&job.body),
+            operators: compiled_operators(module, &job, &recompiled.listing.origins),
+            recompiled,
+            function,
         })
     }
 
@@ -103,17 +107,54 @@ impl Subject {
         if code.lazy_cells().is_some() { code.range().start } else { module.code(function) }
     }
 
-    /// What an entry's code is for.
+    /// What an entry's code is for. It is empty for the later steps of entering an inlined callee.
     pub fn describe(&self, entry: &ListingEntry) -> String {
         let fused = self.operators.range(entry.wasm_offset..entry.wasm_end);
         let operators = fused.map(|(_, text)| text.as_str()).collect::<Vec<_>>().join(", ");
         match entry.role {
             CodeRole::Prologue => "prologue".to_owned(),
             CodeRole::Operator => operators,
-            CodeRole::OutOfLine if operators.is_empty() => "out of line: prologue".to_owned(),
-            CodeRole::OutOfLine => format!("out of line: {operators}"),
+            CodeRole::OutOfLine if !operators.is_empty() => format!("out of line: {operators}"),
+            CodeRole::OutOfLine => match self.operators.range(..entry.wasm_offset).next_back() {
+                Some((_, call)) => format!("out of line: {call}"),
+                None => "out of line: prologue".to_owned(),
+            },
         }
     }
+
+    fn module_offset(&self, entry: &ListingEntry) -> u64 {
+        self.recompiled.listing.origins.locate(self.function, entry.wasm_offset)[0].offset
+    }
+}
+
+/// The text of the operators that were compiled. Each has a `|` for every inlined call around it.
+fn compiled_operators(
+    module: &CompiledModule,
+    job: &Job<'_>,
+    origins: &Origins,
+) -> BTreeMap<u64, String> {
+    let mut original = operators_by_offset(&job.body);
+    if origins.stretches().next().is_none() {
+        return original;
+    }
+    let mut compiled = BTreeMap::<u64, String>::new();
+    // A callee may leave no operator behind, so several calls can share an offset.
+    let mut add = |offset, text: String| {
+        compiled.entry(offset).and_modify(|all| *all += &format!(", {text}")).or_insert(text);
+    };
+    for (start, stretch) in origins.stretches() {
+        let first = u64::from(stretch.offsets.start);
+        let bars = "| ".repeat(origins.depth(stretch));
+        if let Some(callee) = stretch.inlined {
+            original.extend(operators_by_offset(&job.for_function(callee).body));
+            add(start, format!("{bars}call {callee} <{}> inlined", FunctionName(module, callee)));
+            continue;
+        }
+        for (offset, text) in original.range(first..stretch.offsets.end.into()) {
+            add(start + (offset - first), format!("{bars}{text}"));
+        }
+    }
+    compiled
 }
 
 /// Each operator with its offset in the module, its spills and the value stack after it.
@@ -125,8 +166,9 @@ pub fn trace(
     let subject = Subject::new(generator, module, function, true)?;
     let mut text = format!("{}\n", subject.heading);
     for entry in &subject.recompiled.listing.entries {
-        if entry.role == CodeRole::Operator || !entry.trace.is_empty() {
-            _ = writeln!(text, "{:#8x}  {}", entry.wasm_offset, subject.describe(entry));
+        let operators = subject.describe(entry);
+        if !operators.is_empty() && (entry.role == CodeRole::Operator || !entry.trace.is_empty()) {
+            _ = writeln!(text, "{:#8x}  {operators}", subject.module_offset(entry));
         }
         for line in &entry.trace {
             _ = writeln!(text, "{:12}{line}", "");

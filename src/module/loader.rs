@@ -80,6 +80,7 @@ impl Loader {
             return Err(ModuleError::new(ModuleErrorKind::Limit, message));
         }
         check_magic(binary, is_whole)?;
+        self.description.info.is_streamed |= !is_whole && self.timing == Timing::Eager;
         let parsed = self.parse(binary, is_whole);
         // The bodies lie before whatever stopped the parser, so a fault in them comes first.
         if let Some(bodies) = &mut self.bodies {

@@ -1,10 +1,11 @@
 //! Walks over a store's guest frames, and the record of one that an error keeps.
 
+use std::collections::HashMap;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::{CompiledModule, Store};
-use crate::vm::{FrameLink, Printable};
+use crate::vm::{FrameLink, Location, Printable};
 
 /// A backtrace keeps this many frames, so that a stack overflow makes a short one.
 const MAX_FRAMES: usize = 100;
@@ -59,18 +60,15 @@ impl Store {
     }
 
     pub(super) fn backtrace(&self) -> Backtrace {
-        let mut frames = self
+        let frames = self
             .all_frames()
             .filter_map(|frame| self.code.function_at(frame.return_address - 1))
-            .map(|(module, function, code_offset)| Frame {
+            .map(|(module, function, code_offset)| MachineFrame {
                 module: module.clone(),
                 function,
                 code_offset,
             });
-        Backtrace {
-            frames: frames.by_ref().take(MAX_FRAMES).collect(),
-            is_truncated: frames.next().is_some(),
-        }
+        Backtrace { machine_frames: frames.take(MAX_FRAMES + 1).collect(), frames: OnceLock::new() }
     }
 }
 
@@ -88,28 +86,70 @@ impl Store {
 /// assert_eq!(frames[0].func_name(), Some("fail"));
 /// # Ok::<(), Error>(())
 /// ```
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct Backtrace {
-    frames: Vec<Frame>,
-    is_truncated: bool,
+    /// Both have one more than is shown, if there are more.
+    machine_frames: Vec<MachineFrame>,
+    frames: OnceLock<Vec<Frame>>,
+}
+
+/// A frame on the stack. It stands for a function and for the callees inlined at this point of it.
+#[derive(Clone)]
+struct MachineFrame {
+    module: Arc<CompiledModule>,
+    function: u32,
+    code_offset: u32,
 }
 
 impl Backtrace {
-    /// The innermost frames, up to 100 of them, innermost first.
+    /// The innermost frames, up to 100 of them, innermost first. No table of offsets is kept, so the
+    /// first call compiles their functions again.
     pub fn frames(&self) -> &[Frame] {
-        &self.frames
+        let frames = self.located();
+        &frames[..frames.len().min(MAX_FRAMES)]
+    }
+
+    fn is_truncated(&self) -> bool {
+        self.located().len() > MAX_FRAMES
+    }
+
+    fn located(&self) -> &[Frame] {
+        self.frames.get_or_init(|| {
+            let mut known = HashMap::new();
+            let frames = self.machine_frames.iter().flat_map(|frame| {
+                let &MachineFrame { ref module, function, code_offset } = frame;
+                let locations = known
+                    .entry((Arc::as_ptr(module), function, code_offset))
+                    .or_insert_with(|| module.locate(function, code_offset));
+                let frame = |Location { function, offset }| Frame {
+                    module: module.clone(),
+                    function,
+                    offset,
+                };
+                locations.clone().into_iter().map(frame)
+            });
+            frames.take(MAX_FRAMES + 1).collect()
+        })
+    }
+}
+
+impl fmt::Debug for Backtrace {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Backtrace")
+            .field("frames", &self.frames())
+            .field("is_truncated", &self.is_truncated())
+            .finish()
     }
 }
 
 impl fmt::Display for Backtrace {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        // Finding an offset compiles the function, so a recursion is printed once.
+        // A recursion is printed once.
         let same_call = |a: &Frame, b: &Frame| {
-            Arc::ptr_eq(&a.module, &b.module)
-                && (a.function, a.code_offset) == (b.function, b.code_offset)
+            Arc::ptr_eq(&a.module, &b.module) && (a.function, a.offset) == (b.function, b.offset)
         };
         let mut depth = 0;
-        for run in self.frames.chunk_by(same_call) {
+        for run in self.frames().chunk_by(same_call) {
             let separator = if depth == 0 { "" } else { "\n" };
             write!(f, "{separator}{depth:>4}: {}", run[0])?;
             if run.len() > 1 {
@@ -117,7 +157,7 @@ impl fmt::Display for Backtrace {
             }
             depth += run.len();
         }
-        if self.is_truncated {
+        if self.is_truncated() {
             f.write_str("\n      ... and more")?;
         }
         Ok(())
@@ -129,7 +169,7 @@ impl fmt::Display for Backtrace {
 pub struct Frame {
     module: Arc<CompiledModule>,
     function: u32,
-    code_offset: u32,
+    offset: u64,
 }
 
 impl Frame {
@@ -148,10 +188,9 @@ impl Frame {
         self.module.name()
     }
 
-    /// The offset in the module's binary of the instruction that was running. No table of offsets
-    /// is kept, so this compiles the function again.
+    /// The offset in the module's binary of the instruction that was running.
     pub fn module_offset(&self) -> u64 {
-        self.module.wasm_offset(self.function, self.code_offset)
+        self.offset
     }
 
     fn write_name(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

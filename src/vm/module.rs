@@ -18,6 +18,15 @@ pub struct ModuleInfo {
     /// Each tag's type index.
     pub tags: Vec<u32>,
     pub layout: ContextLayout,
+    /// Whether functions are compiled as they arrive, and so without the bodies after their own.
+    pub is_streamed: bool,
+}
+
+/// An operator of a function, by its offset in the module.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Location {
+    pub function: u32,
+    pub offset: u64,
 }
 
 #[derive(Clone, Debug)]

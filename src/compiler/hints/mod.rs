@@ -4,6 +4,7 @@
 //! which locals are needed at the edges of each run, when each local is accessed next, and what each
 //! loop uses. They are linear in the body, and they only ever err toward "needed".
 
+mod calls;
 mod liveness;
 mod local_set;
 mod ranking;
@@ -11,6 +12,7 @@ mod recorder;
 
 use std::ops::Range;
 
+pub use calls::CallHint;
 pub use local_set::{LocalSet, TRACKED, Tracked};
 pub use recorder::Then;
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{CodeCursor, CodeMemory, CompiledModule, ModuleError, ModuleErrorKind, PlacedFunction};
 use crate::runtime::{FuncType, TypeRegistry};
-use crate::vm::{CodeSettings, FrameMetadata, Signature, Stubs};
+use crate::vm::{CodeSettings, FrameMetadata, Location, Signature, Stubs};
 
 pub struct EngineCore {
     pub settings: CodeSettings,
@@ -70,8 +70,8 @@ pub unsafe trait CodeGenerator: Send + Sync {
         record: &mut dyn FnMut(PlacedFunction, &FrameMetadata),
     ) -> Result<(), ModuleError>;
 
-    /// The offset in the binary of the operator that a compiled function's code came from.
-    fn wasm_offset(&self, module: &CompiledModule, function: u32, code_offset: u32) -> u64;
+    /// The operator that a compiled function's code came from, then each inlined call around it.
+    fn locate(&self, module: &CompiledModule, function: u32, code_offset: u32) -> Vec<Location>;
 }
 
 impl EngineCore {

@@ -14,7 +14,8 @@ use crate::runtime::{
     ExternType, FuncType, GlobalType, MemoryType, ModuleTypes, TableType, TagType, lock,
 };
 use crate::vm::{
-    DataSegment, Declarations, ElementSegment, Entity, FrameMetadata, ModuleInfo, Names, Span,
+    DataSegment, Declarations, ElementSegment, Entity, FrameMetadata, Location, ModuleInfo, Names,
+    Span,
 };
 
 const VALIDATED: &str = "the module was validated";
@@ -241,8 +242,9 @@ impl CompiledModule {
         Ok(code)
     }
 
-    /// Where in the binary a function's code came from. It costs as much as compiling the function.
-    pub fn wasm_offset(&self, function: u32, code_offset: u32) -> u64 {
-        self.engine.generator.wasm_offset(self, function, code_offset)
+    /// The operator that a function's code came from, then each inlined call around it. It costs as
+    /// much as compiling the function.
+    pub fn locate(&self, function: u32, code_offset: u32) -> Vec<Location> {
+        self.engine.generator.locate(self, function, code_offset)
     }
 }

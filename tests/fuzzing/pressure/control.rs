@@ -28,7 +28,7 @@ impl Label {
 impl Generator<'_, '_> {
     /// Leaves the stack as it was.
     pub fn statement(&mut self) {
-        self.nested(|this| match this.choices.below(32) {
+        self.nested(|this| match this.choices.below(35) {
             0..11 => this.assignment(),
             11..14 => {
                 let ty = this.any_type();
@@ -58,6 +58,7 @@ impl Generator<'_, '_> {
                 }
             }
             24 => this.body.hot_locals = this.choices.below(this.body.locals.len()),
+            32.. if this.body.repeats < MAX_REPEATS => this.calling_loop(),
             _ => this.structure(&[]),
         });
     }
@@ -127,6 +128,12 @@ impl Generator<'_, '_> {
         self.body.names_used
     }
 
+    pub fn new_counter(&mut self) -> usize {
+        let name = self.new_name();
+        self.body.counters.push(name);
+        name
+    }
+
     /// The inside of a block: from `params` on the stack to `results`, or to a jump.
     fn arm(&mut self, params: &[Type], results: &[Type]) {
         let matching = params.iter().zip(results).take_while(|(param, result)| param == result);
@@ -160,8 +167,7 @@ impl Generator<'_, '_> {
 
     /// A loop that counts either at its head, so that anything may branch to it, or in each branch.
     fn counted_loop(&mut self, results: &[Type]) {
-        let (counter, limit) = (self.new_name(), 2 + self.choices.below(3));
-        self.body.counters.push(counter);
+        let (counter, limit) = (self.new_counter(), 2 + self.choices.below(3));
         if !self.choices.one_in(4) {
             emit!(self, "(local.set $count{counter} (i32.const 0))");
         }
@@ -297,12 +303,17 @@ impl Generator<'_, '_> {
 
     pub fn affordable_callee(&mut self, accept_results: impl Fn(&[Type]) -> bool) -> Option<usize> {
         let index = self.choices.below(self.functions.len().max(1));
-        let callee = self.functions.get(index)?;
-        let cost = self.body.function.cost + callee.cost * self.body.repeats;
-        (cost <= MAX_COST && accept_results(&callee.results)).then(|| {
+        (accept_results(&self.functions.get(index)?.results) && self.pay_for_call(index))
+            .then_some(index)
+    }
+
+    /// Adds a call to the function's cost, if that stays within its bound.
+    pub fn pay_for_call(&mut self, callee: usize) -> bool {
+        let cost = self.body.function.cost + self.functions[callee].cost * self.body.repeats;
+        if cost <= MAX_COST {
             self.body.function.cost = cost;
-            index
-        })
+        }
+        cost <= MAX_COST
     }
 
     /// Calls directly or through the table, with `call` or `return_call`. Returns the results.

@@ -2,8 +2,9 @@
 //! through nested loops, branches, `try` and calls.
 //!
 //! Some locals are read before they are written, some are written on only some paths, and some are
-//! never read again. Every module ends by itself: loops count, and a function calls only earlier
-//! ones, within a budget. The text is folded, but an operand may be any run of instructions.
+//! never read again. Every module ends by itself: loops count, and a function calls only itself, to
+//! a fixed depth, and earlier ones, within a budget. The text is folded, but an operand may be any
+//! run of instructions.
 
 /// Appends to the generator's text.
 macro_rules! emit {
@@ -16,6 +17,7 @@ macro_rules! emit {
 mod control;
 mod expression;
 mod grammar;
+mod inlining;
 mod vectors;
 
 use super::choices::Choices;
@@ -85,6 +87,8 @@ struct Generator<'c, 'a> {
     tags: Vec<Vec<Type>>,
     /// The functions that are finished, and so may be called.
     functions: Vec<Function>,
+    /// How many of them, from the first, are small.
+    small_functions: usize,
     body: Body,
 }
 
@@ -149,8 +153,9 @@ pub fn generate(choices: &mut Choices<'_>, extended: bool) -> Vec<u8> {
             palette.extend(vec![ty; weight]);
         }
     }
-    let (text, tags, functions, body) = Default::default();
-    let mut generator = Generator { choices, text, features, palette, tags, functions, body };
+    let (text, tags, functions, small_functions, body) = Default::default();
+    let mut generator =
+        Generator { choices, text, features, palette, tags, functions, small_functions, body };
     generator.module();
     wat::parse_str(&generator.text).unwrap_or_else(|error| panic!("{error}\n{}", generator.text))
 }
@@ -190,6 +195,10 @@ impl Generator<'_, '_> {
             }
         }
 
+        let start = self.text.len();
+        self.small_functions();
+        // A callee may come after its callers.
+        let later = if self.choices.one_in(3) { self.text.split_off(start) } else { String::new() };
         for _ in 0..=self.choices.below(3) {
             let params = [self.any_types(), self.any_types()].concat();
             // The same results make a tail call possible.
@@ -199,6 +208,7 @@ impl Generator<'_, '_> {
             };
             self.function(Function { params, results, cost: 0 }, "", Self::busy_body);
         }
+        self.text += &later;
         let callable = self.functions.len();
         for callee in 0..callable {
             let params = vec![Type::I32, Type::I64, Type::F32, Type::F64];

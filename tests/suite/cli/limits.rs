@@ -68,9 +68,9 @@ fn the_stack_can_be_made_smaller_and_larger_than_the_main_threads() {
     let source = r#"(func $down (export "down") (param i32)
         (if (local.get 0) (then (call $down (i32.sub (local.get 0) (i32.const 1))))))"#;
     let folder = Folder::new().with("m.wat", source);
-    folder.run(&["m.wat", "-e", "down(2000)"]).prints("");
+    folder.run(&["m.wat", "-e", "down(6000)"]).prints("");
     folder
-        .run(&["--stack-size=16", "m.wat", "-e", "down(2000)"])
+        .run(&["--stack-size=16", "m.wat", "-e", "down(6000)"])
         .exits(134)
         .says(&["call stack exhausted"]);
     let run = folder.run(&["m.wat", "-e", "down(1000000)"]);

@@ -1,6 +1,7 @@
 //! From bytes to a module: modes, streams, features, limits and types.
 
 mod features;
+mod inlining;
 mod limits;
 mod modes;
 mod streaming;
