@@ -51,4 +51,4 @@ pub use operation::*;
 pub use parallel_move::ParallelMove;
 pub use reg_list::RegList;
 pub use register::{Fpr, Gpr, LiftoffRegister, RegClass, Vr};
-pub use scan::Scanner;
+pub use scan::{DeclaredTypes, Scanner, Validation, count_locals};

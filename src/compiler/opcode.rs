@@ -2,6 +2,10 @@
 
 /// Not an opcode: the type of a block with no parameters and no results.
 pub const EMPTY_BLOCK_TYPE: u8 = 0x40;
+/// Nor are these, which start value types. A heap type follows the last two.
+pub const V128_TYPE: u8 = 0x7b;
+pub const REFERENCE_TYPE: u8 = 0x64;
+pub const NULLABLE_TYPE: u8 = 0x63;
 
 /// Numbers each row's names upward from its first opcode.
 macro_rules! opcodes {
@@ -45,4 +49,36 @@ opcodes! {
     0xc0: I32_EXTEND8_S I32_EXTEND16_S I64_EXTEND8_S I64_EXTEND16_S I64_EXTEND32_S;
     0xd0: REF_NULL REF_IS_NULL REF_FUNC REF_EQ REF_AS_NON_NULL BR_ON_NULL BR_ON_NON_NULL;
     0xfb: GC_PREFIX MISC_PREFIX SIMD_PREFIX ATOMIC_PREFIX;
+}
+
+/// What follows `GC_PREFIX`.
+pub mod gc {
+    opcodes! {
+        0x00: STRUCT_NEW STRUCT_NEW_DEFAULT STRUCT_GET;
+        0x05: STRUCT_SET ARRAY_NEW ARRAY_NEW_DEFAULT ARRAY_NEW_FIXED ARRAY_NEW_DATA ARRAY_NEW_ELEM
+              ARRAY_GET;
+        0x0d: ARRAY_GET_U ARRAY_SET ARRAY_LEN ARRAY_FILL ARRAY_COPY;
+        0x13: ARRAY_INIT_ELEM REF_TEST REF_TEST_NULL REF_CAST REF_CAST_NULL BR_ON_CAST
+              BR_ON_CAST_FAIL ANY_CONVERT_EXTERN EXTERN_CONVERT_ANY REF_I31 I31_GET_S I31_GET_U;
+    }
+}
+
+/// What follows `MISC_PREFIX`. The saturating conversions come first.
+pub mod misc {
+    opcodes! {
+        0x08: MEMORY_INIT DATA_DROP MEMORY_COPY MEMORY_FILL;
+        0x13: ADD128 SUB128 MUL_WIDE_S MUL_WIDE_U;
+    }
+}
+
+/// What follows `ATOMIC_PREFIX`. A plural is the first of its kind.
+pub mod atomic {
+    opcodes! {
+        0x00: NOTIFY WAIT32 WAIT64 FENCE;
+        0x10: LOADS;
+        0x17: STORES;
+        0x1e: UPDATES;
+        0x48: COMPARE_EXCHANGES;
+        0x4f: END;
+    }
 }

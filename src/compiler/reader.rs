@@ -5,14 +5,15 @@
 
 use std::num::NonZero;
 
-use wasmparser::{BinaryReader, BlockType, FromReader, Operator, OperatorsReader};
+use wasmparser::{BinaryReader, BlockType, FromReader, Operator, OperatorsReader, ValType};
 
 use super::opcode::*;
 
 const VALIDATED: &str = "the body has been validated";
 /// Set in every byte of a number but its last.
 pub const CONTINUES: u8 = 0x80;
-const NAMES_MEMORY: u8 = 1 << 6;
+/// Set beside the alignment of a memory operand that has a memory's index.
+pub const NAMES_MEMORY: u8 = 1 << 6;
 
 /// Which memory an operator accesses, and the constant that it adds to the index.
 #[derive(Clone, Copy, Debug)]
@@ -173,8 +174,20 @@ impl<'a> Reader<'a> {
         }
         // A value type starts with a byte that is a negative number by itself.
         match self.peek() {
-            EMPTY_BLOCK_TYPE..CONTINUES => BlockType::Type(self.read()),
+            EMPTY_BLOCK_TYPE..CONTINUES => BlockType::Type(self.value_type()),
             _ => BlockType::FuncType(self.u32()),
+        }
+    }
+
+    #[inline]
+    pub fn value_type(&mut self) -> ValType {
+        const SCALARS: [ValType; 4] = [ValType::I32, ValType::I64, ValType::F32, ValType::F64];
+        match SCALARS.get(usize::from(0x7f_u8.wrapping_sub(self.peek()))) {
+            Some(&ty) => {
+                self.position += 1;
+                ty
+            }
+            None => self.read(),
         }
     }
 
@@ -188,23 +201,94 @@ impl<'a> Reader<'a> {
     /// Passes over the next operator, and returns its first byte.
     pub fn skip_operator(&mut self) -> u8 {
         let opcode = self.byte();
-        match opcode {
-            END | ELSE | CATCH_ALL | DROP | SELECT | RETURN | I32_EQZ..=I64_EXTEND32_S => {}
-            CATCH | DELEGATE | BR | BR_IF | CALL | LOCAL_GET..=GLOBAL_SET => _ = self.u32(),
-            I32_LOAD..=I64_STORE32 => _ = self.memory_operand(),
-            _ => _ = self.operator(),
-        }
+        self.skip_immediates(opcode);
         opcode
+    }
+
+    /// Passes over the rest of the operator whose first byte has just been read.
+    #[inline(always)]
+    pub fn skip_immediates(&mut self, opcode: u8) {
+        match opcode {
+            UNREACHABLE | NOP | END | ELSE | CATCH_ALL | THROW_REF | DROP | SELECT | RETURN => {}
+            I32_EQZ..=I64_EXTEND32_S | REF_IS_NULL | REF_EQ | REF_AS_NON_NULL => {}
+            CATCH
+            | THROW
+            | RETHROW
+            | DELEGATE
+            | BR
+            | BR_IF
+            | CALL
+            | RETURN_CALL
+            | REF_NULL
+            | LOCAL_GET..=TABLE_SET
+            | I32_CONST
+            | I64_CONST => self.skip_number(),
+            I32_LOAD..=I64_STORE32 => _ = self.memory_operand(),
+            F32_CONST => self.position += 4,
+            F64_CONST => self.position += 8,
+            _ => self.skip_rare_immediates(opcode),
+        }
+    }
+
+    #[inline(never)]
+    fn skip_rare_immediates(&mut self, opcode: u8) {
+        let start = self.position;
+        let second = if opcode >= GC_PREFIX { self.u32() } else { 0 };
+        let numbers = match (opcode, u8::try_from(second).unwrap_or(u8::MAX)) {
+            (BLOCK | LOOP | IF | TRY, _) => {
+                self.block_type();
+                0
+            }
+            (CALL_INDIRECT | RETURN_CALL_INDIRECT, _) => 2,
+            (GC_PREFIX, gc::STRUCT_GET..=gc::STRUCT_SET) => 2,
+            (GC_PREFIX, gc::ARRAY_NEW_FIXED..=gc::ARRAY_NEW_ELEM) => 2,
+            (GC_PREFIX, gc::ARRAY_COPY..=gc::ARRAY_INIT_ELEM) => 2,
+            (GC_PREFIX, gc::ARRAY_LEN | gc::ANY_CONVERT_EXTERN..) => 0,
+            (GC_PREFIX, ..gc::BR_ON_CAST) => 1,
+            // The SIMD operators that have no immediates, and then the plain loads and stores.
+            (SIMD_PREFIX, 0x0e..=0x14 | 0x23..=0x53 | 0x5e..) => 0,
+            (SIMD_PREFIX, ..=0x0b) => {
+                self.memory_operand();
+                0
+            }
+            _ => {
+                self.position = start;
+                self.operator();
+                0
+            }
+        };
+        (0..numbers).for_each(|_| self.skip_number());
     }
 
     /// The operator whose first byte has just been read. It must not belong to an enclosing block,
     /// as `else` and `catch` do.
     pub fn operator(&mut self) -> Operator<'a> {
         let start = self.position - 1;
+        if self.body[start] == GC_PREFIX
+            && let Some(operator) = self.object_operator()
+        {
+            return operator;
+        }
         let mut reader = OperatorsReader::new(BinaryReader::new(&self.body[start..], 0));
         let operator = reader.read().expect(VALIDATED);
         self.position = start + reader.original_position() as usize;
         operator
+    }
+
+    /// The commonest operators on structs and arrays, which `wasmparser` takes long to read.
+    fn object_operator(&mut self) -> Option<Operator<'a>> {
+        Some(match self.byte() {
+            gc::STRUCT_NEW => Operator::StructNew { struct_type_index: self.u32() },
+            gc::STRUCT_GET => {
+                Operator::StructGet { struct_type_index: self.u32(), field_index: self.u32() }
+            }
+            gc::STRUCT_SET => {
+                Operator::StructSet { struct_type_index: self.u32(), field_index: self.u32() }
+            }
+            gc::ARRAY_GET => Operator::ArrayGet { array_type_index: self.u32() },
+            gc::ARRAY_LEN => Operator::ArrayLen,
+            _ => return None,
+        })
     }
 }
 

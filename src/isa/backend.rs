@@ -1,11 +1,9 @@
 //! The compiler for a target chosen at run time.
 
-use wasmparser::{FuncToValidate, FuncValidator, ValidatorResources};
-
 use super::{Target, riscv64, x64};
 use crate::compiler::{
     self, CodeBuffer, CodeSpace, CompileError, Hints, Inliner, Job, Listing, MacroAssembler,
-    Output, ScanError, Scanner, Workspace,
+    Output, ScanError, Scanner, Validation, Workspace,
 };
 use crate::vm::{CodeSettings, Signature, Stubs};
 
@@ -58,19 +56,10 @@ impl Backend {
     }
 
     /// Reads the body for hints, and validates it in the same visit.
-    pub fn scan(
-        &mut self,
-        job: &Job<'_>,
-        validator: &mut FuncValidator<&ValidatorResources>,
-    ) -> Result<(), ScanError> {
-        self.scanner.scan(job, Some(validator), &mut self.hints)?;
-        let (resources, features) = (*validator.resources(), *validator.features());
+    pub fn scan(&mut self, job: &Job<'_>, validation: &Validation<'_>) -> Result<(), ScanError> {
+        self.scanner.scan(job, Some(validation), &mut self.hints)?;
         // A callee that is not valid fails the module, so no code is kept that was compiled without it.
-        self.inline(job, |scanner, callee| {
-            let (index, ty) = (callee.function, job.module.functions[callee.function as usize]);
-            let function = FuncToValidate { resources, index, ty, features };
-            scanner.validate(callee, &mut function.into_validator(Default::default())).is_ok()
-        });
+        self.inline(job, |scanner, callee| scanner.validate(callee, validation).is_ok());
         Ok(())
     }
 

@@ -10,12 +10,12 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::{mem, panic, thread};
 
-use wasmparser::{FuncToValidate, FuncValidatorAllocations, ValidatorResources};
+use wasmparser::ValidatorResources;
 
 use super::eager::{self, Emitter};
 use super::sections::Description;
 use super::{Generator, Timing, tuning};
-use crate::compiler::{Job, Linkage, ScanError, Scanner};
+use crate::compiler::{Job, Linkage, ScanError, Scanner, Validation};
 use crate::runtime::{CodeCursor, CodeMemory, MachineCode, ModuleError, ModuleErrorKind};
 use crate::vm::{ModuleInfo, Span};
 
@@ -35,7 +35,6 @@ pub struct Bodies {
 /// One thread's state. The alignment keeps it off its neighbours' cache lines.
 #[repr(align(128))]
 struct Worker {
-    allocations: FuncValidatorAllocations,
     /// Validates the bodies if there is no emitter to do it.
     scanner: Scanner,
     emitter: Option<Emitter>,
@@ -45,7 +44,7 @@ struct Worker {
 struct Queue<'a> {
     generator: &'a Generator,
     info: &'a ModuleInfo,
-    resources: &'a ValidatorResources,
+    validation: Validation<'a>,
     binary: &'a [u8],
     spans: &'a [Span],
     /// The first body that no thread has taken.
@@ -93,14 +92,12 @@ impl Bodies {
             let cursor =
                 self.memory.clone().map(|memory| CodeCursor::new(memory, self.chunk_bytes));
             let emitter = cursor.map(|cursor| Emitter::new(generator, cursor, self.code_limit));
-            self.workers.push(Worker {
-                allocations: Default::default(),
-                scanner: Scanner::default(),
-                emitter,
-            });
+            self.workers.push(Worker { scanner: Scanner::default(), emitter });
         }
         let next = AtomicUsize::new(mem::replace(&mut self.done, spans.len()));
-        let queue = Queue { generator, info: &description.info, resources, binary, spans, next };
+        let validation =
+            Validation { features: generator.flags, types: &description.declared, resources };
+        let queue = Queue { generator, info: &description.info, validation, binary, spans, next };
         match queue.drain_with(&mut self.workers[..threads]) {
             Some((function, ScanError::Invalid(error))) => {
                 Err(generator.options.features.explain(&error, binary).in_function(function))
@@ -168,13 +165,6 @@ impl Queue<'_> {
     fn process(&self, worker: &mut Worker, index: usize) -> Result<(), Fault> {
         let function = self.info.imported_functions + index as u32;
         let body = self.generator.body(self.spans[index], self.binary);
-        let to_validate = FuncToValidate {
-            resources: self.resources,
-            index: function,
-            ty: self.info.functions[function as usize],
-            features: self.generator.flags,
-        };
-        let mut validator = to_validate.into_validator(mem::take(&mut worker.allocations));
         let job = Job {
             module: self.info,
             function,
@@ -184,10 +174,9 @@ impl Queue<'_> {
             bodies: self.spans,
         };
         let outcome = match &mut worker.emitter {
-            Some(emitter) => emitter.compile(self.generator, &job, &mut validator),
-            None => worker.scanner.validate(&job, &mut validator),
+            Some(emitter) => emitter.compile(self.generator, &job, &self.validation),
+            None => worker.scanner.validate(&job, &self.validation),
         };
-        worker.allocations = validator.into_allocations();
         outcome.map_err(|error| (function, error))
     }
 }

@@ -3,11 +3,9 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use wasmparser::{FuncValidator, ValidatorResources};
-
 use super::generator::{compile_at, limit_error, too_much_code};
 use super::{Generator, Statistics};
-use crate::compiler::{DirectCall, Job, ScanError};
+use crate::compiler::{DirectCall, Job, ScanError, Validation};
 use crate::isa::Backend;
 use crate::runtime::{CodeCursor, CodeIndex, CodeMemory, MachineCode, ModuleError};
 use crate::vm::ModuleInfo;
@@ -45,10 +43,10 @@ impl Emitter {
         &mut self,
         generator: &Generator,
         job: &Job<'_>,
-        validator: &mut FuncValidator<&ValidatorResources>,
+        validation: &Validation<'_>,
     ) -> Result<(), ScanError> {
         let clock = generator.start_clock();
-        self.backend.scan(job, validator)?;
+        self.backend.scan(job, validation)?;
         if self.limit.is_some() {
             return Ok(());
         }

@@ -7,6 +7,7 @@ use wasmparser::{Chunk, Encoding, FunctionBody, Parser, Payload, Validator};
 use super::bodies::Bodies;
 use super::sections::Description;
 use super::{Generator, MAX_MODULE_BYTES, Statistics, perf_map, tuning};
+use crate::compiler;
 use crate::runtime::{CompiledModule, EngineCore, MachineCode, ModuleError, ModuleErrorKind};
 
 /// When functions are compiled.
@@ -111,7 +112,7 @@ impl Loader {
         };
         let code_section_bytes = self.code_section_bytes as u64;
         self.generator.count(Statistics { code_section_bytes, ..Statistics::default() });
-        let Description { info, declarations, types } = self.description;
+        let Description { info, declarations, types, .. } = self.description;
         // SAFETY: all of it comes from validating and compiling this binary.
         let module = Arc::new(unsafe {
             CompiledModule::new(self.engine, binary, info, declarations, types, code)
@@ -143,8 +144,7 @@ impl Loader {
 
     /// What is wrong with a single body's locals is for its validation to report.
     fn count_locals(&mut self, body: &FunctionBody<'_>) -> Result<(), ModuleError> {
-        let groups = body.get_locals_reader().into_iter().flatten().map_while(Result::ok);
-        let count: u64 = groups.map(|(count, _)| u64::from(count)).sum();
+        let count = compiler::count_locals(body.as_bytes());
         self.declared_locals += count.min(tuning::MAX_LOCALS_IN_FUNCTION);
         let limit = tuning::locals_limit(self.code_section_bytes);
         if self.declared_locals > limit {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use wasmparser::{ExternalKind, Payload, TableInit, TypeRef, TypeSectionReader};
 
+use crate::compiler::DeclaredTypes;
 use crate::runtime::{
     DefinedType, MAX_TYPES_FOR_MODULES, ModuleError, ModuleErrorKind, ModuleTypes, TypeRegistry,
 };
@@ -17,6 +18,8 @@ pub struct Description {
     pub info: ModuleInfo,
     pub declarations: Declarations,
     pub types: ModuleTypes,
+    /// Only validating the bodies needs these.
+    pub declared: DeclaredTypes,
 }
 
 impl Description {
@@ -32,7 +35,10 @@ impl Description {
                     format!("the engine is at its limit of {MAX_TYPES_FOR_MODULES} types");
                 return Err(ModuleError::new(ModuleErrorKind::Limit, message).at(offset));
             };
-            self.info.types.extend(types.iter().map(DefinedType::info));
+            for (ty, info) in group.types().zip(types.iter().map(DefinedType::info)) {
+                self.declared.add_type(ty, &info);
+                self.info.types.push(info);
+            }
         }
         Ok(())
     }
@@ -156,6 +162,7 @@ impl Description {
     fn add_table(&mut self, ty: wasmparser::TableType) {
         let element = self.info.reference_kind(ty.element_type.heap_type());
         self.info.tables.push(TableInfo { element, is_64: ty.table64 });
+        self.declared.add_table(ty);
         self.declarations.tables.push(ty);
     }
 
@@ -170,6 +177,7 @@ impl Description {
             is_mutable: ty.mutable,
             imported,
         });
+        self.declared.add_global(ty);
         self.declarations.globals.push(ty);
     }
 }

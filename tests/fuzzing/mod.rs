@@ -16,6 +16,7 @@ mod operators;
 mod pressure;
 pub mod sections;
 mod smith;
+mod typing;
 mod wasi_calls;
 
 use case::{Case, Transcript};
@@ -68,13 +69,14 @@ pub enum Target {
 }
 
 impl Target {
-    pub const ALL: [(&str, Self); 9] = [
+    pub const ALL: [(&str, Self); 10] = [
         ("smith", Self::Differential(Generator { pressure: false, extended: false })),
         ("smith-extended", Self::Differential(Generator { pressure: false, extended: true })),
         ("pressure", Self::Differential(Generator { pressure: true, extended: false })),
         ("pressure-extended", Self::Differential(Generator { pressure: true, extended: true })),
         ("mutation", Self::Checked(bytes::check_mutation)),
         ("operators", Self::Checked(operators::check)),
+        ("typing", Self::Checked(typing::check)),
         ("streaming", Self::Checked(bytes::check_streaming)),
         ("api", Self::Checked(api_calls::check)),
         ("wasi", Self::Checked(wasi_calls::check)),

@@ -1,9 +1,9 @@
-//! Function bodies with operators changed, moved or dropped. Updraft accepts the plainest operators
+//! Function bodies with operators changed, moved or dropped. Updraft accepts nearly all valid bodies
 //! without asking wasmparser, and must still refuse just what wasmparser alone does, at the same byte.
 
-use updraft::{ErrorKind, Module};
+use updraft::{Engine, ErrorKind, Module};
 use wasm_encoder::CodeSection;
-use wasmparser::{FunctionBody, Parser, Payload, Validator};
+use wasmparser::{FunctionBody, Parser, Payload, Validator, WasmFeatures};
 
 use super::Generator;
 use super::case::FEATURES;
@@ -19,7 +19,7 @@ const INPUT_BYTES_FOR_EDITS: usize = VARIANTS * 24;
 type Operators = Vec<Vec<u8>>;
 
 pub fn check(choices: &mut Choices<'_>) {
-    let generator = Generator { pressure: choices.one_in(4), extended: choices.one_in(4) };
+    let generator = Generator { pressure: choices.one_in(4), extended: choices.one_in(2) };
     let input = choices.0.peek_bytes(choices.0.len()).unwrap();
     let Some(case) = input.get(INPUT_BYTES_FOR_EDITS..).and_then(|rest| generator.case(rest))
     else {
@@ -70,8 +70,9 @@ fn edit(operators: &mut Operators, at: usize, choices: &mut Choices<'_>) {
         2 => *operator = other,
         3 => operators.swap(at, next),
         4 => operator[0] = operator[0].wrapping_add(choices.pick(&[1, 255, 2, 254])),
-        5 => operator[0] = choices.below(0xc5) as u8,
-        // `unreachable`, `nop`, `else`, `end`, `return`, `drop`, `select`, or a block's start.
+        5 => operator[0] = choices.below(0x100) as u8,
+        // `unreachable`, `nop`, `else`, `end`, `return`, `drop`, `select`, a block's start,
+        // `catch_all`, `delegate`, `rethrow` or `ref.as_non_null`.
         6 => operator.extend(choices.pick::<&[u8]>(&[
             &[0x00],
             &[0x01],
@@ -82,6 +83,11 @@ fn edit(operators: &mut Operators, at: usize, choices: &mut Choices<'_>) {
             &[0x1b],
             &[0x02, 0x40],
             &[0x04, 0x40],
+            &[0x06, 0x40],
+            &[0x19],
+            &[0x18, 0x00],
+            &[0x09, 0x00],
+            &[0xd4],
         ])),
         7 | 8 => operator[choices.pick(&[last, last.min(1)])] = choices.below(8) as u8,
         9 => operator[choices.below(last + 1)] ^= 1 << choices.below(8),
@@ -95,15 +101,21 @@ fn edit(operators: &mut Operators, at: usize, choices: &mut Choices<'_>) {
     }
 }
 
-fn compare_verdicts(wasm: &[u8]) {
-    let expected = Validator::new_with_features(FEATURES).validate_all(wasm).err();
-    for mode in [Mode::with(&["lazy"]), Mode::with(&["slow-asserts"])] {
-        let actual = Module::new(mode.engine(), wasm).err();
+pub fn compare_verdicts(wasm: &[u8]) {
+    let modes = [Mode::with(&["lazy"]), Mode::with(&["slow-asserts"])];
+    compare_verdicts_of(&modes.map(Mode::engine), FEATURES, wasm);
+}
+
+/// `features` are those of the engines.
+pub fn compare_verdicts_of(engines: &[&Engine], features: WasmFeatures, wasm: &[u8]) {
+    let expected = Validator::new_with_features(features).validate_all(wasm).err();
+    for engine in engines {
+        let actual = Module::new(engine, wasm).err();
         let offset = actual.as_ref().map(|error| match error.kind() {
             ErrorKind::Module(cause) => cause.offset(),
             _ => None,
         });
         let expected_offset = expected.as_ref().map(|error| Some(error.offset()));
-        assert_eq!(offset, expected_offset, "in mode {mode}: {actual:?} against {expected:?}");
+        assert_eq!(offset, expected_offset, "{actual:?} against {expected:?} for {wasm:02x?}");
     }
 }

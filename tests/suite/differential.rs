@@ -43,6 +43,11 @@ fn pressure_extended() {
 }
 
 #[test]
+fn typing() {
+    run("typing", 300);
+}
+
+#[test]
 fn mutation() {
     run("mutation", 500);
 }

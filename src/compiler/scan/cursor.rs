@@ -1,74 +1,118 @@
-//! Reads one operator that has not been validated.
-//!
-//! It reads from a copy of the body with padding after it, so that one check of the bounds serves
-//! the whole operator. No opcode, type or number can end in the padding.
+//! Reads a body that has not been validated. Whatever is malformed, or runs past the end of the
+//! body, gives `None`.
 
-use crate::compiler::reader::{CONTINUES, decode_leb128, leb128_length};
+use crate::compiler::reader::{CONTINUES, decode_leb128};
 
-const WINDOW: usize = 16;
-pub const PADDING: [u8; WINDOW] = [0xff; WINDOW];
+/// The top bit of a signed number's last byte.
+const SIGN: u8 = 0x40;
 
+#[derive(Clone, Copy)]
 pub struct Cursor<'a> {
-    window: &'a [u8; WINDOW],
-    /// How many bytes have been read.
-    pub length: usize,
+    /// The rest of the body.
+    pub rest: &'a [u8],
 }
 
 impl<'a> Cursor<'a> {
+    /// Lets a function that is not inlined read on, while this cursor stays in registers.
     #[inline(always)]
-    pub fn new(padded: &'a [u8], position: u32) -> Option<Self> {
-        let window = padded.get(position as usize..position as usize + WINDOW)?;
-        Some(Self { window: window.try_into().ok()?, length: 0 })
+    pub fn lend<T>(&mut self, read: impl FnOnce(&mut Self) -> T) -> T {
+        let mut copy = *self;
+        let result = read(&mut copy);
+        *self = copy;
+        result
+    }
+
+    #[inline(always)]
+    pub fn peek(&self) -> Option<u8> {
+        self.rest.first().copied()
     }
 
     #[inline(always)]
     pub fn byte(&mut self) -> Option<u8> {
-        self.length += 1;
-        self.window.get(self.length - 1).copied()
+        self.rest.split_off_first().copied()
     }
 
-    /// The next eight bytes, which are left unread.
+    /// Reads the next byte if it is `expected`.
     #[inline(always)]
-    fn word(&self) -> Option<u64> {
-        Some(u64::from_le_bytes(*self.window.get(self.length..)?.first_chunk()?))
+    pub fn take(&mut self, expected: u8) -> bool {
+        self.peek() == Some(expected) && self.byte().is_some()
     }
 
-    /// Fails for a number of more than eight bytes.
     #[inline(always)]
-    pub fn skip_i64(&mut self) -> Option<()> {
-        self.length += leb128_length(self.word()?)? as usize;
-        Some(())
+    pub fn bytes<const N: usize>(&mut self) -> Option<&'a [u8; N]> {
+        let bytes;
+        (bytes, self.rest) = self.rest.split_first_chunk()?;
+        Some(bytes)
     }
 
-    /// Passes over a number of 32 bits, and gives the word that it starts. A fifth byte has bits to
-    /// spare, which `is_last_byte` checks.
+    /// Passes over a number of up to `longest` bytes, and gives the four that it starts. The last of
+    /// so many bytes has bits to spare, which `is_last_byte` checks.
     #[inline(always)]
-    fn skip_32_bits(&mut self, is_last_byte: impl Fn(u8) -> bool) -> Option<u64> {
-        let word = self.word()?;
-        let low_word = word | u64::from(u32::MAX) << 32;
-        self.length += match leb128_length(low_word) {
-            Some(length) => length as usize,
-            None => is_last_byte((word >> 32) as u8).then_some(5)?,
+    fn skip_number(&mut self, longest: usize, is_last_byte: impl Fn(u8) -> bool) -> Option<u32> {
+        let word = match self.rest.first_chunk() {
+            Some(&bytes) => u32::from_le_bytes(bytes),
+            None => last_word(self.rest),
         };
-        Some(word)
+        let last_bytes = !word & u32::from_le_bytes([CONTINUES; 4]);
+        if last_bytes != 0 {
+            self.rest = self.rest.get(last_bytes.trailing_zeros() as usize / 8 + 1..)?;
+            return Some(word);
+        }
+        self.bytes::<4>()?;
+        for _ in 5..longest {
+            if self.byte()? < CONTINUES {
+                return Some(word);
+            }
+        }
+        is_last_byte(self.byte()?).then_some(word)
     }
 
     #[inline(always)]
-    pub fn skip_i32(&mut self) -> Option<u64> {
-        self.skip_32_bits(|last| matches!(last >> 3, 0 | 0b1111))
+    pub fn skip_i32(&mut self) -> Option<u32> {
+        self.skip_number(5, |last| matches!(last >> 3, 0 | 0b1111))
     }
 
     #[inline(always)]
-    pub fn skip_u32(&mut self) -> Option<u64> {
-        self.skip_32_bits(|last| last >> 4 == 0)
+    pub fn skip_u32(&mut self) -> Option<u32> {
+        self.skip_number(5, |last| last >> 4 == 0)
+    }
+
+    #[inline(always)]
+    pub fn skip_i64(&mut self) -> Option<u32> {
+        self.skip_number(10, |last| matches!(last, 0 | 0x7f))
+    }
+
+    pub fn skip_u64(&mut self) -> Option<u32> {
+        self.skip_number(10, |last| last <= 1)
     }
 
     #[inline(always)]
     pub fn u32(&mut self) -> Option<u32> {
-        if let byte @ ..CONTINUES = *self.window.get(self.length)? {
-            self.length += 1;
-            return Some(byte.into());
+        let start = self.rest;
+        let first = self.byte()?;
+        if first < CONTINUES {
+            return Some(first.into());
         }
-        Some(decode_leb128(self.skip_u32()?) as u32)
+        let second = self.byte()?;
+        if second < CONTINUES {
+            return Some(u32::from(first & !CONTINUES) | u32::from(second) << 7);
+        }
+        self.rest = start;
+        let word = self.skip_u32()?;
+        let fifth = start.get(4).copied().unwrap_or(0);
+        Some(decode_leb128(u64::from(fifth) << 32 | u64::from(word)) as u32)
     }
+
+    /// A type's index where a type may stand too, and so is written as a signed number.
+    #[inline(always)]
+    pub fn signed_index(&mut self) -> Option<u32> {
+        let start = self.rest;
+        self.u32().filter(|_| start[start.len() - self.rest.len() - 1] & SIGN == 0)
+    }
+}
+
+/// The last bytes of a body, fewer than four, and then bytes in which no number can end.
+#[cold]
+fn last_word(rest: &[u8]) -> u32 {
+    rest.iter().rfold(u32::MAX, |word, &byte| word << 8 | u32::from(byte))
 }

@@ -1,228 +1,277 @@
-//! Accepts the commonest operators where they are plainly valid on the backlog alone.
+//! Accepts a body that is plainly valid. This file has the loop and the commonest operators.
 //!
-//! It never rejects anything. Where it is in any doubt it gives `None`, having changed nothing, and
-//! the validator takes that operator. In code that cannot run it asks as much as in other code.
+//! Each step gives the operands after its operator, or `None` where it is in any doubt. In code that
+//! cannot run it asks as much as in other code, and it leaves the rarest operators out.
 
-use wasmparser::{FrameKind, WasmFeatures};
+use wasmparser::{FrameKind, ValidatorResources, WasmFeatures};
 
-use super::backlog::{OpenBlock, Operands};
-use super::cursor::{Cursor, PADDING};
-use super::effects::NATURAL_ALIGNMENTS;
-use super::{Scan, block_kind, block_result, record};
+use super::control::OpenBlock;
+use super::cursor::Cursor;
+use super::declared::DeclaredTypes;
+use super::effects::{ACCESSES, CLASSES, Class, NUMERIC};
+use super::operands::{Operands, Slots};
+use super::types::{ABSENT, F32, F64, I32, I64, Signature, Type};
+use super::{Validation, record};
+use crate::compiler::Job;
 use crate::compiler::hints::{Hints, Then};
 use crate::compiler::opcode::*;
 use crate::compiler::reader::Reader;
-use crate::vm::ValueKind::{F32, F64, FuncRef, I32, I64};
-use crate::vm::{Signature, TypeShape};
+use crate::vm::{ModuleInfo, ValueKind};
 
-/// These follow `MISC_PREFIX`.
-const MEMORY_COPY: u8 = 10;
-const MEMORY_FILL: u8 = 11;
+/// The validator's limit, parameters included.
+const MAX_LOCALS: usize = 50_000;
 
-/// Longer tables are left to the validator, which has a limit.
-const TABLE_ENTRIES: u32 = 1 << 16;
+/// The operands after an operator that has been accepted.
+pub type Step<'a> = Option<Operands<'a>>;
 
-impl Scan<'_> {
-    /// Accepts operators from `position` on, and returns the position of the first that it cannot.
-    #[inline(always)]
-    pub(super) fn take_shortcuts(
-        &mut self,
-        mut position: u32,
-        mut hints: Option<&mut Hints>,
-    ) -> u32 {
-        let (padded, mut operands, mut number) = (self.padded, self.operands, self.operators);
-        while let Some(mut cursor) = Cursor::new(padded, position) {
-            number += 1;
-            let at = (position, number);
-            let Some(after) = self.shortcut(&mut cursor, operands, at, hints.as_deref_mut()) else {
-                break;
-            };
-            (position, operands) = (position + cursor.length as u32, after);
-        }
-        (self.operands, self.operators) = (operands, number);
-        position
-    }
+/// Reading a body in the middle of another takes a second set.
+#[derive(Default)]
+pub struct Buffers {
+    slots: Box<Slots>,
+    locals: Vec<Type>,
+    blocks: Vec<OpenBlock>,
+    first_writes: Vec<u32>,
+}
 
-    /// Gives the backlog's operands after the next operator.
-    #[inline(always)]
-    fn shortcut(
-        &mut self,
-        cursor: &mut Cursor<'_>,
-        operands: Operands,
-        (position, number): (u32, u32),
-        hints: Option<&mut Hints>,
-    ) -> Option<Operands> {
-        // Called once nothing can fail any more.
-        macro_rules! record {
-            (access $arguments:tt) => { if let Some(hints) = hints { hints.access $arguments } };
-            ($($call:tt)*) => { if let Some(hints) = hints { hints.at(position, number).$($call)* } };
-        }
-        let opcode = cursor.byte()?;
-        match opcode {
-            LOCAL_GET => {
-                let local = cursor.u32()?;
-                let after = operands.push(*self.locals.get(local as usize)?)?;
-                record!(access(local, false));
-                Some(after)
-            }
-            LOCAL_SET | LOCAL_TEE => {
-                let local = cursor.u32()?;
-                let popped = operands.pop(*self.locals.get(local as usize)?)?;
-                record!(access(local, true));
-                Some(if opcode == LOCAL_TEE { operands } else { popped })
-            }
-            GLOBAL_GET => operands.push(self.module.globals.get(cursor.u32()? as usize)?.kind),
-            GLOBAL_SET => {
-                let global = self.module.globals.get(cursor.u32()? as usize)?;
-                operands.pop(global.kind).filter(|_| global.is_mutable)
-            }
-            I32_CONST => cursor.skip_i32().and(operands.push(I32)),
-            I32_LOAD..=I64_STORE32 => {
-                let is_aligned =
-                    cursor.byte()? <= NATURAL_ALIGNMENTS[usize::from(opcode - I32_LOAD)];
-                cursor.skip_u32().filter(|_| is_aligned)?;
-                operands.apply(self.effects[usize::from(opcode)])
-            }
-            I32_EQZ..=F64_REINTERPRET_I64 => operands.apply(self.effects[usize::from(opcode)]),
-            CALL => {
-                let type_index = *self.module.functions.get(cursor.u32()? as usize)?;
-                let after = call(operands, self.module.signature(type_index))?;
-                record!(call(Then::Continue));
-                Some(after)
-            }
-            BLOCK | LOOP | IF => {
-                let below = if opcode == IF { operands.pop(I32)? } else { operands };
-                let result = block_result(cursor.byte()?)?;
-                self.blocks.push(OpenBlock::new(block_kind(opcode), result, below));
-                record!(open(block_kind(opcode)));
-                Some(Operands::EMPTY)
-            }
-            END => {
-                let OpenBlock { kind, result, below, .. } = *self.finished_block(operands)?;
-                let after = match result.top() {
-                    Some(result) => below.push(result).filter(|_| kind != FrameKind::If)?,
-                    None => below,
-                };
-                (self.blocks.len() > 1 || position + 1 == self.length()).then_some(())?;
-                self.blocks.pop();
-                record!(close(0));
-                Some(after)
-            }
-            BR_IF => {
-                let (depth, after) = (cursor.u32()?, operands.pop(I32)?);
-                after.ends_with(self.carried(depth)?).then_some(())?;
-                record!(branch(depth, Then::Continue));
-                Some(after)
-            }
-            BR => {
-                let depth = cursor.u32()?;
-                let after = self.leave(operands, self.carried(depth)?)?;
-                record!(branch(depth, Then::Stop));
-                Some(after)
-            }
-            I64_CONST => cursor.skip_i64().and(operands.push(I64)),
-            DROP => operands.pop(operands.top()?),
-            SELECT => {
-                let choices = operands.pop(I32)?;
-                let kind = choices.top()?;
-                choices.pop(kind).filter(|rest| rest.top() == Some(kind))
-            }
-            _ => {
-                let after;
-                (after, cursor.length) = self.rare_shortcut(operands, position)?;
-                if let Some(hints) = hints {
-                    let immediates = Reader::new(self.padded, position + 1);
-                    record(hints.at(position, number), opcode, immediates);
-                }
-                Some(after)
-            }
-        }
-    }
+pub struct Shortcut<'a> {
+    body: &'a [u8],
+    pub module: &'a ModuleInfo,
+    pub features: WasmFeatures,
+    pub types: &'a DeclaredTypes,
+    pub resources: &'a ValidatorResources,
+    /// The type of the first memory's indices.
+    pub address: Type,
+    pub locals: &'a mut [Type],
+    pub blocks: &'a mut Vec<OpenBlock>,
+    /// The locals without a default value that the open blocks have given one.
+    pub first_writes: &'a mut Vec<u32>,
+}
 
-    /// Gives the backlog's operands after the operator at `position`, and its length.
+impl Buffers {
+    /// Whether the body is plainly valid.
     #[inline(never)]
-    fn rare_shortcut(&mut self, operands: Operands, position: u32) -> Option<(Operands, usize)> {
-        let mut cursor = Cursor::new(self.padded, position)?;
-        let opcode = cursor.byte()?;
-        let after = match opcode {
-            NOP => operands,
-            F32_CONST | F64_CONST => {
-                let kind = if opcode == F32_CONST { F32 } else { F64 };
-                cursor.length += kind.size() as usize;
-                operands.push(kind).filter(|_| position + kind.size() < self.length())?
-            }
-            I32_EXTEND8_S..=I64_EXTEND32_S if self.features.sign_extension() => {
-                operands.apply(self.effects[usize::from(opcode)])?
-            }
-            UNREACHABLE => self.leave(operands, Operands::EMPTY)?,
-            RETURN => self.leave(operands, self.blocks.first()?.result)?,
-            ELSE => {
-                let block = self.finished_block(operands)?;
-                (block.kind == FrameKind::If).then_some(())?;
-                *block = OpenBlock::new(FrameKind::Else, block.result, block.below);
-                Operands::EMPTY
-            }
-            BR_TABLE => {
-                let (count, choices) =
-                    (cursor.u32().filter(|&count| count <= TABLE_ENTRIES)?, operands.pop(I32)?);
-                for _ in 0..=count {
-                    let mut entry = Cursor::new(self.padded, position + cursor.length as u32)?;
-                    (self.carried(entry.u32()?)? == Operands::EMPTY).then_some(())?;
-                    cursor.length += entry.length;
-                }
-                self.leave(choices, Operands::EMPTY)?
-            }
-            CALL_INDIRECT => {
-                let shape = &self.module.types.get(cursor.u32()? as usize)?.shape;
-                let TypeShape::Function(signature) = shape else { return None };
-                let may_be_padded = self.features.contains(WasmFeatures::CALL_INDIRECT_OVERLONG);
-                let table = if may_be_padded { cursor.u32()? } else { cursor.byte()?.into() };
-                let first = self.module.tables.first()?;
-                (table == 0 && first.element == FuncRef && !first.is_64).then_some(())?;
-                call(operands.pop(I32)?, signature)?
-            }
-            MISC_PREFIX if self.features.bulk_memory() => {
-                match (cursor.byte()?, cursor.byte()?) {
-                    (MEMORY_COPY, 0) => cursor.byte().filter(|&source| source == 0)?,
-                    (MEMORY_FILL, 0) => 0,
-                    _ => return None,
-                };
-                operands
-                    .pop_all(&[I32; 3])
-                    .filter(|_| self.module.memories.first().is_some_and(|first| !first.is_64))?
-            }
-            _ => return None,
+    pub fn accepts(&mut self, job: &Job<'_>, validation: &Validation<'_>) -> bool {
+        let start = self.start(job, validation);
+        start
+            .and_then(|(shortcut, cursor, operands)| shortcut.run(cursor, operands, None))
+            .is_some()
+    }
+
+    /// The same, with the body's hints. They mean nothing unless it is accepted.
+    #[inline(never)]
+    pub fn accepts_and_records(
+        &mut self,
+        job: &Job<'_>,
+        validation: &Validation<'_>,
+        kinds: &mut Vec<ValueKind>,
+        hints: &mut Hints,
+    ) -> bool {
+        let Some((shortcut, cursor, operands)) = self.start(job, validation) else { return false };
+        let mut reader = Reader::new(shortcut.body, 0);
+        record::read_locals(job, &mut reader, kinds);
+        hints.start_recording(kinds, reader.position());
+        let is_accepted = shortcut.run(cursor, operands, Some(hints)).is_some();
+        if is_accepted {
+            hints.finish_recording();
+        }
+        is_accepted
+    }
+
+    /// Reads the locals, and opens the body's block.
+    #[inline(always)]
+    fn start<'a>(
+        &'a mut self,
+        job: &Job<'a>,
+        &Validation { features, types, resources }: &Validation<'a>,
+    ) -> Option<(Shortcut<'a>, Cursor<'a>, Operands<'a>)> {
+        let Self { slots, locals, blocks, first_writes } = self;
+        let module = job.module;
+        let Signature { params, results } =
+            *types.signature(module.functions[job.function as usize])?;
+        first_writes.clear();
+        blocks.clear();
+        blocks.push(OpenBlock::body(results));
+        let address = module.memories.first().map_or(ABSENT, |first| Type::index(first.is_64));
+        let mut shortcut = Shortcut {
+            body: job.body.as_bytes(),
+            module,
+            features,
+            types,
+            resources,
+            address,
+            locals: &mut [],
+            blocks,
+            first_writes,
         };
-        Some((after, cursor.length))
-    }
-
-    #[inline(always)]
-    fn length(&self) -> u32 {
-        (self.padded.len() - PADDING.len()) as u32
-    }
-
-    #[inline(always)]
-    fn carried(&self, depth: u32) -> Option<Operands> {
-        self.blocks.iter().rev().nth(depth as usize).map(OpenBlock::carried)
-    }
-
-    /// The innermost block, if it is the backlog's and its arm may end here.
-    #[inline(always)]
-    fn finished_block(&mut self, operands: Operands) -> Option<&mut OpenBlock> {
-        let block = self.blocks.get_mut(self.known_blocks..)?.last_mut()?;
-        let is_excused = block.is_unreachable && operands == Operands::EMPTY;
-        (operands == block.result || is_excused).then_some(block)
-    }
-
-    /// Leaves the innermost block with `carried`, after which its operands no longer count.
-    #[inline(always)]
-    fn leave(&mut self, operands: Operands, carried: Operands) -> Option<Operands> {
-        self.blocks.last_mut().filter(|_| operands.ends_with(carried))?.is_unreachable = true;
-        Some(Operands::EMPTY)
+        let mut cursor = Cursor { rest: shortcut.body };
+        locals.clear();
+        locals.extend_from_slice(types.members(&params));
+        for _ in 0..cursor.u32()? {
+            let count = locals.len() + cursor.u32()? as usize;
+            let ty = shortcut.value_type(&mut cursor).filter(|_| count <= MAX_LOCALS)?;
+            locals.resize(count, ty.with_unset(!ty.has_default()));
+        }
+        shortcut.locals = locals;
+        Some((shortcut, cursor, Operands::new(slots)))
     }
 }
 
-#[inline(always)]
-fn call(operands: Operands, signature: &Signature) -> Option<Operands> {
-    operands.pop_all(&signature.params)?.push_result(&signature.results)
+impl<'a> Shortcut<'a> {
+    /// Accepts operators up to the `end` of the body.
+    #[inline(always)]
+    fn run(
+        mut self,
+        mut cursor: Cursor<'a>,
+        mut operands: Operands<'a>,
+        mut hints: Option<&mut Hints>,
+    ) -> Option<()> {
+        let (types, mut number) = (self.types, 0);
+        loop {
+            let position = (self.body.len() - cursor.rest.len()) as u32;
+            number += 1;
+            // Called once the operator is known to be valid.
+            macro_rules! record {
+                (access $arguments:tt) => { if let Some(hints) = &mut hints { hints.access $arguments } };
+                ($($call:tt)*) => {
+                    if let Some(hints) = &mut hints { hints.at(position, number).$($call)* }
+                };
+            }
+            let opcode = cursor.byte()?;
+            operands = match CLASSES[usize::from(opcode)] {
+                Class::LocalGet => {
+                    let local = cursor.u32()?;
+                    let ty = *self.locals.get(local as usize).filter(|ty| !ty.is_unset())?;
+                    record!(access(local, false));
+                    operands.push(ty)?
+                }
+                Class::LocalWrite => {
+                    let local = cursor.u32()?;
+                    if operands.top()? != *self.locals.get(local as usize)? {
+                        self.write_reference(local, operands)?;
+                    }
+                    record!(access(local, true));
+                    operands.cut_to(operands.height - usize::from(opcode == LOCAL_SET))
+                }
+                Class::I32Const => cursor.skip_i32().and(operands.push(I32))?,
+                Class::I64Const => cursor.skip_i64().and(operands.push(I64))?,
+                Class::Load => {
+                    let (ty, size) = ACCESSES[usize::from(opcode)];
+                    operands.pop(self.memory_operand(&mut cursor, size)?)?.push(ty)?
+                }
+                Class::Store => {
+                    let (ty, size) = ACCESSES[usize::from(opcode)];
+                    operands.pop(ty)?.pop(self.memory_operand(&mut cursor, size)?)?
+                }
+                Class::Binary => {
+                    let (operand, result) = NUMERIC[usize::from(opcode)];
+                    operands.pop(operand)?.pop(operand)?.push(result)?
+                }
+                Class::SignExtension if !self.features.sign_extension() => return None,
+                Class::Unary | Class::SignExtension => {
+                    let (operand, result) = NUMERIC[usize::from(opcode)];
+                    operands.pop(operand)?.push(result)?
+                }
+                Class::GlobalGet => operands.push(types.globals.get(cursor.u32()? as usize)?.ty)?,
+                Class::GlobalSet => {
+                    let global = types.globals.get(cursor.u32()? as usize)?;
+                    operands.pop_as(global.ty, types).filter(|_| global.is_mutable)?
+                }
+                Class::Drop => operands.pop_any()?.0,
+                Class::Select => {
+                    let (rest, ty) = operands.pop(I32)?.pop_any()?;
+                    (rest.top()? == ty && ty.heap().is_none()).then_some(rest)?
+                }
+                Class::Call => {
+                    let after = self.call(self.function(cursor.u32()?)?, operands)?;
+                    record!(call(Then::Continue));
+                    after
+                }
+                Class::Block => {
+                    let after = self.open(FrameKind::Block, &mut cursor, operands)?;
+                    record!(open(FrameKind::Block));
+                    after
+                }
+                Class::If => {
+                    let after = self.open(FrameKind::If, &mut cursor, operands.pop(I32)?)?;
+                    record!(open(FrameKind::If));
+                    after
+                }
+                Class::End => {
+                    let after = self.close(operands)?;
+                    record!(close(0));
+                    if self.blocks.is_empty() {
+                        return cursor.peek().is_none().then_some(());
+                    }
+                    after
+                }
+                Class::BrIf => {
+                    let depth = cursor.u32()?;
+                    let after = self.may_branch(depth, operands.pop(I32)?)?;
+                    record!(branch(depth, Then::Continue));
+                    after
+                }
+                Class::Br => {
+                    let depth = cursor.u32()?;
+                    let after = self.stop(operands.pop_all(self.label(depth)?, types)?)?;
+                    record!(branch(depth, Then::Stop));
+                    after
+                }
+                Class::Simd => cursor.lend(|cursor| self.vector(cursor, operands))?,
+                Class::Gc => match cursor.byte()? {
+                    opcode @ (gc::BR_ON_CAST | gc::BR_ON_CAST_FAIL) => {
+                        let (after, depth) =
+                            cursor.lend(|cursor| self.cast_branch(opcode, cursor, operands))?;
+                        record!(branch(depth, Then::Continue));
+                        after
+                    }
+                    opcode => cursor.lend(|cursor| self.object(opcode, cursor, operands))?,
+                },
+                Class::Rare => {
+                    let after = cursor.lend(|cursor| self.rare(opcode, cursor, operands))?;
+                    if let Some(hints) = &mut hints {
+                        let immediates = &mut Reader::new(self.body, position + 1);
+                        record::rare_operator(hints.at(position, number), opcode, immediates);
+                    }
+                    after
+                }
+            };
+        }
+    }
+
+    #[inline(never)]
+    fn rare(&mut self, opcode: u8, cursor: &mut Cursor<'a>, operands: Operands<'a>) -> Step<'a> {
+        match opcode {
+            NOP => Some(operands),
+            F32_CONST => cursor.bytes::<4>().and(operands.push(F32)),
+            F64_CONST => cursor.bytes::<8>().and(operands.push(F64)),
+            UNREACHABLE..=CATCH_ALL | TRY_TABLE => self.control(opcode, cursor, operands),
+            MEMORY_SIZE => operands.push(self.memory(cursor)?),
+            MEMORY_GROW => self.memory(cursor).and_then(|pages| operands.pop(pages)?.push(pages)),
+            MISC_PREFIX => self.miscellaneous(cursor, operands),
+            ATOMIC_PREFIX => self.atomic(cursor, operands),
+            _ => self.reference(opcode, cursor, operands),
+        }
+    }
+
+    /// Writes the top operand to a local of a wider type, or to one that has no value yet. The
+    /// operand takes the local's type, as it does after a `local.tee`.
+    #[inline(never)]
+    fn write_reference(&mut self, local: u32, operands: Operands<'a>) -> Option<()> {
+        let ty = &mut self.locals[local as usize];
+        if ty.is_unset() {
+            *ty = ty.with_unset(false);
+            self.first_writes.push(local);
+        }
+        operands.pop_as(*ty, self.types)?.push(*ty).map(drop)
+    }
+
+    #[inline(always)]
+    pub fn function(&self, index: u32) -> Option<&'a Signature> {
+        self.types.signature(*self.module.functions.get(index as usize)?)
+    }
+
+    #[inline(always)]
+    pub fn call(&self, callee: &Signature, operands: Operands<'a>) -> Step<'a> {
+        operands.pop_all(&callee.params, self.types)?.push_all(&callee.results, self.types)
+    }
 }
