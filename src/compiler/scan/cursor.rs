@@ -6,17 +6,27 @@ use crate::compiler::reader::{CONTINUES, decode_leb128};
 /// The top bit of a signed number's last byte.
 const SIGN: u8 = 0x40;
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Cursor<'a> {
-    /// The rest of the body.
-    pub rest: &'a [u8],
+    /// Reading moves one pointer of an iterator, where it would change both halves of a slice.
+    bytes: std::slice::Iter<'a, u8>,
 }
 
 impl<'a> Cursor<'a> {
+    #[inline(always)]
+    pub fn new(body: &'a [u8]) -> Self {
+        Self { bytes: body.iter() }
+    }
+
+    #[inline(always)]
+    pub fn rest(&self) -> &'a [u8] {
+        self.bytes.as_slice()
+    }
+
     /// Lets a function that is not inlined read on, while this cursor stays in registers.
     #[inline(always)]
     pub fn lend<T>(&mut self, read: impl FnOnce(&mut Self) -> T) -> T {
-        let mut copy = *self;
+        let mut copy = self.clone();
         let result = read(&mut copy);
         *self = copy;
         result
@@ -24,12 +34,12 @@ impl<'a> Cursor<'a> {
 
     #[inline(always)]
     pub fn peek(&self) -> Option<u8> {
-        self.rest.first().copied()
+        self.bytes.clone().next().copied()
     }
 
     #[inline(always)]
     pub fn byte(&mut self) -> Option<u8> {
-        self.rest.split_off_first().copied()
+        self.bytes.next().copied()
     }
 
     /// Reads the next byte if it is `expected`.
@@ -40,8 +50,8 @@ impl<'a> Cursor<'a> {
 
     #[inline(always)]
     pub fn bytes<const N: usize>(&mut self) -> Option<&'a [u8; N]> {
-        let bytes;
-        (bytes, self.rest) = self.rest.split_first_chunk()?;
+        let bytes = self.rest().first_chunk()?;
+        self.bytes.nth(N - 1);
         Some(bytes)
     }
 
@@ -49,13 +59,13 @@ impl<'a> Cursor<'a> {
     /// so many bytes has bits to spare, which `is_last_byte` checks.
     #[inline(always)]
     fn skip_number(&mut self, longest: usize, is_last_byte: impl Fn(u8) -> bool) -> Option<u32> {
-        let word = match self.rest.first_chunk() {
+        let word = match self.rest().first_chunk() {
             Some(&bytes) => u32::from_le_bytes(bytes),
-            None => last_word(self.rest),
+            None => last_word(self.rest()),
         };
         let last_bytes = !word & u32::from_le_bytes([CONTINUES; 4]);
         if last_bytes != 0 {
-            self.rest = self.rest.get(last_bytes.trailing_zeros() as usize / 8 + 1..)?;
+            self.bytes.nth(last_bytes.trailing_zeros() as usize / 8)?;
             return Some(word);
         }
         self.bytes::<4>()?;
@@ -88,7 +98,7 @@ impl<'a> Cursor<'a> {
 
     #[inline(always)]
     pub fn u32(&mut self) -> Option<u32> {
-        let start = self.rest;
+        let start = self.clone();
         let first = self.byte()?;
         if first < CONTINUES {
             return Some(first.into());
@@ -97,17 +107,17 @@ impl<'a> Cursor<'a> {
         if second < CONTINUES {
             return Some(u32::from(first & !CONTINUES) | u32::from(second) << 7);
         }
-        self.rest = start;
+        let fifth = start.rest().get(4).copied().unwrap_or(0);
+        *self = start;
         let word = self.skip_u32()?;
-        let fifth = start.get(4).copied().unwrap_or(0);
         Some(decode_leb128(u64::from(fifth) << 32 | u64::from(word)) as u32)
     }
 
     /// A type's index where a type may stand too, and so is written as a signed number.
     #[inline(always)]
     pub fn signed_index(&mut self) -> Option<u32> {
-        let start = self.rest;
-        self.u32().filter(|_| start[start.len() - self.rest.len() - 1] & SIGN == 0)
+        let start = self.rest();
+        self.u32().filter(|_| start[start.len() - self.rest().len() - 1] & SIGN == 0)
     }
 }
 

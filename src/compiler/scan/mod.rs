@@ -39,7 +39,7 @@ pub struct Validation<'a> {
 
 /// How many locals a body declares. It need not be valid: the count stops where it is malformed.
 pub fn count_locals(body: &[u8]) -> u64 {
-    let mut cursor = Cursor { rest: body };
+    let mut cursor = Cursor::new(body);
     let groups = 0..cursor.u32().unwrap_or(0);
     let counts = groups.map_while(|_| {
         let count = cursor.u32()?;

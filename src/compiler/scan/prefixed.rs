@@ -20,7 +20,7 @@ impl<'a> Shortcut<'a> {
     /// Reads the immediates of an access of `1 << size` bytes, and gives the type of its address.
     #[inline(always)]
     pub fn memory_operand(&self, cursor: &mut Cursor<'a>, size: u8) -> Option<Type> {
-        let start = *cursor;
+        let start = cursor.clone();
         if cursor.byte()? <= size && cursor.skip_u32().is_some() {
             return Some(self.address);
         }

@@ -103,7 +103,7 @@ impl Buffers {
             blocks,
             first_writes,
         };
-        let mut cursor = Cursor { rest: shortcut.body };
+        let mut cursor = Cursor::new(shortcut.body);
         locals.clear();
         locals.extend_from_slice(types.members(&params));
         for _ in 0..cursor.u32()? {
@@ -125,15 +125,16 @@ impl<'a> Shortcut<'a> {
         mut operands: Operands<'a>,
         mut hints: Option<&mut Hints>,
     ) -> Option<()> {
-        let (types, mut number) = (self.types, 0);
+        let (body, types, mut number) = (self.body, self.types, 0);
         loop {
-            let position = (self.body.len() - cursor.rest.len()) as u32;
+            let start = cursor.rest().as_ptr();
+            let position = || (start.addr() - body.as_ptr().addr()) as u32;
             number += 1;
             // Called once the operator is known to be valid.
             macro_rules! record {
                 (access $arguments:tt) => { if let Some(hints) = &mut hints { hints.access $arguments } };
                 ($($call:tt)*) => {
-                    if let Some(hints) = &mut hints { hints.at(position, number).$($call)* }
+                    if let Some(hints) = &mut hints { hints.at(position(), number).$($call)* }
                 };
             }
             let opcode = cursor.byte()?;
@@ -229,8 +230,8 @@ impl<'a> Shortcut<'a> {
                 Class::Rare => {
                     let after = cursor.lend(|cursor| self.rare(opcode, cursor, operands))?;
                     if let Some(hints) = &mut hints {
-                        let immediates = &mut Reader::new(self.body, position + 1);
-                        record::rare_operator(hints.at(position, number), opcode, immediates);
+                        let immediates = &mut Reader::new(body, position() + 1);
+                        record::rare_operator(hints.at(position(), number), opcode, immediates);
                     }
                     after
                 }
