@@ -19,7 +19,7 @@ use super::operators::{compare_verdicts, compare_verdicts_of};
 use super::sections;
 
 const OPERATORS: usize = 8;
-const VARIANTS: usize = 10;
+const VARIANTS: usize = 8;
 const ATTEMPTS: usize = 40;
 const MOST_OPERANDS: usize = 5;
 
@@ -266,6 +266,11 @@ pub fn check(choices: &mut Choices<'_>) {
         compare_verdicts(&wasm);
         for (engine, features) in NARROW_ENGINES.iter().filter(|_| !is_rich) {
             compare_verdicts_of(&[engine], *features, &wasm);
+        }
+        // The last immediate is often an index or a lane, and these are just past their ends.
+        for last in [1, 2, 3, 4, 8, 16, 32] {
+            let edited = body.with(|body| *body.operator.last_mut().unwrap() = last);
+            compare_verdicts_of(&[Mode::with(&["lazy"]).engine()], FEATURES, &host.module(&edited));
         }
         for _ in 0..VARIANTS {
             compare_verdicts(&host.module(&body.with(|body| host.edit(body, choices))));
