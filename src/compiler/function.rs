@@ -8,7 +8,7 @@ use super::frame::Slot;
 use super::hints::{Access, Hints, Outlook, Run};
 use super::metering::Meter;
 use super::reader::Reader;
-use super::simd::{ConstantLocal, SimdAssembler};
+use super::simd::{KnownVectors, SimdAssembler};
 use super::values::{ResultHint, Values};
 use super::*;
 use crate::vm::{CodeSettings, ModuleInfo, NONE, TrapCode, ValueKind};
@@ -56,7 +56,7 @@ impl Workspace {
                     outlook: Outlook::default(),
                 },
                 meter: Meter::new(&settings, hints),
-                constant_locals: Vec::new(),
+                vectors: KnownVectors::default(),
                 is_reachable: true,
                 context_slot: Slot::NONE,
                 first_memory_is_guarded: (job.module.memories.first())
@@ -93,7 +93,7 @@ pub struct FunctionCompiler<'a, M> {
     pub settings: CodeSettings,
     pub run: CurrentRun<'a>,
     pub meter: Meter,
-    pub constant_locals: Vec<ConstantLocal>,
+    pub vectors: KnownVectors,
     pub is_reachable: bool,
     /// Where a function with handlers keeps its context, which an exception does not restore.
     pub context_slot: Slot,

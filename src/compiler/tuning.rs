@@ -50,6 +50,10 @@ pub const OPERATORS_TO_CONSUMER: usize = 24;
 /// How far to look into a loop for the classes of its vector locals. Both bounds keep time linear.
 pub const OPERATORS_INTO_LOOP: usize = 256;
 
+/// How far to look for the multiplication of a vector whose lanes are narrow. Only the other factor
+/// comes between.
+pub const OPERATORS_TO_MULTIPLICATION: usize = 12;
+
 /// How many locals are remembered to hold a vector constant. An operand is compared with each.
 pub const CONSTANT_LOCALS: usize = 16;
 

@@ -296,6 +296,22 @@ fn masks_and_indices_give_the_same_to_the_next_operator_as_to_a_later_one() {
 }
 
 #[test]
+fn factors_lose_their_upper_halves_only_if_those_are_zero() {
+    let factors = [
+        "(local.get $c)",
+        "(i64x2.shr_u (local.get $a) (i32.const 32))",
+        "(local.tee $c (i64x2.shr_u (local.get $b) (i32.const 33)))",
+        "(i64x2.shr_u (local.get $a) (i32.const 31))",
+        "(v128.and (local.get $b) (v128.const i32x4 -1 0 -1 0))",
+        "(v128.and (local.get $b) (v128.const i32x4 -1 0 -1 1))",
+        "(v128.not (i64x2.shr_u (local.get $a) (i32.const 32)))",
+        "(i64x2.add (i64x2.shr_u (local.get $a) (i32.const 32)) (local.get $b))",
+    ];
+    let product = |a, b| (format!("(i64x2.mul {a} {b})"), apart("i64x2.mul", &[a, b]));
+    assert_same(&factors.map(|a| factors.map(|b| product(a, b))).concat());
+}
+
+#[test]
 fn a_local_stands_for_a_constant_only_where_it_must_hold_it() {
     let set = format!("(local.set $b {})", constant(0x0102_0304));
     let read = "(local.set $a (i8x16.swizzle (local.get $a) (local.get $b)))";

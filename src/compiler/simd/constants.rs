@@ -35,7 +35,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         while !next_write.writes() {
             next_write = self.hints.accesses[next_write.index() as usize].next;
         }
-        let known = &mut self.constant_locals;
+        let known = &mut self.vectors.constants;
         known.retain(|constant| constant.local != local);
         if known.len() == tuning::CONSTANT_LOCALS {
             known.remove(0);
@@ -45,7 +45,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
 
     /// The top vector's bits, if it has been read from a local that holds a constant.
     pub(super) fn peek_vector_constant(&self) -> Option<u128> {
-        let constant = self.constant_locals.iter().find(|c| self.values.top_is_local(c.local))?;
+        let constant = self.vectors.constants.iter().find(|c| self.values.top_is_local(c.local))?;
         let accesses_passed = self.hints.accesses.len() - self.run.accesses.len();
         let inner_block = self.blocks.open.get(constant.depth + 1);
         let holds = self.reader.position() <= constant.end

@@ -197,6 +197,8 @@ pub enum LaneBinary {
     Sub,
     /// Not of bytes.
     Mul,
+    /// No operator: a `Mul` of eight bytes whose factors are known to be below 2^32.
+    NarrowMul,
     /// Of one or two bytes, like `SubSaturating` and `Average`.
     AddSaturating(Sign),
     SubSaturating(Sign),

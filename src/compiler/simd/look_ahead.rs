@@ -4,9 +4,9 @@
 
 use super::*;
 use crate::compiler::function::FunctionCompiler;
-use crate::compiler::opcode::{I32_CONST, LOCAL_GET, LOCAL_TEE, SIMD_PREFIX};
+use crate::compiler::opcode::{I32_ADD, I32_CONST, LOCAL_GET, LOCAL_TEE, SIMD_PREFIX};
 use crate::compiler::reader::Reader;
-use crate::compiler::{LiftoffRegister, Shift, Size};
+use crate::compiler::{LiftoffRegister, Shift, Size, tuning};
 
 /// What an operator's result is sure to be, whatever its sources were.
 #[derive(Clone, Copy)]
@@ -15,6 +15,8 @@ pub enum Known {
     Mask(Shape),
     /// Each byte is below 16 or has its top bit set, so every kind of swizzle agrees on it.
     Indices,
+    /// Each lane of eight bytes is below 2^32.
+    Narrow,
 }
 
 impl Known {
@@ -24,7 +26,12 @@ impl Known {
             (VectorBinary::IntCompare(_, size), _) => Some(Self::Mask(Shape::Int(size))),
             (VectorBinary::FloatCompare(_, width), _) => Some(Self::Mask(Shape::Float(width))),
             (VectorBinary::Bitwise(Bitwise::And), VectorOperand::Constant(bits)) => {
-                (bits & splat_bits(Size::B1, 0x70) == 0).then_some(Self::Indices)
+                let clears = |size, lane| bits & splat_bits(size, lane) == 0;
+                if clears(Size::B1, 0x70) {
+                    Some(Self::Indices)
+                } else {
+                    clears(Size::B8, u64::MAX << 32).then_some(Self::Narrow)
+                }
             }
             _ => None,
         }
@@ -33,6 +40,7 @@ impl Known {
     pub fn of_shift(op: (Shift, Size), count: i32) -> Option<Self> {
         match op {
             (Shift::RightUnsigned, Size::B1) if count >= 4 => Some(Self::Indices),
+            (Shift::RightUnsigned, Size::B8) if count >= 32 => Some(Self::Narrow),
             (Shift::RightSigned, size) if count == lane_bits(size) - 1 => {
                 Some(Self::Mask(Shape::Int(size)))
             }
@@ -50,6 +58,33 @@ fn simd_operator(ahead: &mut Reader<'_>) -> Option<SimdOp> {
 #[inline]
 fn access(ahead: &mut Reader<'_>, opcode: u8) -> Option<u32> {
     ahead.take(opcode).then(|| ahead.u32())
+}
+
+/// Where the `i64x2.mul` ends that has the top vector as its first factor, if one comes soon.
+fn end_of_multiplication(mut ahead: Reader<'_>) -> Option<u32> {
+    let mut above = 0usize;
+    for _ in 0..tuning::OPERATORS_TO_MULTIPLICATION {
+        let pops = match ahead.next_opcode()? {
+            opcode @ (LOCAL_GET | LOCAL_TEE | I32_CONST) => {
+                ahead.skip_number();
+                above += usize::from(opcode != LOCAL_TEE);
+                continue;
+            }
+            I32_ADD => 2,
+            SIMD_PREFIX => match SimdOp::read(&mut ahead) {
+                SimdOp::Binary(VectorBinary::Int(LaneBinary::Mul, Size::B8)) if above == 1 => {
+                    return Some(ahead.position());
+                }
+                SimdOp::Constant(_) => 0,
+                SimdOp::Load(..) | SimdOp::Unary(_) => 1,
+                SimdOp::Shift(..) | SimdOp::Shuffle(_) | SimdOp::Binary(_) => 2,
+                _ => return None,
+            },
+            _ => return None,
+        };
+        above = above.checked_sub(pops)? + 1;
+    }
+    None
 }
 
 impl<M: SimdAssembler> FunctionCompiler<'_, M> {
@@ -94,6 +129,17 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
                 SimdOp::Ternary(RelaxedSelect(if is_float { shape.size() } else { Size::B1 }))
             }
             (Known::Mask(_), Some(op @ SimdOp::Reduce(_))) => op,
+            (Known::Narrow, Some(SimdOp::Binary(VectorBinary::Int(LaneBinary::Mul, Size::B8))))
+                if ahead.position() == self.vectors.narrow_first_factor =>
+            {
+                SimdOp::Binary(VectorBinary::Int(LaneBinary::NarrowMul, Size::B8))
+            }
+            (Known::Narrow, _) => {
+                if let Some(end) = end_of_multiplication(self.reader.clone()) {
+                    self.vectors.narrow_first_factor = end;
+                }
+                return;
+            }
             _ => return,
         };
         self.values.unlock_all();

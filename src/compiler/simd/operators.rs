@@ -114,12 +114,17 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         reads_two && self.masm.takes_operand(op, rhs)
     }
 
-    /// Pops the top vector if the operator had better have it as a constant or in its slot.
+    /// A quick test, which most operands fail.
     #[inline]
+    fn may_stay_as_it_is(&self) -> bool {
+        self.values.state.top().register().is_none() || !self.vectors.constants.is_empty()
+    }
+
+    /// Pops the top vector if the operator had better have it as a constant or in its slot.
     fn pop_as_it_is(&mut self, op: &SimdOp) -> Option<VectorOperand> {
         let is_taken = |operand: &VectorOperand| self.masm.takes_operand(op, *operand);
         let mut operand = None;
-        if !self.constant_locals.is_empty() && self.masm.gains_from_constant(op) {
+        if self.masm.gains_from_constant(op) {
             operand = self.peek_vector_constant().map(VectorOperand::Constant).filter(is_taken);
         }
         let in_slot = || self.values.peek_vector_slot(self.masm.registers().v128);
@@ -130,12 +135,15 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
 
     /// A binary operator, or a shuffle that reads both vectors.
     fn on_two_vectors(&mut self, op: &SimdOp) -> Option<Known> {
-        if let Some(rhs) = self.pop_as_it_is(op) {
+        if self.may_stay_as_it_is()
+            && let Some(rhs) = self.pop_as_it_is(op)
+        {
             let [lhs] = self.pop_vectors(op);
             return self.apply(op, lhs, rhs);
         }
         let [rhs] = self.pop_vectors(op);
-        if let Some(swapped) = &op.swapped()
+        if self.may_stay_as_it_is()
+            && let Some(swapped) = &op.swapped()
             && let Some(lhs) = self.pop_as_it_is(swapped)
         {
             return self.apply(swapped, rhs, lhs);

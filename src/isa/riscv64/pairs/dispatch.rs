@@ -46,7 +46,7 @@ impl Assembler<'_> {
                 }
                 Average => self.packed_average(size, dst, sources),
                 Min(sign) | Max(sign) => self.packed_extremum((op, sign), size, dst, sources),
-                Mul => self.pair_mul(size, dst, sources),
+                Mul | NarrowMul => self.pair_mul(size, dst, sources),
                 MulQ15 | RelaxedMulQ15 => self.pair_mul_q15(dst, sources),
                 Narrow(sign) => self.pair_narrow(sign, size, dst, sources),
                 ExtendMul(which, sign) => self.pair_extend_mul((which, sign), size, dst, sources),

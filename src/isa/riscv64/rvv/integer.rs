@@ -131,7 +131,7 @@ impl Assembler<'_> {
         let instruction = match op {
             LaneBinary::Add => VADD_VV,
             LaneBinary::Sub => VSUB_VV,
-            LaneBinary::Mul => VMUL_VV,
+            LaneBinary::Mul | LaneBinary::NarrowMul => VMUL_VV,
             LaneBinary::AddSaturating(sign) => by_sign(sign, VSADD_VV, VSADDU_VV),
             LaneBinary::SubSaturating(sign) => by_sign(sign, VSSUB_VV, VSSUBU_VV),
             LaneBinary::Min(sign) => by_sign(sign, VMIN_VV, VMINU_VV),

@@ -14,6 +14,7 @@ pub fn single_instruction(op: LaneBinary, size: Size) -> Option<Opcode> {
         (LaneBinary::Sub, _) => PSUB.of(size),
         (LaneBinary::Mul, B2) => PMULLW,
         (LaneBinary::Mul, B4) => PMULLD,
+        (LaneBinary::NarrowMul, _) => PMULUDQ,
         (LaneBinary::AddSaturating(sign), _) => PADDS.of(sign, size).commutative(),
         (LaneBinary::SubSaturating(sign), _) => PSUBS.of(sign, size),
         (LaneBinary::Average, _) => PAVG.of(size).commutative(),

@@ -119,7 +119,7 @@ impl SimdAssembler for Assembler<'_> {
         }
     }
 
-    /// An `and` gains if a swizzle follows it.
+    /// An `and` gains if a swizzle or a multiplication follows it.
     #[inline]
     fn gains_from_constant(&self, op: &SimdOp) -> bool {
         matches!(
