@@ -124,6 +124,9 @@ const DECLARATIONS: &str = r#"
 
 const SIMD_DECLARATIONS: &str = r#"
     (global $vector (mut v128) (v128.const i32x4 1 2 3 4))
+    (global $is_odd (mut i32) (i32.const 0))
+    (func $alternate (result i32)
+      (global.set $is_odd (i32.eqz (global.get $is_odd))) (global.get $is_odd))
     (func $lanes (export "vector") (result i64 i64)
       (i64x2.extract_lane 0 (global.get $vector)) (i64x2.extract_lane 1 (global.get $vector)))"#;
 

@@ -51,7 +51,7 @@ impl Generator<'_, '_> {
         }
         shifts.rotate_left(self.choices.below(2));
         let join = self.choices.pick(&["v128.or", "v128.xor", "i32x4.add", "i8x16.sub"]);
-        self.expression(Type::V128);
+        self.expand("BYTES");
         emit!(self, "(local.tee $held) ({shape}.{} (i32.const {count}))", shifts[0]);
         emit!(self, "({other_shape}.{} {other} (i32.const {rest})) ({join})", shifts[1]);
     }

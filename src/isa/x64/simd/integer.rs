@@ -209,7 +209,8 @@ impl Assembler<'_> {
             (Reduction::AllTrue(size), _) => (Some(size), IntCompare::Eq, 0),
         };
         if let Some(size) = zeros_of {
-            self.with_lanes(PCMPEQ.of(size), T, src, ZEROS);
+            self.load_vector_constant(T, 0);
+            self.vector(PCMPEQ.of(size), T, T, src);
         }
         self.vector_unary(PMOVMSKB, temp.0, if zeros_of.is_some() { T } else { src });
         Condition::int(compare, Width::W32, temp, Operand::Immediate(bits))
