@@ -1,6 +1,6 @@
 //! What instructions work on: addresses, operands, conditions and labels.
 
-use super::{FloatCompare, Fpr, Gpr, IntCompare, Size, Width};
+use super::{FloatCompare, Fpr, Gpr, IntCompare, LiftoffRegister, Size, Width};
 
 /// `base + (index << shift) + offset`, computed in 64 bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,6 +54,15 @@ pub enum Condition {
     Mask { is_zero: bool, width: Width, lhs: Gpr, rhs: Operand },
     /// Whether the comparison holds, or does not. No comparison holds for a NaN.
     Float { compare: FloatCompare, holds: bool, width: Width, lhs: Fpr, rhs: Fpr },
+    /// Whether the test holds for a v128, or does not.
+    Lanes { test: LaneTest, holds: bool, value: LiftoffRegister },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LaneTest {
+    AnyTrue,
+    /// No lane of this size is zero.
+    AllTrue(Size),
 }
 
 impl Condition {
@@ -71,7 +80,9 @@ impl Condition {
     pub fn negated(mut self) -> Self {
         match &mut self {
             Self::Int { compare, .. } => *compare = compare.negated(),
-            Self::Mask { is_zero: flag, .. } | Self::Float { holds: flag, .. } => *flag = !*flag,
+            Self::Mask { is_zero: flag, .. }
+            | Self::Float { holds: flag, .. }
+            | Self::Lanes { holds: flag, .. } => *flag = !*flag,
         }
         self
     }

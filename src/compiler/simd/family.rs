@@ -5,7 +5,7 @@
 //! of the same name, or as anything else that the specification lists for it.
 
 use crate::compiler::reader::MemoryOperand;
-use crate::compiler::{FloatUnary, IntCompare, Shift, Sign, Size, Width};
+use crate::compiler::{FloatUnary, IntCompare, LaneTest, Shift, Sign, Size, Width};
 use crate::vm::ValueKind;
 
 /// A SIMD operator, by family.
@@ -26,7 +26,8 @@ pub enum SimdOp {
     Ternary(VectorTernary),
     /// No operator is a rotation, but three together may be.
     Shift(Shift, Size),
-    Reduce(Reduction),
+    Test(LaneTest),
+    Bitmask(Size),
 }
 
 impl SimdOp {
@@ -34,9 +35,11 @@ impl SimdOp {
     pub const fn vector_arity(&self) -> (usize, bool) {
         match self {
             Self::Constant(_) | Self::Load(..) | Self::Splat(_) => (0, true),
-            Self::Store(_) | Self::StoreLane(..) | Self::ExtractLane(..) | Self::Reduce(_) => {
-                (1, false)
-            }
+            Self::Store(_)
+            | Self::StoreLane(..)
+            | Self::ExtractLane(..)
+            | Self::Test(_)
+            | Self::Bitmask(_) => (1, false),
             Self::LoadLane(..) | Self::ReplaceLane(..) | Self::Unary(_) | Self::Shift(..) => {
                 (1, true)
             }
@@ -256,14 +259,6 @@ pub enum VectorTernary {
     NegMulAdd(Width),
     /// The two-byte [`LaneBinary::Dot`] of `a` and `b`, added pairwise and then to `c`'s i32 lanes.
     DotAdd,
-}
-
-/// From a vector to an i32.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Reduction {
-    AnyTrue,
-    AllTrue(Size),
-    Bitmask(Size),
 }
 
 /// The vector with the low bytes of `lane` in every lane.

@@ -128,7 +128,6 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
                 let is_float = matches!(shape, Shape::Float(_));
                 SimdOp::Ternary(RelaxedSelect(if is_float { shape.size() } else { Size::B1 }))
             }
-            (Known::Mask(_), Some(op @ SimdOp::Reduce(_))) => op,
             (Known::Narrow, Some(SimdOp::Binary(VectorBinary::Int(LaneBinary::Mul, Size::B8))))
                 if ahead.position() == self.vectors.narrow_first_factor =>
             {
@@ -149,10 +148,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
             self.values.unlock_all();
         }
         self.reader = ahead;
-        match (op, known) {
-            (SimdOp::Reduce(op), Known::Mask(shape)) => self.reduce(op, Some(shape.size())),
-            _ => self.simd_operator(&op),
-        }
+        self.simd_operator(&op);
     }
 
     /// After a shift of `src` by a constant, passes over the opposite shift of the same vector and

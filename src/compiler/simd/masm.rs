@@ -5,8 +5,7 @@
 
 use super::family::*;
 use crate::compiler::{
-    Address, Allocator, Condition, Gpr, LiftoffRegister, MacroAssembler, Operand, RegClass, Shift,
-    Sign, Size,
+    Address, Allocator, Gpr, LiftoffRegister, MacroAssembler, Operand, RegClass, Shift, Sign, Size,
 };
 
 /// The second input of a binary operation or a shuffle. It is in a register unless the back end
@@ -139,21 +138,5 @@ pub trait SimdAssembler: MacroAssembler {
         allocator: &mut impl Allocator<Self>,
     );
 
-    fn simd_reduce(
-        &mut self,
-        op: Reduction,
-        dst: Gpr,
-        src: LiftoffRegister,
-        allocator: &mut impl Allocator<Self>,
-    );
-
-    /// The condition that the reduction is not zero, which may name `temp`. With `mask`, each lane of
-    /// that size is all ones or all zeros.
-    fn simd_test(
-        &mut self,
-        op: Reduction,
-        mask: Option<Size>,
-        temp: Gpr,
-        src: LiftoffRegister,
-    ) -> Condition;
+    fn simd_bitmask(&mut self, size: Size, dst: Gpr, src: LiftoffRegister);
 }

@@ -91,7 +91,16 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
             }
             SimdOp::Ternary(ternary) => self.vector_ternary(ternary),
             SimdOp::Shift(shift, size) => self.vector_shift(shift, size),
-            SimdOp::Reduce(reduction) => self.reduce(reduction, None),
+            SimdOp::Test(test) => {
+                let [value] = self.pop_vectors(op);
+                self.consume(Condition::Lanes { test, holds: true, value });
+            }
+            SimdOp::Bitmask(size) => {
+                let [src] = self.pop_vectors(op);
+                let dst = self.result_gp(None);
+                self.masm.simd_bitmask(size, dst, src);
+                self.values.push(I32, dst);
+            }
         }
     }
 
@@ -191,18 +200,6 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         self.masm.simd_shift((shift, size), dst, src, count, self.values);
         self.values.push(V128, dst);
         self.fuse_known(known);
-    }
-
-    /// With `mask`, each lane of that size is all ones or all zeros.
-    pub(super) fn reduce(&mut self, op: Reduction, mask: Option<Size>) {
-        let [src] = self.pop_vectors(&SimdOp::Reduce(op));
-        let dst = self.result_gp(None);
-        if self.is_tested_next() {
-            let condition = self.masm.simd_test(op, mask, dst, src);
-            return self.consume(condition);
-        }
-        self.masm.simd_reduce(op, dst, src, self.values);
-        self.values.push(I32, dst);
     }
 
     fn vector_ternary(&mut self, ternary: VectorTernary) {

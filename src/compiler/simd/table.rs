@@ -7,7 +7,7 @@ use super::family::*;
 use crate::compiler::Sign::*;
 use crate::compiler::Size::*;
 use crate::compiler::Width::*;
-use crate::compiler::{FloatUnary, IntCompare, Rounding, Shift};
+use crate::compiler::{FloatUnary, IntCompare, LaneTest, Rounding, Shift};
 
 impl SimdOp {
     /// The operator's family, or `None` if it is not a SIMD operator.
@@ -87,7 +87,7 @@ impl SimdOp {
             Op::V128Or => Self::Binary(VectorBinary::Bitwise(Bitwise::Or)),
             Op::V128Xor => Self::Binary(VectorBinary::Bitwise(Bitwise::Xor)),
             Op::V128Bitselect => Self::Ternary(VectorTernary::Select),
-            Op::V128AnyTrue => Self::Reduce(Reduction::AnyTrue),
+            Op::V128AnyTrue => Self::Test(LaneTest::AnyTrue),
 
             Op::I8x16Eq => int_compare(IntCompare::Eq, B1),
             Op::I8x16Ne => int_compare(IntCompare::Ne, B1),
@@ -102,8 +102,8 @@ impl SimdOp {
             Op::I8x16Abs => int_unary(LaneUnary::Abs, B1),
             Op::I8x16Neg => int_unary(LaneUnary::Neg, B1),
             Op::I8x16Popcnt => int_unary(LaneUnary::CountOnes, B1),
-            Op::I8x16AllTrue => Self::Reduce(Reduction::AllTrue(B1)),
-            Op::I8x16Bitmask => Self::Reduce(Reduction::Bitmask(B1)),
+            Op::I8x16AllTrue => Self::Test(LaneTest::AllTrue(B1)),
+            Op::I8x16Bitmask => Self::Bitmask(B1),
             Op::I8x16NarrowI16x8S => int(LaneBinary::Narrow(Signed), B1),
             Op::I8x16NarrowI16x8U => int(LaneBinary::Narrow(Unsigned), B1),
             Op::I8x16Shl => Self::Shift(Shift::Left, B1),
@@ -136,8 +136,8 @@ impl SimdOp {
             Op::I16x8Abs => int_unary(LaneUnary::Abs, B2),
             Op::I16x8Neg => int_unary(LaneUnary::Neg, B2),
             Op::I16x8Q15MulrSatS => int(LaneBinary::MulQ15, B2),
-            Op::I16x8AllTrue => Self::Reduce(Reduction::AllTrue(B2)),
-            Op::I16x8Bitmask => Self::Reduce(Reduction::Bitmask(B2)),
+            Op::I16x8AllTrue => Self::Test(LaneTest::AllTrue(B2)),
+            Op::I16x8Bitmask => Self::Bitmask(B2),
             Op::I16x8NarrowI32x4S => int(LaneBinary::Narrow(Signed), B2),
             Op::I16x8NarrowI32x4U => int(LaneBinary::Narrow(Unsigned), B2),
             Op::I16x8ExtendLowI8x16S => int_unary(LaneUnary::Extend(Low, Signed), B2),
@@ -178,8 +178,8 @@ impl SimdOp {
             Op::I32x4ExtAddPairwiseI16x8U => int_unary(LaneUnary::AddPairwise(Unsigned), B4),
             Op::I32x4Abs => int_unary(LaneUnary::Abs, B4),
             Op::I32x4Neg => int_unary(LaneUnary::Neg, B4),
-            Op::I32x4AllTrue => Self::Reduce(Reduction::AllTrue(B4)),
-            Op::I32x4Bitmask => Self::Reduce(Reduction::Bitmask(B4)),
+            Op::I32x4AllTrue => Self::Test(LaneTest::AllTrue(B4)),
+            Op::I32x4Bitmask => Self::Bitmask(B4),
             Op::I32x4ExtendLowI16x8S => int_unary(LaneUnary::Extend(Low, Signed), B4),
             Op::I32x4ExtendHighI16x8S => int_unary(LaneUnary::Extend(High, Signed), B4),
             Op::I32x4ExtendLowI16x8U => int_unary(LaneUnary::Extend(Low, Unsigned), B4),
@@ -212,8 +212,8 @@ impl SimdOp {
             Op::I64x2GeS => int_compare(IntCompare::GeS, B8),
             Op::I64x2Abs => int_unary(LaneUnary::Abs, B8),
             Op::I64x2Neg => int_unary(LaneUnary::Neg, B8),
-            Op::I64x2AllTrue => Self::Reduce(Reduction::AllTrue(B8)),
-            Op::I64x2Bitmask => Self::Reduce(Reduction::Bitmask(B8)),
+            Op::I64x2AllTrue => Self::Test(LaneTest::AllTrue(B8)),
+            Op::I64x2Bitmask => Self::Bitmask(B8),
             Op::I64x2ExtendLowI32x4S => int_unary(LaneUnary::Extend(Low, Signed), B8),
             Op::I64x2ExtendHighI32x4S => int_unary(LaneUnary::Extend(High, Signed), B8),
             Op::I64x2ExtendLowI32x4U => int_unary(LaneUnary::Extend(Low, Unsigned), B8),

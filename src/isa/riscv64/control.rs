@@ -58,6 +58,9 @@ impl Assembler<'_> {
                 self.compare_floats(compare, width, SCRATCH, [lhs, rhs]);
                 zero_test(!holds, SCRATCH)
             }
+            Condition::Lanes { test, holds, value } => {
+                zero_test(self.test_lanes(test, SCRATCH, value).holds_if_zero == holds, SCRATCH)
+            }
         }
     }
 
@@ -93,6 +96,10 @@ impl Assembler<'_> {
             Condition::Float { compare, holds, width, lhs, rhs } => {
                 self.compare_floats(compare, width, dst, [lhs, rhs]);
                 return boolean(!holds);
+            }
+            Condition::Lanes { test, holds, value } => {
+                let truth = self.test_lanes(test, dst, value);
+                return Truth { holds_if_zero: truth.holds_if_zero == holds, ..truth };
             }
         };
         use IntCompare::*;
@@ -216,11 +223,11 @@ impl Assembler<'_> {
 
 /// A condition that depends on whether one register is zero.
 #[derive(Clone, Copy)]
-struct Truth {
-    value: Gpr,
-    holds_if_zero: bool,
+pub(super) struct Truth {
+    pub value: Gpr,
+    pub holds_if_zero: bool,
     /// Whether the register is 0 or 1.
-    is_boolean: bool,
+    pub is_boolean: bool,
 }
 
 /// The instruction of Zbb that selects between the two values that are compared, if there is one.

@@ -1,11 +1,11 @@
 //! Hands each family of SIMD operators to the vector extension, or else to register pairs.
 
+use super::control::Truth;
 use super::pairs::{self, Arithmetic};
 use super::{Assembler, Features};
 use crate::compiler::simd::*;
 use crate::compiler::{
-    Address, Allocator, Condition, Gpr, LiftoffRegister, Operand, RegClass, Shift, Sign, Size,
-    Width,
+    Address, Allocator, Gpr, LaneTest, LiftoffRegister, Operand, RegClass, Shift, Sign, Size,
 };
 
 impl SimdAssembler for Assembler<'_> {
@@ -175,37 +175,27 @@ impl SimdAssembler for Assembler<'_> {
         self.rvv_shift(op, dst.vec(), src.vec(), count);
     }
 
-    fn simd_reduce(
-        &mut self,
-        op: Reduction,
-        dst: Gpr,
-        src: LiftoffRegister,
-        _: &mut impl Allocator<Self>,
-    ) {
+    fn simd_bitmask(&mut self, size: Size, dst: Gpr, src: LiftoffRegister) {
         if !self.has(Features::V) {
-            return self.pair_reduce(op, dst, src);
+            return self.packed_bitmask(size, dst, src.gp_pair());
         }
-        self.rvv_reduce(op, dst, src.vec());
+        self.rvv_bitmask(size, dst, src.vec());
     }
+}
 
-    fn simd_test(
-        &mut self,
-        op: Reduction,
-        _: Option<Size>,
-        temp: Gpr,
-        src: LiftoffRegister,
-    ) -> Condition {
-        let is_zero = Condition::is_zero(Width::W64, temp);
-        match (op, self.has(Features::V)) {
-            (Reduction::Bitmask(_), true) => self.rvv_reduce(op, temp, src.vec()),
-            (Reduction::AnyTrue, true) => self.count_nonzero_lanes(temp, src.vec()),
-            (Reduction::AllTrue(size), true) => {
-                self.count_zero_lanes(size, temp, src.vec());
-                return is_zero;
-            }
-            (Reduction::AnyTrue, false) => self.merge_halves(temp, src),
-            (_, false) => self.pair_reduce(op, temp, src),
+impl Assembler<'_> {
+    /// `dst` may be a scratch register.
+    pub(super) fn test_lanes(&mut self, test: LaneTest, dst: Gpr, src: LiftoffRegister) -> Truth {
+        let (is_all, has_vectors) = (test != LaneTest::AnyTrue, self.has(Features::V));
+        if has_vectors {
+            self.rvv_count_lanes(test, dst, src.vec());
+        } else {
+            self.pair_test(test, dst, src.gp_pair());
         }
-        is_zero.negated()
+        Truth {
+            value: dst,
+            holds_if_zero: is_all && has_vectors,
+            is_boolean: is_all && !has_vectors,
+        }
     }
 }

@@ -68,6 +68,9 @@ impl Assembler<'_> {
             Condition::Float { compare, holds, width, lhs, rhs } => {
                 self.evaluate_floats(compare, width, lhs, rhs).negated_if(!holds)
             }
+            Condition::Lanes { test, holds, value } => {
+                self.test_lanes(test, value.fp()).negated_if(!holds)
+            }
         }
     }
 

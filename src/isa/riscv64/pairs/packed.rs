@@ -4,8 +4,10 @@
 
 use super::halves::{half, lane_bits, lanes_per_half, same_half};
 use super::{MASK, SPARE, X, Y};
-use crate::compiler::simd::{Bitwise, LaneBinary, Reduction};
-use crate::compiler::{Gpr, IntCompare, LiftoffRegister, Operand, Shift, Sign, Size, Width};
+use crate::compiler::simd::{Bitwise, LaneBinary};
+use crate::compiler::{
+    Gpr, IntCompare, LaneTest, LiftoffRegister, Operand, Shift, Sign, Size, Width,
+};
 use crate::isa::riscv64::Assembler;
 use crate::isa::riscv64::encoding::*;
 use crate::isa::riscv64::registers::ZERO;
@@ -349,24 +351,16 @@ impl Assembler<'_> {
         Operand::Register(Y)
     }
 
-    pub(in super::super) fn merge_halves(&mut self, dst: Gpr, src: LiftoffRegister) {
-        let [low, high] = src.gp_pair();
-        self.emit(OR, (dst, low, high));
-    }
-
-    pub(in super::super) fn pair_reduce(&mut self, op: Reduction, dst: Gpr, src: LiftoffRegister) {
-        let [low, high] = src.gp_pair();
-        match op {
-            Reduction::AnyTrue => {
-                self.merge_halves(dst, src);
-                self.emit(SLTU, (dst, ZERO, dst));
-            }
-            Reduction::AllTrue(Size::B8) => {
+    /// `dst` is zero unless the test holds. For `all_true` it is then 1.
+    pub(in super::super) fn pair_test(&mut self, test: LaneTest, dst: Gpr, [low, high]: [Gpr; 2]) {
+        match test {
+            LaneTest::AnyTrue => self.emit(OR, (dst, low, high)),
+            LaneTest::AllTrue(Size::B8) => {
                 self.emit(SLTU, (X, ZERO, low));
-                self.emit(SLTU, (dst, ZERO, high));
-                self.emit(AND, (dst, dst, X));
+                self.emit(SLTU, (Y, ZERO, high));
+                self.emit(AND, (dst, X, Y));
             }
-            Reduction::AllTrue(size) => {
+            LaneTest::AllTrue(size) => {
                 self.load_masks(size);
                 self.mark_nonzero(low);
                 self.emit(AND, (TOP, TOP, X));
@@ -376,12 +370,11 @@ impl Assembler<'_> {
                 self.emit(ADDI, (X, X, 1));
                 self.emit(SLTIU, (dst, X, 1));
             }
-            Reduction::Bitmask(size) => self.packed_bitmask(size, dst, [low, high]),
         }
     }
 
     /// One multiplication moves the top bit of every lane up to the top of the word.
-    fn packed_bitmask(&mut self, size: Size, dst: Gpr, [low, high]: [Gpr; 2]) {
+    pub(in super::super) fn packed_bitmask(&mut self, size: Size, dst: Gpr, [low, high]: [Gpr; 2]) {
         let lanes = lanes_per_half(size) as i32;
         if size != Size::B8 {
             self.load_top(size);

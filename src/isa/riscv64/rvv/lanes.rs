@@ -1,8 +1,7 @@
 //! Between vectors and scalars: splats, single lanes and reductions.
 
 use super::*;
-use crate::compiler::simd::Reduction;
-use crate::compiler::{Gpr, LiftoffRegister, RegClass, Sign, Width};
+use crate::compiler::{Gpr, LaneTest, LiftoffRegister, RegClass, Sign, Width};
 use crate::isa::riscv64::registers::MASK;
 
 impl Assembler<'_> {
@@ -58,37 +57,25 @@ impl Assembler<'_> {
         }
     }
 
-    /// In lanes of any size.
-    pub(in super::super) fn count_nonzero_lanes(&mut self, dst: Gpr, src: Vr) {
-        self.any_shape();
-        self.emit(VMSNE_VI, (MASK, src, 0));
-        self.emit(VCPOP_M, (dst, MASK));
-    }
-
-    pub(in super::super) fn count_zero_lanes(&mut self, size: Size, dst: Gpr, src: Vr) {
-        self.shape(size);
-        self.emit(VMSEQ_VI, (MASK, src, 0));
-        self.emit(VCPOP_M, (dst, MASK));
-    }
-
-    pub(in super::super) fn rvv_reduce(&mut self, op: Reduction, dst: Gpr, src: Vr) {
-        match op {
-            Reduction::AnyTrue => {
-                self.count_nonzero_lanes(dst, src);
-                self.emit(SLTU, (dst, ZERO, dst));
-            }
-            Reduction::AllTrue(size) => {
-                self.count_zero_lanes(size, dst, src);
-                self.emit(SLTIU, (dst, dst, 1));
-            }
-            Reduction::Bitmask(size) => {
-                self.shape(size);
-                self.emit(VMSLE_VI, (MASK, src, -1));
-                self.shape(size.max(Size::B2));
-                self.emit(VMV_X_S, (dst, MASK));
-                // A mask's bits past the last lane are undefined.
-                self.keep_low_bits(dst, dst, lane_count(size));
-            }
+    /// Counts the lanes that decide the test: for `any_true` those that are not zero, and for
+    /// `all_true` those that are.
+    pub(in super::super) fn rvv_count_lanes(&mut self, test: LaneTest, dst: Gpr, src: Vr) {
+        if let LaneTest::AllTrue(size) = test {
+            self.shape(size);
+            self.emit(VMSEQ_VI, (MASK, src, 0));
+        } else {
+            self.any_shape();
+            self.emit(VMSNE_VI, (MASK, src, 0));
         }
+        self.emit(VCPOP_M, (dst, MASK));
+    }
+
+    pub(in super::super) fn rvv_bitmask(&mut self, size: Size, dst: Gpr, src: Vr) {
+        self.shape(size);
+        self.emit(VMSLE_VI, (MASK, src, -1));
+        self.shape(size.max(Size::B2));
+        self.emit(VMV_X_S, (dst, MASK));
+        // A mask's bits past the last lane are undefined.
+        self.keep_low_bits(dst, dst, lane_count(size));
     }
 }

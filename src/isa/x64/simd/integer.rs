@@ -187,53 +187,27 @@ impl Assembler<'_> {
         self.vector(PCMPEQ.of(size), dst, a, T);
     }
 
-    /// `pmovmskb` and a comparison that fuses with its branch are no slower than `ptest` and one.
-    pub(super) fn test_lanes(
-        &mut self,
-        op: Reduction,
-        mask: Option<Size>,
-        temp: Gpr,
-        src: Fpr,
-    ) -> Condition {
-        const ALL_BYTES: i32 = 0xffff;
-        let (zeros_of, compare, bits) = match (op, mask) {
-            (Reduction::Bitmask(_), _) => {
-                self.reduce(op, temp, src);
-                return Condition::is_zero(Width::W32, temp).negated();
-            }
-            (Reduction::AnyTrue, Some(_)) => (None, IntCompare::Ne, 0),
-            (Reduction::AnyTrue, None) => (Some(B1), IntCompare::Ne, ALL_BYTES),
-            (Reduction::AllTrue(size), Some(mask)) if size <= mask => {
-                (None, IntCompare::Eq, ALL_BYTES)
-            }
-            (Reduction::AllTrue(size), _) => (Some(size), IntCompare::Eq, 0),
+    /// Sets the flags, and returns the code for which the test holds.
+    pub(in super::super) fn test_lanes(&mut self, test: LaneTest, src: Fpr) -> Cc {
+        let LaneTest::AllTrue(size) = test else {
+            self.vector_unary(PTEST, src.0, src);
+            return Cc::NOT_EQUAL;
         };
-        if let Some(size) = zeros_of {
-            self.load_vector_constant(T, 0);
-            self.vector(PCMPEQ.of(size), T, T, src);
-        }
-        self.vector_unary(PMOVMSKB, temp.0, if zeros_of.is_some() { T } else { src });
-        Condition::int(compare, Width::W32, temp, Operand::Immediate(bits))
+        self.load_vector_constant(T, 0);
+        self.vector(PCMPEQ.of(size), T, T, src);
+        self.vector_unary(PTEST, T.0, T);
+        Cc::EQUAL
     }
 
-    pub(super) fn reduce(&mut self, op: Reduction, dst: Gpr, src: Fpr) {
-        match op {
-            Reduction::AnyTrue => {
-                self.vector_unary(PTEST, src.0, src);
-                self.set_flag(Cc::NOT_EQUAL, dst);
-            }
-            Reduction::AllTrue(size) => {
-                self.with_lanes(PCMPEQ.of(size), T, src, ZEROS);
-                self.vector_unary(PTEST, T.0, T);
-                self.set_flag(Cc::EQUAL, dst);
-            }
-            Reduction::Bitmask(B1) => self.vector_unary(PMOVMSKB, dst.0, src),
-            Reduction::Bitmask(B2) => {
+    pub(super) fn bitmask(&mut self, size: Size, dst: Gpr, src: Fpr) {
+        match size {
+            B1 => self.vector_unary(PMOVMSKB, dst.0, src),
+            B2 => {
                 self.with_lanes(PACK.of(Sign::Signed, B1), T, src, ZEROS);
                 self.vector_unary(PMOVMSKB, dst.0, T);
             }
-            Reduction::Bitmask(B4) => self.vector_unary(MOVMSKP.of(Width::W32), dst.0, src),
-            Reduction::Bitmask(B8) => self.vector_unary(MOVMSKP.of(Width::W64), dst.0, src),
+            B4 => self.vector_unary(MOVMSKP.of(Width::W32), dst.0, src),
+            B8 => self.vector_unary(MOVMSKP.of(Width::W64), dst.0, src),
         }
     }
 }

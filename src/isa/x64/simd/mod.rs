@@ -341,23 +341,7 @@ impl SimdAssembler for Assembler<'_> {
         }
     }
 
-    fn simd_reduce(
-        &mut self,
-        op: Reduction,
-        dst: Gpr,
-        src: LiftoffRegister,
-        _: &mut impl Allocator<Self>,
-    ) {
-        self.reduce(op, dst, src.fp());
-    }
-
-    fn simd_test(
-        &mut self,
-        op: Reduction,
-        mask: Option<Size>,
-        temp: Gpr,
-        src: LiftoffRegister,
-    ) -> Condition {
-        self.test_lanes(op, mask, temp, src.fp())
+    fn simd_bitmask(&mut self, size: Size, dst: Gpr, src: LiftoffRegister) {
+        self.bitmask(size, dst, src.fp());
     }
 }
