@@ -143,6 +143,8 @@ impl SimdAssembler for Assembler<'_> {
         if let VectorOperand::Register(rhs) = rhs
             && rhs.is_pair()
         {
+            // The two are lowered alike, so they share one helper.
+            let op = if op == VectorBinary::RelaxedSwizzle { VectorBinary::Swizzle } else { op };
             return self.pair_arithmetic(Arithmetic::Binary(op), dst, &[lhs, rhs], allocator);
         }
         self.rvv_binary(op, dst.vec(), lhs.vec(), rhs);
