@@ -2,7 +2,7 @@
 
 use super::cache_state::LocalCache;
 use super::{Label, LiftoffRegister, tuning};
-use crate::vm::{ModuleInfo, ValueKind};
+use crate::vm::{ModuleInfo, NONE, ValueKind};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum BlockSignature {
@@ -93,6 +93,18 @@ pub struct Try {
     pub clauses: Vec<wasmparser::Catch>,
 }
 
+/// A loop that starts by opening blocks and branching to one of them by a local.
+#[derive(Default)]
+pub struct Dispatcher {
+    /// [`NONE`] if no such loop is open.
+    pub local: u32,
+    pub block: usize,
+    /// How many blocks it opens.
+    pub arms: u32,
+    /// The depths in its `br_table`, the default last.
+    pub depths: Vec<u32>,
+}
+
 #[derive(Default)]
 pub struct Blocks {
     /// Outermost first. A block is named by its index here.
@@ -107,6 +119,7 @@ pub struct Blocks {
     /// The entries of the `br_table` being compiled, and the blocks that they name.
     pub table_entries: Vec<Label>,
     pub table_blocks: Vec<usize>,
+    pub dispatcher: Dispatcher,
     /// How many blocks and loops the body has had so far, unreachable ones included.
     pub blocks_seen: u32,
     pub loops_seen: u32,
@@ -118,6 +131,7 @@ impl Blocks {
         self.loops.clear();
         self.tries.clear();
         self.else_locals.clear();
+        self.dispatcher.local = NONE;
         (self.blocks_seen, self.loops_seen) = (0, 0);
     }
 

@@ -7,7 +7,7 @@
 use super::frame::Slot;
 use super::hints::{LocalSet, TRACKED, Tracked};
 use super::register::FILE_SIZE;
-use super::{LiftoffRegister, RegClass, RegList};
+use super::{Bound, LiftoffRegister, RegClass, RegList, tuning};
 use crate::vm::ValueKind;
 
 /// An entry of the operand stack.
@@ -22,6 +22,7 @@ pub enum VarState {
     Register {
         kind: ValueKind,
         register: LiftoffRegister,
+        bound: Bound,
     },
     /// In the slot for its height.
     Spilled {
@@ -39,6 +40,16 @@ pub enum VarState {
 const _: () = assert!(size_of::<VarState>() == 8);
 
 impl VarState {
+    #[inline(always)]
+    pub fn in_register(kind: ValueKind, register: LiftoffRegister) -> Self {
+        Self::Register { kind, register, bound: Bound::UNKNOWN }
+    }
+
+    #[inline(always)]
+    pub fn bound(&self) -> Bound {
+        if let Self::Register { bound, .. } = *self { bound } else { Bound::UNKNOWN }
+    }
+
     #[inline(always)]
     pub fn kind(&self) -> ValueKind {
         match *self {
@@ -61,6 +72,8 @@ pub struct LocalCache {
     pub cached: LocalSet,
     /// The cached locals whose slots may be stale.
     pub dirty: LocalSet,
+    /// Which of the cached locals are [`Bound::IN_MEMORY`].
+    pub in_memory: LocalSet,
     /// The units of the cached locals.
     pub units: RegList,
     registers: [LiftoffRegister; TRACKED],
@@ -71,6 +84,7 @@ impl Default for LocalCache {
         Self {
             cached: LocalSet::EMPTY,
             dirty: LocalSet::EMPTY,
+            in_memory: LocalSet::EMPTY,
             units: RegList::EMPTY,
             registers: [LiftoffRegister::default(); TRACKED],
         }
@@ -101,6 +115,7 @@ impl LocalCache {
     pub fn insert(&mut self, local: Tracked, register: LiftoffRegister) {
         debug_assert!(!self.cached.contains(local) && !self.units.overlaps(register));
         self.cached.insert(local);
+        self.in_memory.remove(local);
         self.units.insert(register);
         self.registers[local.index()] = register;
     }
@@ -122,6 +137,7 @@ impl LocalCache {
     #[inline(always)]
     pub fn copy_from(&mut self, other: &Self) {
         (self.cached, self.dirty, self.units) = (other.cached, other.dirty, other.units);
+        self.in_memory = other.in_memory;
         self.registers = other.registers;
     }
 
@@ -280,6 +296,20 @@ impl CacheState {
         }
         self.watermark = self.watermark.min(height);
         self.stack[height] = value;
+    }
+
+    /// Notes that a register has passed a bounds check against memory 0.
+    pub fn mark_in_memory(&mut self, checked: LiftoffRegister) {
+        for value in self.stack.iter_mut().rev().take(tuning::BORROWING_OPERANDS) {
+            if let VarState::Register { kind: ValueKind::I64, register, bound } = value
+                && (*register, *bound) == (checked, Bound::UNKNOWN)
+            {
+                *bound = Bound::IN_MEMORY;
+            }
+        }
+        if let Some(local) = self.locals.local_in(checked) {
+            self.locals.in_memory.insert(local);
+        }
     }
 
     /// Recomputes what is kept incrementally, and panics if it differs.

@@ -1,9 +1,10 @@
 //! Compiles one function: the prologue, then each operator in turn, then what was left for the end.
 
+use std::mem::offset_of;
 use std::slice;
 
 use super::blocks::Blocks;
-use super::deferred::Deferred;
+use super::detours::Detours;
 use super::frame::Slot;
 use super::hints::{Access, Hints, Outlook, Run};
 use super::metering::Meter;
@@ -11,14 +12,14 @@ use super::reader::Reader;
 use super::simd::{KnownVectors, SimdAssembler};
 use super::values::{ResultHint, Values};
 use super::*;
-use crate::vm::{CodeSettings, ModuleInfo, NONE, TrapCode, ValueKind};
+use crate::vm::{CodeSettings, Context, ModuleInfo, NONE, TrapCode, ValueKind};
 
 /// The buffers that one function leaves to the next.
 #[derive(Default)]
 pub struct Workspace {
     values: Values,
     blocks: Blocks,
-    deferred: Deferred,
+    detours: Detours,
     pub output: Output,
 }
 
@@ -33,17 +34,17 @@ impl Workspace {
     ) -> Result<(), CompileError> {
         loop {
             let body = job.body.as_bytes();
-            self.values.reset(masm, hints, &settings, job.function);
+            self.values.reset(masm, hints, &settings, job);
             self.values.traps.reset(body.len() as u32);
             self.blocks.reset();
-            self.deferred.reset();
+            self.detours.reset();
             self.output.calls.clear();
             self.output.frames.call_sites.clear();
             let mut compiler = FunctionCompiler {
                 masm,
                 values: &mut self.values,
                 blocks: &mut self.blocks,
-                deferred: &mut self.deferred,
+                detours: &mut self.detours,
                 output: &mut self.output,
                 reader: Reader::new(body, hints.first_operator),
                 module: job.module,
@@ -52,13 +53,14 @@ impl Workspace {
                 settings,
                 run: CurrentRun {
                     later: hints.runs.iter(),
-                    accesses: hints.accesses[hints.local_count..].iter(),
+                    accesses: hints.accesses[hints.first_access()..].iter(),
                     outlook: Outlook::default(),
                 },
                 meter: Meter::new(&settings, hints),
                 vectors: KnownVectors::default(),
                 is_reachable: true,
                 context_slot: Slot::NONE,
+                drift: 0,
                 first_memory_is_guarded: (job.module.memories.first())
                     .is_some_and(|memory| settings.is_guarded(memory)),
                 listing: listing.as_deref_mut(),
@@ -73,7 +75,7 @@ impl Workspace {
 
 /// Where the compiler is in the hints.
 pub struct CurrentRun<'a> {
-    later: slice::Iter<'a, Run>,
+    pub later: slice::Iter<'a, Run>,
     /// From the next access on.
     pub accesses: slice::Iter<'a, Access>,
     pub outlook: Outlook,
@@ -84,7 +86,7 @@ pub struct FunctionCompiler<'a, M> {
     pub masm: &'a mut M,
     pub values: &'a mut Values,
     pub blocks: &'a mut Blocks,
-    pub deferred: &'a mut Deferred,
+    pub detours: &'a mut Detours,
     pub output: &'a mut Output,
     pub reader: Reader<'a>,
     pub job: &'a Job<'a>,
@@ -98,6 +100,8 @@ pub struct FunctionCompiler<'a, M> {
     /// Where a function with handlers keeps its context, which an exception does not restore.
     pub context_slot: Slot,
     pub first_memory_is_guarded: bool,
+    /// The sum of the constants that have been added to operands which are still `IN_MEMORY`.
+    pub drift: u64,
     pub listing: Option<&'a mut Listing>,
 }
 
@@ -112,8 +116,11 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
             if pauses {
                 self.between_operators();
             }
-            let Some(opcode) = self.reader.next_opcode() else { break };
-            self.operator(opcode);
+            match self.reader.next_opcode() {
+                Some(opcode) => self.operator(opcode),
+                None if self.enter_dead_end() => {}
+                None => break,
+            }
             self.values.unlock_all();
         }
     }
@@ -127,7 +134,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     /// Returns false if the back end wants the function emitted again.
     fn finish(&mut self) -> Result<bool, CompileError> {
         self.check_limits()?;
-        self.emit_deferred();
+        self.emit_detours();
         // What the back end adds is the prologue's stack check, and then constants.
         self.list(CodeRole::OutOfLine, 0);
         if !self.masm.finish(self.values.frame.size()) {
@@ -157,7 +164,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
             return Err(limits::FRAME_TOO_LARGE);
         }
         // No instruction is shorter than two bytes.
-        self.masm.code().check_room(2 * self.deferred.moves.len())
+        self.masm.code().check_room(2 * self.detours.moves.len())
     }
 
     /// Moves on to the run that starts here, and lets go of the locals that it has no use for.
@@ -195,11 +202,10 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         Address::new(M::CONTEXT, offset.try_into().ok().expect("validation bounds the context"))
     }
 
-    /// Loads a pointer into `CALLEE`, and returns the address that it points at.
-    #[inline]
-    pub fn follow(&mut self, pointer: Address) -> Address {
-        self.masm.load(M::CALLEE.into(), pointer, ValueKind::I64);
-        Address::new(M::CALLEE, 0)
+    /// The address of the store's context, in `scratch`.
+    pub fn store_context(&mut self, scratch: &Scratch) -> Address {
+        let pointer = self.in_context(offset_of!(Context, store));
+        scratch.follow(self.masm, pointer)
     }
 
     #[inline(always)]

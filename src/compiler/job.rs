@@ -5,7 +5,7 @@ use wasmparser::{BinaryReader, FunctionBody};
 use super::Origins;
 use crate::vm::{FrameMetadata, ModuleInfo, Span};
 
-/// Functions and adapters start at multiples of this.
+/// Functions and adapters start at multiples of this, at least.
 pub const CODE_ALIGNMENT: usize = 16;
 
 /// All of a module's code and its code cells must lie within this many bytes of each other.

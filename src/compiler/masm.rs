@@ -11,7 +11,7 @@ use std::ops::Range;
 
 use super::operand::*;
 use super::operation::*;
-use super::{CodeBuffer, Fpr, Gpr, LiftoffRegister, RegClass, RegList, RegisterModel};
+use super::{CodeBuffer, Fpr, Gpr, LiftoffRegister, RegClass, RegList, RegisterModel, Scratch};
 use crate::vm::{Builtin, TrapCode, ValueKind};
 
 /// Lends registers to the lowering of one operator.
@@ -60,9 +60,8 @@ pub trait MacroAssembler: Sized {
     const MEMORY_BASE: Gpr;
     /// Allocatable unless fuel is on. Then it holds the fuel, and carries no parameter or result.
     const FUEL: Gpr;
-    /// Points at the code cell or the `FuncRef` that is being called; between calls, the compiler
-    /// keeps short-lived addresses in it. It is not allocatable. The methods for moving values,
-    /// additions, extensions and branches leave it alone unless it is their destination.
+    /// Points at the code cell or the `FuncRef` that is being called. Between calls, it is the
+    /// compiler's [`scratch`](Self::scratch).
     const CALLEE: Gpr;
     /// An allocatable register that carries no parameter or result. It holds the element index of
     /// an indirect call, and the array of values when `enter` calls an entry adapter.
@@ -72,6 +71,15 @@ pub trait MacroAssembler: Sized {
     const I32_EXTENSION: Sign;
     /// Whether an [`Operand::Memory`] is cheaper than a load and a register operand.
     const HAS_MEMORY_OPERANDS: bool;
+    /// The longest `memory.copy` or `memory.fill` that is better done inline.
+    const INLINE_BULK_BYTES: i32;
+
+    /// Borrows `CALLEE`. The methods for moving values, additions, extensions and branches do not
+    /// need it.
+    #[track_caller]
+    fn scratch() -> Scratch {
+        Scratch::borrow(Self::CALLEE)
+    }
 
     fn registers(&self) -> &'static RegisterModel;
     /// The name of a register that is not a pair.
@@ -106,8 +114,8 @@ pub trait MacroAssembler: Sized {
     fn bind(&mut self, label: Label);
     /// Where a label is in the finished function.
     fn label_offset(&self, label: Label) -> u32;
-    /// Pads up to a good place for the head of a hot loop.
-    fn align_loop(&mut self);
+    /// Pads up to a good place for the head of a hot loop of about so many instructions.
+    fn align_loop(&mut self, instructions: u32);
     fn jump(&mut self, to: Destination);
     fn branch(&mut self, condition: Condition, to: Destination);
     /// Jumps to `targets[index]`. The i32 `index` is in range. `temp` is another register.
@@ -152,8 +160,12 @@ pub trait MacroAssembler: Sized {
     // Integers.
 
     fn int_binary(&mut self, op: IntBinary, width: Width, dst: Gpr, lhs: Gpr, rhs: Operand);
-    /// `dst = base + index * scale`, wrapping at `width`.
-    fn add_scaled(&mut self, width: Width, dst: Gpr, base: Gpr, index: Gpr, scale: Size);
+    /// `*target = *target op operand`. `operand` is a register or an immediate, and `op` is not `Mul`.
+    fn update(&mut self, op: IntBinary, width: Width, target: Address, operand: Operand);
+    /// `dst = base + index * scale`, wrapping at `width`. `base` is a register or an immediate.
+    fn add_scaled(&mut self, width: Width, dst: Gpr, base: Operand, index: Gpr, scale: Size);
+    /// `dst = lhs & !rhs`
+    fn and_not(&mut self, width: Width, dst: Gpr, lhs: Gpr, rhs: Gpr);
     /// `count` is a register or an immediate, of any value.
     fn shift(
         &mut self,
@@ -196,7 +208,7 @@ pub trait MacroAssembler: Sized {
     /// `dst = if condition { choices[0] } else { choices[1] }`. All three are of one class.
     fn select(
         &mut self,
-        dst: LiftoffRegister,
+        dst: (LiftoffRegister, ValueKind),
         condition: Condition,
         choices: [LiftoffRegister; 2],
         allocator: &mut impl Allocator<Self>,
@@ -204,7 +216,14 @@ pub trait MacroAssembler: Sized {
 
     // Floats.
 
-    fn float_binary(&mut self, op: FloatBinary, width: Width, dst: Fpr, lhs: Fpr, rhs: Fpr);
+    fn float_binary(
+        &mut self,
+        op: FloatBinary,
+        width: Width,
+        dst: Fpr,
+        lhs: Fpr,
+        rhs: FloatOperand,
+    );
     fn float_unary(&mut self, op: FloatUnary, width: Width, dst: Fpr, src: Fpr);
     fn float_to_bits(&mut self, width: Width, dst: Gpr, src: Fpr);
     fn float_from_bits(&mut self, width: Width, dst: Fpr, src: Gpr);

@@ -74,6 +74,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
             // Loading a local here pays only if the code after the label is sure to want it.
             label.retain(cached | label.dirty | (values.pinned.locals & needs.wanted));
             label.dirty |= dirty & label.cached;
+            label.in_memory = label.in_memory & cached & values.state.locals.in_memory;
         }
         let stored = (dirty & needs.live) - label.dirty;
         let is_elsewhere = |local| label.register(local) != values.state.locals.register(local);

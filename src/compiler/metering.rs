@@ -7,12 +7,12 @@
 
 use std::mem::offset_of;
 
-use super::deferred::Detour;
+use super::detours::Detour;
 use super::function::FunctionCompiler;
 use super::hints::Hints;
 use super::simd::SimdAssembler;
 use super::*;
-use crate::vm::{BYTES_PER_FUEL, CodeSettings, Context, StoreContext, TrapCode};
+use crate::vm::{BYTES_PER_FUEL, CodeSettings, StoreContext, TrapCode};
 
 pub struct Meter {
     /// Whether fuel or interruption is on. If not, the rest means nothing.
@@ -107,7 +107,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         if self.settings.fuel {
             let spent = Condition::int(IntCompare::LtS, Width::W64, M::FUEL, Operand::Immediate(0));
             let paid = self.masm.new_label();
-            let refuel = self.defer(Detour::Refuel, paid);
+            let refuel = self.detour(Detour::Refuel, paid);
             self.masm.branch(spent, refuel);
             self.masm.bind(paid);
         }
@@ -116,7 +116,8 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     /// The detour of [`check_fuel`](Self::check_fuel). It comes back if the store has a pool to
     /// draw on, with every register as it was.
     pub fn emit_refuel(&mut self) {
-        let store = self.follow(self.in_context(offset_of!(Context, store)));
+        let scratch = M::scratch();
+        let store = self.store_context(&scratch);
         self.masm.call_stub(store.plus(offset_of!(StoreContext, refuel) as i32));
     }
 

@@ -8,10 +8,11 @@
 
 mod adapters;
 mod blocks;
+mod bound;
 mod cache_state;
 mod code_buffer;
 mod convention;
-mod deferred;
+mod detours;
 mod frame;
 mod function;
 mod hints;
@@ -32,6 +33,8 @@ mod reader;
 mod reg_list;
 mod register;
 mod scan;
+mod scratch;
+mod short_copy;
 pub mod simd;
 mod transfer;
 mod traps;
@@ -39,6 +42,7 @@ mod tuning;
 mod values;
 
 pub use adapters::{entry_adapter, host_adapter};
+use bound::Bound;
 pub use code_buffer::CodeBuffer;
 pub use convention::{Passing, RegisterModel};
 pub use function::Workspace;
@@ -52,3 +56,5 @@ pub use parallel_move::ParallelMove;
 pub use reg_list::RegList;
 pub use register::{Fpr, Gpr, LiftoffRegister, RegClass, Vr};
 pub use scan::{DeclaredTypes, Scanner, Validation, count_locals};
+pub use scratch::Scratch;
+pub use short_copy::short_copy;

@@ -27,8 +27,14 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     pub fn list(&mut self, role: CodeRole, position: u32) {
         if let Some(listing) = &mut self.listing {
             let wasm_offset = self.job.body.range().start + u64::from(position);
+            // The back end may have taken back a jump.
+            let code_offset = self.masm.code().offset() as u32;
+            let overshot = listing.entries.iter_mut().rev();
+            for entry in overshot.take_while(|entry| entry.code_offset > code_offset) {
+                entry.code_offset = code_offset;
+            }
             listing.entries.push(ListingEntry {
-                code_offset: self.masm.code().offset() as u32,
+                code_offset,
                 wasm_offset,
                 wasm_end: wasm_offset + 1,
                 role,
@@ -95,7 +101,11 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         for local in cache.cached {
             let register = describe_register::<M>(cache.register(local));
             let dirty = if cache.dirty.contains(local) { " dirty" } else { "" };
-            _ = write!(line, "; local {} {register}{dirty}", values.index_of(local));
+            let index = values.index_of(local) as usize;
+            _ = match index.checked_sub(self.hints.local_count) {
+                None => write!(line, "; local {index} {register}{dirty}"),
+                Some(number) => write!(line, "; global {} {register}", self.hints.globals[number]),
+            };
         }
         line
     }

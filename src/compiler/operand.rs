@@ -41,8 +41,30 @@ pub enum Operand {
     Register(Gpr),
     /// Sign-extended to the operation's width.
     Immediate(i32),
-    /// A base and an offset. Never guest memory.
-    Memory(Gpr, i32),
+    /// It has an index, or is in guest memory, only on a target that has memory operands.
+    Memory(Address),
+}
+
+impl Operand {
+    #[inline(always)]
+    pub fn reads(self, register: Gpr) -> bool {
+        match self {
+            Self::Register(own) => own == register,
+            Self::Immediate(_) => false,
+            Self::Memory(Address { base, index, .. }) => {
+                base == register || index.is_some_and(|index| index.register == register)
+            }
+        }
+    }
+}
+
+/// A float input, likewise.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FloatOperand {
+    Register(Fpr),
+    /// The bits of an f32 are zero-extended.
+    Constant(u64),
+    Memory(Address),
 }
 
 /// Something to branch on, select by, or turn into 0 or 1.

@@ -105,7 +105,8 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
 
     fn clear_in_a_loop(&mut self, start: Address, bytes: i32) {
         const STRIDE: i32 = 32;
-        let (next, end) = (M::CALLEE, M::CALL_OPERAND);
+        let scratch = M::scratch();
+        let (next, end) = (*scratch, M::CALL_OPERAND);
         let add = |masm: &mut M, dst, src, bytes| {
             masm.int_binary(IntBinary::Add, Width::W64, dst, src, Operand::Immediate(bytes));
         };

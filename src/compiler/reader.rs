@@ -48,6 +48,16 @@ impl<'a> Reader<'a> {
         self.position as u32
     }
 
+    pub fn seek(&mut self, position: u32) {
+        self.position = position as usize;
+    }
+
+    /// The bytes that are still to be read.
+    #[inline(always)]
+    pub fn rest(&self) -> &'a [u8] {
+        self.body.get(self.position..).unwrap_or_default()
+    }
+
     pub fn skip_to_end(&mut self) {
         self.position = self.body.len();
     }

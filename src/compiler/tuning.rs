@@ -35,7 +35,7 @@ pub const UNROLLED_CLEARS: usize = 16;
 
 /// A branch out of a loop keeps its moves out of line, unless there are more than this. That bounds
 /// what waits for the end of the function.
-pub const DEFERRED_MOVES: usize = 24;
+pub const DETOUR_MOVES: usize = 24;
 
 /// The bytes of WebAssembly that a move counts as, in the distance that a branch jumps over.
 pub const MOVE_DISTANCE: u32 = 4;
@@ -100,3 +100,14 @@ pub const INLINED_FUNCTION_BYTES: u32 = 2048;
 /// saves fewer calls than the last, and costs more.
 pub const INLINED_RECURSION_LEVELS: u32 = 2;
 pub const INLINED_RECURSION_BYTES: u32 = 400;
+
+/// How many of a function's globals may stay in registers. Toolchains use a few as machine
+/// registers: for a stack pointer, say.
+pub const CACHED_GLOBALS: usize = 8;
+
+/// A `memory.fill` of a constant length up to this is done by stores, not by a builtin.
+pub const INLINE_FILL_BYTES: i32 = 64;
+
+/// What it is worth to evict a local, for each access until its next one. A clean one needs no store.
+pub const CLEAN_EVICTION_WEIGHT: u64 = 3;
+pub const DIRTY_EVICTION_WEIGHT: u64 = 2;

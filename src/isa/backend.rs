@@ -86,6 +86,15 @@ impl Backend {
         self.inliner.forget_module();
     }
 
+    /// What the address of the function that was scanned last must be a multiple of, for its loops
+    /// to be aligned.
+    pub fn alignment(&self) -> usize {
+        match self.target {
+            Target::X64(_) if self.hints.loops.len() > 1 => x64::CACHE_LINE,
+            _ => compiler::CODE_ALIGNMENT,
+        }
+    }
+
     /// Compiles the function that was scanned last.
     pub fn compile(
         &mut self,

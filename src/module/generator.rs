@@ -174,6 +174,7 @@ pub(super) fn compile_at<T>(
     job: &Job<'_>,
     finish: impl FnOnce(&Output, &mut [u8], PlacedFunction) -> T,
 ) -> Result<T, CompileError> {
+    cursor.advance(0, backend.alignment());
     cursor.reserve(tuning::expected_code_bytes(job.body.as_bytes().len()));
     loop {
         let (address, room) = (cursor.address(), cursor.room().len());

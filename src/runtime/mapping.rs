@@ -15,6 +15,8 @@ pub struct Mapping {
     pages: Pages,
     /// How many bytes can be read and written: whole pages of the system.
     accessible: usize,
+    /// How many bytes past those, at least, fault.
+    guard: usize,
     /// Whether a guest can be running on it while it grows.
     is_shared: bool,
 }
@@ -22,7 +24,7 @@ pub struct Mapping {
 enum Pages {
     /// Address space in which everything past the accessible bytes faults.
     Reserved(region::Allocation),
-    /// No more address space than is accessible.
+    /// Address space that grows with the accessible bytes.
     Movable(MmapRaw),
 }
 
@@ -31,19 +33,18 @@ unsafe impl Send for Mapping {}
 
 impl Mapping {
     /// A mapping that never moves, and can grow to `bytes`.
-    pub fn reserved(bytes: usize, is_shared: bool) -> io::Result<Self> {
-        let pages = region::alloc(bytes.max(1), Protection::NONE).map_err(system_error)?;
-        Ok(Self { pages: Pages::Reserved(pages), accessible: 0, is_shared })
+    pub fn reserved(bytes: usize, guard: usize, is_shared: bool) -> io::Result<Self> {
+        let pages =
+            region::alloc((bytes + guard).max(1), Protection::NONE).map_err(system_error)?;
+        Ok(Self { pages: Pages::Reserved(pages), accessible: 0, guard, is_shared })
     }
 
     /// A mapping that may move when it grows.
-    pub fn movable() -> io::Result<Self> {
-        let accessible = region::page::size();
-        Ok(Self {
-            pages: Pages::Movable(MmapMut::map_anon(accessible)?.into()),
-            accessible,
-            is_shared: false,
-        })
+    pub fn movable(guard: usize) -> io::Result<Self> {
+        let pages: MmapRaw = MmapMut::map_anon(guard.max(region::page::size()))?.into();
+        // SAFETY: nothing has seen the pages.
+        unsafe { protect(addresses(&pages), Protection::NONE) }?;
+        Ok(Self { pages: Pages::Movable(pages), accessible: 0, guard, is_shared: false })
     }
 
     /// Another mapping with the same room and contents.
@@ -52,8 +53,10 @@ impl Mapping {
     /// Nothing may write to this one meanwhile.
     pub unsafe fn duplicate(&self) -> io::Result<Self> {
         let mut copy = match &self.pages {
-            Pages::Reserved(pages) => Self::reserved(pages.len(), self.is_shared)?,
-            Pages::Movable(_) => Self::movable()?,
+            Pages::Reserved(pages) => {
+                Self::reserved(pages.len() - self.guard, self.guard, self.is_shared)?
+            }
+            Pages::Movable(_) => Self::movable(self.guard)?,
         };
         // SAFETY: nothing has seen the copy's base, and both then have these bytes accessible.
         let (to, from) = unsafe {
@@ -87,7 +90,7 @@ impl Mapping {
         }
         let mapped = match &mut self.pages {
             Pages::Reserved(pages) => {
-                if new > pages.len() {
+                if new > pages.len() - self.guard {
                     return Err(io::ErrorKind::OutOfMemory.into());
                 }
                 let reservation = pages.as_range();
@@ -105,24 +108,51 @@ impl Mapping {
                     }
                     protect(added, Protection::READ_WRITE)?;
                 }
-                self.accessible = new;
                 pages.len()
             }
             Pages::Movable(pages) => {
-                // SAFETY: the mapping is anonymous, and the caller allows it to move.
-                let mut remap = |to| unsafe { pages.remap(to, RemapOptions::new().may_move(true)) };
-                // Doubling keeps growth in small steps linear, but address space may be short.
-                remap(new.max(old * 2)).or_else(|_| remap(new))?;
-                self.accessible = pages.len();
+                // SAFETY: the caller allows the mapping to move, and no guest runs on it meanwhile.
+                unsafe {
+                    if new + self.guard > pages.len() {
+                        lengthen(pages, old, new + self.guard)?;
+                    }
+                    let start = addresses(pages).start;
+                    protect(start + old..start + new, Protection::READ_WRITE)?;
+                }
                 pages.len()
             }
         };
-        if old < HUGE_PAGES_FROM && self.accessible >= HUGE_PAGES_FROM {
+        self.accessible = new;
+        if old < HUGE_PAGES_FROM && new >= HUGE_PAGES_FROM {
             // SAFETY: the range is this mapping, and the advice changes no contents. A kernel
             // without huge pages refuses it, which does no harm.
             unsafe { libc::madvise(self.base() as *mut _, mapped, libc::MADV_HUGEPAGE) };
         }
         Ok(())
+    }
+}
+
+fn addresses(pages: &MmapRaw) -> Range<usize> {
+    pages.as_ptr().addr()..pages.as_ptr().addr() + pages.len()
+}
+
+/// Lengthens a mapping whose first `accessible` bytes are the only accessible ones, and keeps that so.
+///
+/// # Safety
+/// Nothing may use the mapping meanwhile, nor its old address afterwards.
+unsafe fn lengthen(pages: &mut MmapRaw, accessible: usize, length: usize) -> io::Result<()> {
+    let rest = |pages: &MmapRaw| addresses(pages).start + accessible..addresses(pages).end;
+    // SAFETY: the mapping is anonymous, and the caller allows it to move.
+    unsafe {
+        // `mremap` takes only a range with one protection.
+        protect(rest(pages), Protection::READ_WRITE)?;
+        let doubled = length.max(pages.len() * 2);
+        let mut remap = |to| pages.remap(to, RemapOptions::new().may_move(true));
+        // Doubling keeps growth in small steps linear, but address space may be short.
+        let outcome = remap(doubled).or_else(|_| remap(length));
+        // Without its guard, a guest could reach past the mapping.
+        protect(rest(pages), Protection::NONE).unwrap_or_else(|_| std::process::abort());
+        outcome
     }
 }
 
@@ -144,6 +174,9 @@ unsafe fn prefault_huge_page(block: Range<usize>) -> io::Result<()> {
 /// # Safety
 /// `range` must be whole pages of a mapping, which nothing uses.
 unsafe fn protect(range: Range<usize>, protection: Protection) -> io::Result<()> {
+    if range.is_empty() {
+        return Ok(());
+    }
     // SAFETY: the caller vouches for the range.
     unsafe { region::protect(range.start as *const u8, range.len(), protection) }
         .map_err(system_error)

@@ -14,14 +14,15 @@ use super::wait::Waiters;
 use super::{Budget, Failure, Limit, MemoryType, Trap, lock};
 use crate::vm::{CodeSettings, Extent, MEMORY_GUARD_BYTES};
 
-const GUARDED_RESERVATION: usize = (4 << 30) + MEMORY_GUARD_BYTES as usize;
+const REACH_OF_32_BITS: usize = 4 << 30;
 
 /// A shared memory reserves its maximum size, but a 64-bit one may declare more than a process has.
 const MAX_SHARED_RESERVATION: usize = 16 << 30;
 
 pub struct LinearMemory {
     ty: MemoryType,
-    is_guarded: bool,
+    /// The inaccessible bytes past all that an index reaches: 4 GiB, or with 64 bits the length.
+    guard: usize,
     extent: Extent,
     growth: Mutex<Growth>,
     pub(super) waiters: Waiters,
@@ -40,23 +41,31 @@ impl LinearMemory {
         budget: &mut Budget,
     ) -> Result<Self, Failure> {
         let is_guarded = settings.is_guarded(&ty.info());
-        let reservation = if is_guarded {
+        let mut guard = 0;
+        if settings.has_guard(&ty.info()) {
             signals::install_handler();
-            Some(GUARDED_RESERVATION)
+            guard = MEMORY_GUARD_BYTES as usize;
+        }
+        let reservation = if is_guarded {
+            Some(REACH_OF_32_BITS)
         } else if ty.is_shared() {
             let bytes = |pages: u64| pages.saturating_mul(ty.page_size()) as usize;
             Some(bytes(Self::maximum_pages(&ty)).min(MAX_SHARED_RESERVATION))
         } else {
             None
         };
-        let mapping = reservation
-            .map_or_else(Mapping::movable, |bytes| Mapping::reserved(bytes, ty.is_shared()))
-            .map_err(|error| if is_guarded { suggest_explicit_checks(error) } else { error })
-            .map_err(|error| Failure::OutOfMemory(reservation.unwrap_or(1) as u64, error))?;
+        let mapping = match reservation {
+            Some(bytes) => Mapping::reserved(bytes, guard, ty.is_shared()),
+            None => Mapping::movable(guard),
+        };
+        let wanted = (reservation.unwrap_or(0) + guard).max(1) as u64;
+        let mapping = mapping
+            .map_err(|error| if guard > 0 { suggest_explicit_checks(error) } else { error })
+            .map_err(|error| Failure::OutOfMemory(wanted, error))?;
         let pages = ty.minimum();
         let memory = Self {
             ty,
-            is_guarded,
+            guard,
             extent: Extent { base: mapping.base().into(), length: 0.into() },
             growth: Mutex::new(Growth { mapping, copies: Mirrors::default() }),
             waiters: Waiters::default(),
@@ -98,8 +107,9 @@ impl LinearMemory {
 
     /// Whether a fault at `address` can be an access that missed this memory. Takes no lock.
     pub fn guards(&self, address: usize) -> bool {
-        self.is_guarded
-            && address.wrapping_sub(self.extent.base.load(Relaxed)) < GUARDED_RESERVATION
+        let Extent { base, length } = &self.extent;
+        let reach = if self.ty.is_64() { length.load(SeqCst) } else { REACH_OF_32_BITS };
+        self.guard > 0 && address.wrapping_sub(base.load(Relaxed)) < reach + self.guard
     }
 
     /// The place of an atomic access of `size` bytes.

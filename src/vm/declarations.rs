@@ -111,7 +111,7 @@ impl ConstExpr {
         span.end -= 1;
         let mut operators = OperatorsReader::new(reader);
         let first = operators.read()?;
-        if operators.original_position() != span.end.into() {
+        if operators.original_position() != u64::from(span.end) {
             return Ok(Self::Sequence(span));
         }
         Ok(match first {

@@ -2,8 +2,8 @@
 
 use super::MemoryInfo;
 
-/// The inaccessible bytes that follow the 4 GiB reserved for a guarded memory. An access whose
-/// constant offset reaches further is checked explicitly.
+/// The inaccessible bytes that follow the 4 GiB reserved for a 32-bit memory, and the end of a
+/// 64-bit one. An access whose constant offset reaches further is checked explicitly.
 pub const MEMORY_GUARD_BYTES: u64 = 32 << 20;
 
 /// Work on bytes in bulk costs one unit of fuel for each of these.
@@ -25,8 +25,13 @@ pub struct CodeSettings {
 }
 
 impl CodeSettings {
-    /// Whether accesses to `memory` rely on guard pages. Such a memory never moves.
+    /// Whether an access just past the end of `memory` faults.
+    pub fn has_guard(&self, memory: &MemoryInfo) -> bool {
+        !self.explicit_bounds_checks && memory.page_size_log2 == 16
+    }
+
+    /// Whether one with any index does. Such a memory never moves.
     pub fn is_guarded(&self, memory: &MemoryInfo) -> bool {
-        !self.explicit_bounds_checks && !memory.is_64 && memory.page_size_log2 == 16
+        self.has_guard(memory) && !memory.is_64
     }
 }

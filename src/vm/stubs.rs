@@ -47,4 +47,7 @@ pub struct GuestStubs {
     pub switch_context: usize,
     /// Calls [`Builtin::ResolveIndirect`](super::Builtin::ResolveIndirect), keeping the arguments.
     pub resolve_indirect: usize,
+    /// Does a short `memory.copy` within a 32-bit memory 0 itself, and passes any other to
+    /// [`Builtin::MemoryCopy`](super::Builtin::MemoryCopy). It takes that one's first three arguments.
+    pub copy_memory: usize,
 }

@@ -50,11 +50,16 @@ impl Hints {
     }
 
     fn summarize_runs(&mut self, runs: Range<usize>) {
+        let mut first_access = self.runs[runs.start - 1].end_access;
         for run in &self.runs[runs] {
-            let hint = &mut self.loops[run.innermost_loop as usize];
-            hint.used |= run.reads | run.writes;
-            hint.written |= run.writes;
-            hint.has_calls |= run.calls;
+            let accesses = run.end_access - std::mem::replace(&mut first_access, run.end_access);
+            if !run.is_dead_end {
+                let hint = &mut self.loops[run.innermost_loop as usize];
+                hint.used |= run.reads | run.writes;
+                hint.written |= run.writes;
+                hint.has_calls |= run.calls;
+                hint.instructions += run.operators.saturating_sub(accesses);
+            }
         }
     }
 

@@ -24,6 +24,8 @@ use crate::vm::ValueKind;
 pub struct Hints {
     /// Counting the parameters.
     pub local_count: usize,
+    /// The first few globals that the body names. Each is analysed as one more local.
+    pub globals: Vec<u32>,
     /// The position of the first operator in the body.
     pub first_operator: u32,
     /// The function's own block, then the others in the order that they open.
@@ -31,8 +33,8 @@ pub struct Hints {
     /// The function itself, as if it were a loop, then the loops in the order that they open.
     pub loops: Vec<LoopHint>,
     pub runs: Vec<Run>,
-    /// A placeholder for each local's initial value, then every `local.get`, `local.set` and
-    /// `local.tee`, in order.
+    /// A placeholder for the initial value of each local, and of as many globals as there may be.
+    /// Then every access to them, in order.
     pub accesses: Vec<Access>,
     pub has_calls: bool,
     pub has_handlers: bool,
@@ -85,11 +87,13 @@ pub struct BlockHint {
 
 #[derive(Clone, Debug, Default)]
 pub struct LoopHint {
-    /// These three count nested loops too.
+    /// These three count nested loops too. A call in a dead end does not count.
     pub used: LocalSet,
     pub written: LocalSet,
     pub has_calls: bool,
     pub is_innermost: bool,
+    /// A guess at how many instructions it takes, nested loops aside.
+    pub instructions: u32,
     accesses: Range<u32>,
     runs: Range<u32>,
     block: u32,
@@ -114,7 +118,10 @@ pub struct Run {
     branch: Point,
     innermost_loop: u32,
     falls_through: bool,
-    calls: bool,
+    pub calls: bool,
+    /// Whether it leads straight to an `unreachable`, with only calls and no block on the way.
+    pub is_dead_end: bool,
+    opens_block: bool,
 }
 
 /// An access to a local, with all that compiling it takes.
@@ -186,10 +193,16 @@ impl Outlook {
 }
 
 impl Hints {
-    /// The placeholder of each local, the parameters first.
+    /// The placeholder of each local, the parameters first, and then of each of the `globals`.
     #[inline(always)]
     pub fn locals(&self) -> &[Access] {
-        &self.accesses[..self.local_count]
+        &self.accesses[..self.local_count + self.globals.len()]
+    }
+
+    /// The first access that is no placeholder.
+    #[inline(always)]
+    pub fn first_access(&self) -> usize {
+        self.local_count + tuning::CACHED_GLOBALS
     }
 
     /// What is needed where a branch to the block goes.

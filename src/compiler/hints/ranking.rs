@@ -9,8 +9,9 @@ impl Hints {
     /// For a function with too many locals to track them all: picks the busiest, and works out again
     /// what each run reads and writes.
     pub(super) fn track_busiest_locals(&mut self) {
-        let mut ranking: Vec<_> = (0..self.local_count).map(|local| (0u64, local)).collect();
-        let mut start = self.local_count;
+        let mut ranking: Vec<_> = (0..self.locals().len()).map(|local| (0u64, local)).collect();
+        let first_access = self.first_access();
+        let mut start = first_access;
         for run in &self.runs {
             let depth = self.loops[run.innermost_loop as usize].depth;
             for access in &self.accesses[start..run.end_access as usize] {
@@ -24,7 +25,7 @@ impl Hints {
             self.accesses[local].rank = rank.min(TRACKED) as u8;
         }
 
-        let (locals, accesses) = self.accesses.split_at_mut(self.local_count);
+        let (locals, accesses) = self.accesses.split_at_mut(first_access);
         let mut writes_next: Vec<_> = locals.iter().map(|local| local.next.writes()).collect();
         let mut start = 0;
         for run in &mut self.runs {

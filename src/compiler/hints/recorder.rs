@@ -51,19 +51,24 @@ impl Hints {
         self.loops.push(LoopHint::default());
         self.runs.clear();
         self.accesses.clear();
-        self.accesses.extend(locals.iter().enumerate().map(|(local, &kind)| Access {
+        let placeholder = |(local, &kind): (usize, &ValueKind)| Access {
             next: NextAccess::NEVER,
             local: local as u16,
             kind,
             rank: local as u8,
-        }));
+        };
+        self.accesses.extend((0..).zip(locals).map(placeholder));
+        // The compiler knows the kinds of the globals.
+        let globals = [ValueKind::I32; tuning::CACHED_GLOBALS];
+        self.accesses.extend((locals.len()..).zip(&globals).map(placeholder));
+        self.globals.clear();
         (self.has_calls, self.has_handlers) = (false, false);
         let recorder = &mut self.recorder;
         recorder.run = Run { start: Point::UNNAMED, ..Run::default() };
-        recorder.run_start = locals.len() as u32;
+        recorder.run_start = self.accesses.len() as u32;
         recorder.run_end = 0;
         recorder.latest.clear();
-        recorder.latest.extend(0..locals.len() as u32);
+        recorder.latest.extend(0..recorder.run_start);
         recorder.catches.clear();
         recorder.open.clear();
         let body = OpenBlock { kind: FrameKind::Block, index: 0, handler: Point::RETURN, mark: 0 };
@@ -78,7 +83,7 @@ impl Hints {
     }
 
     pub fn finish_recording(&mut self) {
-        if self.local_count > TRACKED {
+        if self.locals().len() > TRACKED {
             self.track_busiest_locals();
         }
         self.find_needs();
@@ -101,6 +106,15 @@ impl Hints {
         }
     }
 
+    pub fn access_global(&mut self, global: u32, writes: bool) {
+        let known = self.globals.iter().position(|&known| known == global);
+        let number = known.unwrap_or(self.globals.len());
+        if number < tuning::CACHED_GLOBALS {
+            self.globals.extend(known.is_none().then_some(global));
+            self.access((self.local_count + number) as u32, writes);
+        }
+    }
+
     #[inline(always)]
     fn end_run_with(&mut self, branch: Point, then: Then, calls: bool) {
         let run = &mut self.recorder.run;
@@ -115,6 +129,7 @@ impl Hints {
             writes: run.writes,
             start: run.start,
             innermost_loop: run.innermost_loop,
+            opens_block: std::mem::take(&mut run.opens_block),
             ..Run::default()
         });
         (run.reads, run.writes) = (LocalSet::EMPTY, LocalSet::EMPTY);
@@ -138,9 +153,18 @@ impl Hints {
         self.end_run(Point::label(self.enclosing(depth).index), then);
     }
 
-    /// A `return` or a trap.
     pub fn leave(&mut self) {
         self.end_run(Point::RETURN, Then::Stop);
+    }
+
+    pub fn unreachable(&mut self) {
+        self.leave();
+        for (back, run) in self.runs.iter_mut().rev().enumerate() {
+            if run.opens_block || back > 0 && !(run.calls && run.falls_through) {
+                break;
+            }
+            run.is_dead_end = true;
+        }
     }
 
     /// A call, or a `throw`.
@@ -165,6 +189,7 @@ impl Hints {
     pub fn open(&mut self, kind: FrameKind) {
         let index = self.blocks.len() as u32;
         let mut block = OpenBlock { kind, index, mark: 0, ..self.enclosing(0) };
+        self.recorder.run.opens_block = true;
         match kind {
             FrameKind::If => {
                 block.mark = self.runs.len() as u32;

@@ -67,7 +67,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
 
     fn wait_or_notify(&mut self, builtin: Builtin) {
         let operand = self.reader.memory_operand();
-        self.constant(ValueKind::I64, operand.offset as i64);
+        self.push_constant(ValueKind::I64, operand.offset as i64);
         self.builtin(builtin, &[operand.memory], Some(ValueKind::I32));
     }
 

@@ -1,7 +1,7 @@
 //! Branches and returns.
 
 use crate::compiler::blocks::BlockKind;
-use crate::compiler::deferred::Detour;
+use crate::compiler::detours::Detour;
 use crate::compiler::function::FunctionCompiler;
 use crate::compiler::simd::SimdAssembler;
 use crate::compiler::transfer::Transfer;
@@ -58,8 +58,11 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
 
     #[inline(never)]
     pub fn branch_if(&mut self, condition: Condition, depth: u32) {
-        self.emit_branch_if(condition, self.blocks.at_depth(depth));
-        self.begin_run();
+        let falls_into_dead_end = self.run.later.as_slice().first().is_some_and(|r| r.is_dead_end);
+        if !(falls_into_dead_end && self.branch_over_dead_end(condition, depth)) {
+            self.emit_branch_if(condition, self.blocks.at_depth(depth));
+            self.begin_run();
+        }
     }
 
     #[inline(always)]
@@ -86,11 +89,11 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
             self.masm.branch(condition.negated(), over);
             self.emit_return();
             self.masm.bind(over.label);
-        } else if leaves_loop && moves <= tuning::DEFERRED_MOVES {
-            let first = self.deferred.moves.len();
+        } else if leaves_loop && moves <= tuning::DETOUR_MOVES {
+            let first = self.detours.moves.len();
             self.values.count_moves();
-            self.values.moves.resolve(M::scratch_like, |step| self.deferred.moves.push(step));
-            let detour = self.defer(Detour::Moves(first..self.deferred.moves.len()), target.label);
+            self.values.moves.resolve(M::scratch_like, |step| self.detours.moves.push(step));
+            let detour = self.detour(Detour::Moves(first..self.detours.moves.len()), target.label);
             self.masm.branch(condition, detour);
         } else {
             let over = self.over_moves(moves);

@@ -25,9 +25,24 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     }
 
     pub fn builtin_with_pad(&mut self, builtin: Builtin, immediates: &[u32], pad: Option<Label>) {
-        let (values, model) = (&mut *self.values, self.masm.registers());
         let operands = builtin.argument_count() - immediates.len();
-        let clobbered = match builtin.effect() {
+        self.pass_builtin_arguments(operands, builtin.effect());
+        for (&value, &register) in
+            immediates.iter().zip(&self.masm.registers().params.gp[operands..])
+        {
+            self.masm.load_constant(register.into(), value.into(), ValueKind::I64);
+        }
+        self.masm.call_builtin(builtin);
+        if builtin.effect() != Effect::Plain {
+            let stack_map = self.current_stack_map();
+            self.record_call_site(pad, stack_map);
+        }
+    }
+
+    /// Saves what a builtin with this effect may change, and pops its first arguments into place.
+    pub fn pass_builtin_arguments(&mut self, operands: usize, effect: Effect) {
+        let (values, model) = (&mut *self.values, self.masm.registers());
+        let clobbered = match effect {
             Effect::Plain => values.locals_in(model.builtin_clobbers),
             Effect::Collects | Effect::Throws => LocalSet::ALL,
         };
@@ -35,7 +50,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         values.clean(self.masm, clobbered, Reason::Call);
         values.spill_below(self.masm, first, Reason::Call);
 
-        let (for_operands, for_immediates) = model.params.gp.split_at(operands);
+        let for_operands = &model.params.gp[..operands];
         for (height, &register) in (first..).zip(for_operands) {
             let value = values.state.stack()[height];
             values.moves.add(
@@ -49,15 +64,6 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         for &register in for_operands.iter().rev() {
             let kind = self.values.state.pop().kind();
             self.zero_extend_in_place(register, kind);
-        }
-        for (&value, &register) in immediates.iter().zip(for_immediates) {
-            self.masm.load_constant(register.into(), value.into(), ValueKind::I64);
-        }
-
-        self.masm.call_builtin(builtin);
-        if builtin.effect() != Effect::Plain {
-            let stack_map = self.current_stack_map();
-            self.record_call_site(pad, stack_map);
         }
     }
 

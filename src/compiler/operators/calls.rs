@@ -5,7 +5,7 @@
 
 use std::mem::offset_of;
 
-use crate::compiler::deferred::Detour;
+use crate::compiler::detours::Detour;
 use crate::compiler::function::FunctionCompiler;
 use crate::compiler::hints::LocalSet;
 use crate::compiler::parallel_move::Place;
@@ -40,7 +40,8 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         let callee = match (function.checked_sub(self.module.imported_functions), self.job.linkage)
         {
             (None, _) => {
-                self.follow(self.in_context(self.module.layout.imported_function(function)));
+                let import = self.in_context(self.module.layout.imported_function(function));
+                M::scratch().follow(self.masm, import);
                 Callee::FuncRef
             }
             (Some(_), Linkage::Direct) => Callee::Unlinked,
@@ -65,17 +66,18 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         self.zero_extend_in_place(index, kind);
 
         let checked = self.masm.new_label();
-        let slow = self.defer(Detour::ResolveIndirect { table, type_index }, checked);
+        let slow = self.detour(Detour::ResolveIndirect { table, type_index }, checked);
         let extent = self.in_context(self.module.layout.table(table));
-        let length =
-            Operand::Memory(extent.base, extent.offset + offset_of!(Extent, length) as i32);
+        let length = Operand::Memory(extent.plus(offset_of!(Extent, length) as i32));
         self.masm.branch(Condition::int(IntCompare::GeU, Width::W64, index, length), slow);
-        let elements = self.follow(extent.plus(offset_of!(Extent, base) as i32));
-        let func_ref = self.follow(elements.indexed(index, Width::W64, Size::B8));
+        let scratch = M::scratch();
+        let elements = scratch.follow(self.masm, extent.plus(offset_of!(Extent, base) as i32));
+        let func_ref = scratch.follow(self.masm, elements.indexed(index, Width::W64, Size::B8));
         self.masm.branch(Condition::is_zero(Width::W64, func_ref.base), slow);
         let type_id = func_ref.plus(offset_of!(FuncRef, type_id) as i32);
         self.masm.branch(self.is_exactly(type_id, type_index).negated(), slow);
         self.masm.bind(checked);
+        drop(scratch);
 
         self.emit_call(Callee::FuncRef, call);
         self.complete_call(signature, call);
@@ -87,7 +89,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         let (func_ref, _) = self.pop_call_operand();
         self.pass_arguments(&signature.params, call);
         self.trap_if(Condition::is_zero(Width::W64, func_ref), TrapCode::NullFunction);
-        self.masm.move_register(M::CALLEE.into(), func_ref.into());
+        self.masm.move_register((*M::scratch()).into(), func_ref.into());
         self.emit_call(Callee::FuncRef, call);
         self.complete_call(signature, call);
     }
@@ -158,6 +160,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
                 None => self.push_transferred(&mut transfer, index, kind),
             }
         }
+        drop(transfer);
         self.meter.count_call();
         self.begin_run();
     }

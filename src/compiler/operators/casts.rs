@@ -8,7 +8,7 @@ use crate::compiler::function::FunctionCompiler;
 use crate::compiler::simd::SimdAssembler;
 use crate::compiler::*;
 use crate::vm::{
-    Context, FuncRef, I31_TAG, ObjectHeader, StoreContext, TrapCode, TypeCategory, TypeId, TypeRow,
+    FuncRef, I31_TAG, ObjectHeader, StoreContext, TrapCode, TypeCategory, TypeId, TypeRow,
     TypeShape, ValueKind,
 };
 
@@ -85,7 +85,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     /// Falls through if the cast succeeds.
     fn check_cast(&mut self, reference: Gpr, cast: Cast, failure: Destination) {
         use AbstractHeapType::*;
-        let temp = self.temp_gp();
+        let (temp, scratch) = (self.temp_gp(), M::scratch());
         let success = Destination { label: self.masm.new_label(), distance: OVER_TEST };
         let rhs = Operand::Immediate(I31_TAG as i32);
         let is_i31 = Condition::Mask { is_zero: false, width: W64, lhs: reference, rhs };
@@ -107,8 +107,8 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
                     Struct => (IntCompare::Ne, TypeCategory::Struct),
                     _ => (IntCompare::Ne, TypeCategory::Array),
                 };
-                let row = self.type_row(header, temp);
-                let lhs = Operand::Memory(row.base, offset_of!(TypeRow, category) as i32);
+                let row = self.type_row(header, temp, &scratch);
+                let lhs = Operand::Memory(row.plus(offset_of!(TypeRow, category) as i32));
                 let rhs = Operand::Immediate(category as i32);
                 self.masm.branch(Condition::Int { compare, width: W32, lhs, rhs }, failure);
             }
@@ -124,7 +124,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
                     self.masm.branch(self.is_exactly(type_id, index), success);
                     let ancestor =
                         offset_of!(TypeRow, ancestors) + info.depth as usize * size_of::<TypeId>();
-                    type_id = self.type_row(type_id, temp).plus(ancestor as i32);
+                    type_id = self.type_row(type_id, temp, &scratch).plus(ancestor as i32);
                 }
                 self.masm.branch(self.is_exactly(type_id, index).negated(), failure);
             }
@@ -134,16 +134,17 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
 
     /// Whether the type id at an address is that of the module's type `index`.
     pub fn is_exactly(&self, type_id: Address, index: u32) -> Condition {
-        let lhs = Operand::Memory(type_id.base, type_id.offset);
+        let lhs = Operand::Memory(type_id);
         let rhs = Operand::Immediate(self.module.types[index as usize].id.0 as i32);
         Condition::Int { compare: IntCompare::Eq, width: W32, lhs, rhs }
     }
 
     /// The row of the type whose id is at an address.
-    fn type_row(&mut self, type_id: Address, temp: Gpr) -> Address {
+    fn type_row(&mut self, type_id: Address, temp: Gpr, scratch: &Scratch) -> Address {
         self.masm.load(temp.into(), type_id, ValueKind::I32);
-        let store = self.follow(self.in_context(offset_of!(Context, store)));
-        let rows = self.follow(store.plus(offset_of!(StoreContext, type_rows) as i32));
-        self.follow(rows.indexed(temp, W32, Size::B8))
+        let store = self.store_context(scratch);
+        let rows =
+            scratch.follow(self.masm, store.plus(offset_of!(StoreContext, type_rows) as i32));
+        scratch.follow(self.masm, rows.indexed(temp, W32, Size::B8))
     }
 }

@@ -1,6 +1,4 @@
 //! Comparisons, and the operators that consume them.
-//!
-//! A comparison becomes a 0 or a 1 only if the next operator is not a branch, an `if` or a `select`.
 
 use crate::compiler::function::FunctionCompiler;
 use crate::compiler::simd::SimdAssembler;
@@ -17,29 +15,12 @@ pub enum FloatRelation {
 }
 
 impl<M: SimdAssembler> FunctionCompiler<'_, M> {
-    /// Whether the next operator takes an i32 only for its truth.
-    #[inline(always)]
-    pub fn is_tested_next(&self) -> bool {
-        matches!(self.reader.peek(), opcode::I32_EQZ | opcode::BR_IF | opcode::IF | opcode::SELECT)
-    }
-
-    /// Gives a condition to the operators that follow.
-    pub fn consume(&mut self, mut condition: Condition) {
-        while self.reader.take(opcode::I32_EQZ) {
-            condition = condition.negated();
-        }
-        if self.reader.take(opcode::BR_IF) {
-            let depth = self.reader.u32();
-            self.branch_if(condition, depth);
-        } else if self.reader.take(opcode::IF) {
-            self.if_(condition);
-        } else if self.reader.take(opcode::SELECT) {
-            self.select(condition);
-        } else {
-            let dst = self.result_gp(None);
-            self.masm.set_if(dst, condition);
-            self.values.push(ValueKind::I32, dst);
-        }
+    pub fn push_truth(&mut self, condition: Condition) {
+        // A register that the condition does not read can be cleared before the comparison.
+        let is_apart = M::HAS_MEMORY_OPERANDS && self.values.has_unlocked_gp();
+        let dst = if is_apart { self.temp_gp() } else { self.result_gp(None) };
+        self.masm.set_if(dst, condition);
+        self.values.push_bounded(ValueKind::I32, dst, Bound::bits(1, Width::W32));
     }
 
     /// Pops an integer, and gives the condition that it compares so with zero.
@@ -68,12 +49,17 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     #[inline(never)]
     pub fn equals_zero(&mut self, width: Width) {
         let condition = self.pop_against_zero(IntCompare::Eq, width);
-        self.consume(condition);
+        self.deliver_condition(condition);
     }
 
     #[inline(never)]
     pub fn int_compare(&mut self, compare: IntCompare, width: Width) {
         let rhs = self.values.pop_operand(self.masm);
+        self.compare_with(compare, width, rhs);
+    }
+
+    #[inline(always)]
+    pub fn compare_with(&mut self, compare: IntCompare, width: Width, rhs: Operand) {
         let condition = match self.values.peek_constant() {
             Some(bits) if !matches!(rhs, Operand::Immediate(_)) => {
                 self.values.state.pop();
@@ -86,7 +72,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
             }
             _ => Condition::Int { compare, width, lhs: self.pop_comparand(width, rhs), rhs },
         };
-        self.consume(condition);
+        self.deliver_condition(condition);
     }
 
     #[inline(never)]
@@ -100,7 +86,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
             FloatRelation::Le => (FloatCompare::Le, true, lhs, rhs),
             FloatRelation::Ge => (FloatCompare::Le, true, rhs, lhs),
         };
-        self.consume(Condition::Float { compare, holds, width, lhs, rhs });
+        self.deliver_condition(Condition::Float { compare, holds, width, lhs, rhs });
     }
 
     #[inline(never)]
@@ -109,7 +95,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         let if_false = self.values.pop(self.masm);
         let if_true = self.values.pop_to(self.masm, if_false.class());
         let dst = self.result(if_false.class(), [Some(if_true), Some(if_false)]);
-        self.masm.select(dst, condition, [if_true, if_false], self.values);
+        self.masm.select((dst, kind), condition, [if_true, if_false], self.values);
         self.values.push(kind, dst);
     }
 }

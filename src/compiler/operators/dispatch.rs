@@ -2,6 +2,7 @@
 
 use wasmparser::TryTable;
 
+use super::Pending;
 use super::calls::CallKind;
 use super::conditions::FloatRelation;
 use crate::compiler::blocks::BlockKind;
@@ -83,19 +84,8 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
             TABLE_GET => self.table_get(),
             TABLE_SET => self.table_set(),
 
-            I32_LOAD | I64_LOAD => self.load_int(if opcode == I32_LOAD { W32 } else { W64 }),
-            F32_LOAD => self.load_float(W32),
-            F64_LOAD => self.load_float(W64),
-            I32_LOAD8_S => self.load_narrow(W32, B1, Signed),
-            I32_LOAD8_U => self.load_narrow(W32, B1, Unsigned),
-            I32_LOAD16_S => self.load_narrow(W32, B2, Signed),
-            I32_LOAD16_U => self.load_narrow(W32, B2, Unsigned),
-            I64_LOAD8_S => self.load_narrow(W64, B1, Signed),
-            I64_LOAD8_U => self.load_narrow(W64, B1, Unsigned),
-            I64_LOAD16_S => self.load_narrow(W64, B2, Signed),
-            I64_LOAD16_U => self.load_narrow(W64, B2, Unsigned),
-            I64_LOAD32_S => self.load_narrow(W64, B4, Signed),
-            I64_LOAD32_U => self.load_narrow(W64, B4, Unsigned),
+            I32_LOAD => self.load_i32(),
+            I64_LOAD..=I64_LOAD32_U => self.load(opcode),
             I32_STORE8 | I64_STORE8 => self.store_any_int(B1),
             I32_STORE16 | I64_STORE16 => self.store_any_int(B2),
             I32_STORE | I64_STORE32 => self.store_int(B4),
@@ -105,17 +95,20 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
             MEMORY_SIZE => self.memory_size(),
             MEMORY_GROW => self.memory_grow(),
 
-            I32_CONST => self.i32_const(),
+            I32_CONST => {
+                let bits = self.reader.i32().into();
+                self.deliver(Pending::Constant { kind: ValueKind::I32, bits });
+            }
             I64_CONST => {
                 let bits = self.reader.i64();
-                self.constant(ValueKind::I64, bits);
+                self.deliver(Pending::Constant { kind: ValueKind::I64, bits });
             }
             F32_CONST => {
                 self.values.push_constant(ValueKind::F32, i32::from_le_bytes(self.reader.bytes()))
             }
             F64_CONST => {
                 let bits = i64::from_le_bytes(self.reader.bytes());
-                self.constant(ValueKind::F64, bits);
+                self.deliver(Pending::Constant { kind: ValueKind::F64, bits });
             }
 
             I32_EQZ => self.equals_zero(W32),

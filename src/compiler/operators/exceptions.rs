@@ -14,7 +14,7 @@ use crate::compiler::simd::SimdAssembler;
 use crate::compiler::transfer::Transfer;
 use crate::compiler::values::Reason;
 use crate::compiler::*;
-use crate::vm::{Builtin, Context, ContextLayout, StoreContext, ValueKind};
+use crate::vm::{Builtin, ContextLayout, StoreContext, ValueKind};
 
 impl<'a, M: SimdAssembler> FunctionCompiler<'a, M> {
     #[inline(never)]
@@ -163,9 +163,12 @@ impl<'a, M: SimdAssembler> FunctionCompiler<'a, M> {
     fn test_tag(&mut self, tag: Option<u32>) -> Option<Label> {
         let expected = self.in_context(self.module.layout.tag(tag?));
         self.meter_unwinding();
-        let store = self.follow(self.in_context(offset_of!(Context, store)));
-        let thrown = self.follow(store.plus(offset_of!(StoreContext, exception_tag) as i32)).base;
-        let expected = Operand::Memory(expected.base, expected.offset);
+        let scratch = M::scratch();
+        let store = self.store_context(&scratch);
+        let thrown = scratch
+            .follow(self.masm, store.plus(offset_of!(StoreContext, exception_tag) as i32))
+            .base;
+        let expected = Operand::Memory(expected);
         let next =
             Destination { label: self.masm.new_label(), distance: self.values.traps.distance() };
         self.masm.branch(Condition::int(IntCompare::Ne, Width::W64, thrown, expected), next);

@@ -7,7 +7,20 @@ use crate::compiler::*;
 impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     #[inline(never)]
     pub fn float_binary(&mut self, op: FloatBinary, width: Width) {
-        let (rhs, lhs) = (self.pop_fp(), self.pop_fp());
+        let rhs = if let Some(bits) = self.values.pop_constant() {
+            let bits = if width == Width::W32 { (bits as u32).into() } else { bits as u64 };
+            FloatOperand::Constant(bits)
+        } else if let Some(slot) = self.values.peek_slot().filter(|_| M::HAS_MEMORY_OPERANDS) {
+            self.values.state.pop_other();
+            FloatOperand::Memory(slot)
+        } else {
+            FloatOperand::Register(self.pop_fp())
+        };
+        self.float_binary_with(op, width, rhs);
+    }
+
+    pub fn float_binary_with(&mut self, op: FloatBinary, width: Width, rhs: FloatOperand) {
+        let lhs = self.pop_fp();
         let dst = self.result_of(width.float(), Some(lhs.into())).fp();
         self.masm.float_binary(op, width, dst, lhs, rhs);
         self.push_float(width, dst, op != FloatBinary::CopySign);

@@ -1,5 +1,6 @@
 //! Integer arithmetic, but for division.
 
+use super::pending::{Linear, Pending};
 use crate::compiler::cache_state::VarState;
 use crate::compiler::function::FunctionCompiler;
 use crate::compiler::simd::SimdAssembler;
@@ -9,7 +10,7 @@ use crate::vm::ValueKind;
 impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     /// Pushes a scalar, which stays a constant if its bits fit an immediate.
     #[inline(always)]
-    pub fn constant(&mut self, kind: ValueKind, bits: i64) {
+    pub fn push_constant(&mut self, kind: ValueKind, bits: i64) {
         match i32::try_from(bits) {
             Ok(bits) => self.values.push_constant(kind, bits),
             Err(_) => {
@@ -38,94 +39,194 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
 
     #[inline(never)]
     pub fn int_binary(&mut self, op: IntBinary, width: Width) {
-        let commutes = op != IntBinary::Sub;
-        let (lhs, rhs) = self.pop_sources(width, commutes);
+        match (op, self.values.peek_constant()) {
+            (IntBinary::Add, Some(addend)) => {
+                self.values.state.pop_other();
+                self.add_any_constant(width, addend);
+            }
+            (IntBinary::Sub, Some(bits)) if let Some(addend) = bits.checked_neg() => {
+                self.values.state.pop_other();
+                self.add_any_constant(width, addend);
+            }
+            (IntBinary::Xor, Some(-1)) => {
+                self.values.state.pop_other();
+                let value = self.pop_gp();
+                self.deliver(Pending::Not { width, value });
+            }
+            _ => {
+                let sources = self.pop_sources(width, op != IntBinary::Sub);
+                self.push_binary(op, width, sources, Bound::UNKNOWN);
+            }
+        }
+    }
+
+    pub fn binary_with_memory(&mut self, op: IntBinary, width: Width, rhs: Address) {
+        let sources = (self.pop_gp(), Operand::Memory(rhs));
+        self.push_binary(op, width, sources, Bound::UNKNOWN);
+    }
+
+    #[inline(never)]
+    pub fn push_binary(
+        &mut self,
+        op: IntBinary,
+        width: Width,
+        (lhs, rhs): (Gpr, Operand),
+        bound: Bound,
+    ) {
         let other = match rhs {
-            Operand::Register(rhs) if commutes => Some(rhs.into()),
+            Operand::Register(rhs) if op != IntBinary::Sub => Some(rhs.into()),
             _ => None,
         };
         let dst = self.result(RegClass::Gp, [Some(lhs.into()), other]).gp();
         self.masm.int_binary(op, width, dst, lhs, rhs);
-        self.values.push(width.int(), dst);
+        self.values.push_bounded(width.int(), dst, bound);
     }
 
-    /// Adding a constant is the commonest arithmetic by far, so it has a path of its own.
+    #[inline(never)]
+    fn add_any_constant(&mut self, width: Width, offset: i32) {
+        self.add_constant(width, offset);
+    }
+
     #[inline(always)]
-    pub fn i32_const(&mut self) {
-        let bits = self.reader.i32();
-        if !self.reader.take(opcode::I32_ADD) {
-            self.values.push_constant(ValueKind::I32, bits);
-        } else if bits != 0 {
-            let lhs = self.pop_gp();
-            let dst = self.result(RegClass::Gp, [Some(lhs.into()), None]).gp();
-            self.masm.int_binary(IntBinary::Add, Width::W32, dst, lhs, Operand::Immediate(bits));
-            self.values.push(ValueKind::I32, dst);
+    pub fn add_constant(&mut self, width: Width, offset: i32) {
+        if offset != 0 {
+            let (bound, index) = (self.values.state.top().bound(), self.pop_gp());
+            self.deliver(Pending::Linear(Linear { width, index, bound, scale: Size::B1, offset }));
         }
     }
 
-    /// An `and` whose result is only tested needs no register.
+    #[inline(always)]
+    pub fn push_linear(&mut self, linear @ Linear { width, index, scale, offset, .. }: Linear) {
+        let dst = self.result(RegClass::Gp, [Some(index.into()), None]).gp();
+        if scale == Size::B1 {
+            self.masm.int_binary(IntBinary::Add, width, dst, index, Operand::Immediate(offset));
+        } else {
+            self.masm.add_scaled(width, dst, Operand::Immediate(offset), index, scale);
+        }
+        let is_unknown = linear.bound == Bound::UNKNOWN;
+        let bound = if is_unknown { Bound::UNKNOWN } else { self.bound_of(linear) };
+        self.values.push_bounded(width.int(), dst, bound);
+    }
+
+    /// An index that has been checked stays near its memory while the constants added are few and
+    /// small. No chain of additions is longer than the function, since a loop forgets all bounds.
+    fn bound_of(&mut self, linear: Linear) -> Bound {
+        if let (Bound::IN_MEMORY, Size::B1, Ok(offset)) =
+            (linear.bound, linear.scale, u16::try_from(linear.offset))
+            && self.drift + u64::from(offset) <= Bound::DRIFT
+        {
+            self.drift += u64::from(offset);
+            return Bound::IN_MEMORY;
+        }
+        linear.largest().map_or(Bound::UNKNOWN, |largest| Bound::at_most(largest, linear.width))
+    }
+
+    /// Adds a scaled index to the top operand.
+    pub fn add_scaled(&mut self, Linear { width, index, scale, .. }: Linear) {
+        let base = Operand::Register(self.pop_gp());
+        let dst = self.result_gp(Some(index));
+        self.masm.add_scaled(width, dst, base, index, scale);
+        self.values.push(width.int(), dst);
+    }
+
     #[inline(never)]
     pub fn and(&mut self, width: Width) {
-        let is_zero = width == Width::W64 && self.reader.take(opcode::I64_EQZ);
-        if is_zero || width == Width::W32 && self.is_tested_next() {
-            let (lhs, rhs) = self.pop_sources(width, true);
-            self.consume(Condition::Mask { is_zero, width, lhs, rhs });
-        } else {
-            self.int_binary(IntBinary::And, width);
+        let mut bound = Bound::UNKNOWN;
+        if let Some(mask @ 0..) = self.values.peek_constant() {
+            let value = self.values.state.stack()[self.values.state.height() - 2];
+            if value.bound().fits(mask.trailing_ones()) {
+                return self.values.state.pop_other();
+            }
+            bound = Bound::at_most(mask as u64, width);
+        }
+        let (lhs, rhs) = self.pop_sources(width, true);
+        self.deliver(Pending::And { width, lhs, rhs, bound });
+    }
+
+    pub fn and_not(&mut self, width: Width, complemented: Gpr) {
+        let lhs = self.pop_gp();
+        let dst = self.result(RegClass::Gp, [Some(complemented.into()), Some(lhs.into())]).gp();
+        self.masm.and_not(width, dst, lhs, complemented);
+        self.values.push(width.int(), dst);
+    }
+
+    #[inline(never)]
+    pub fn keep_low_half(&mut self) {
+        if !self.values.state.top().bound().fits(32) {
+            let extend = IntUnary::Extend(Size::B4, Sign::Unsigned);
+            self.bounded_unary(extend, Width::W64, Bound::bits(32, Width::W64));
         }
     }
 
     #[inline(never)]
     pub fn shift(&mut self, op: Shift, width: Width) {
         let count = match self.values.pop_constant() {
-            Some(count) => Operand::Immediate(count),
+            Some(count) => Operand::Immediate(count & (width.bits() as i32 - 1)),
             None => Operand::Register(self.pop_gp()),
         };
-        let value = self.pop_gp();
-        let add = if width == Width::W32 { opcode::I32_ADD } else { opcode::I64_ADD };
-        if let (Shift::Left, Operand::Immediate(log2 @ 1..=3)) = (op, count)
-            && self.reader.peek() == add
-            && self.values.peek_constant().is_none()
-        {
-            self.reader.byte();
-            let base = self.pop_gp();
-            let dst = self.result_gp(Some(value));
-            self.masm.add_scaled(width, dst, base, value, Size::from_log2(log2 as u32));
-            return self.values.push(width.int(), dst);
-        }
+        let (bound, value) = (self.values.state.top().bound(), self.pop_gp());
+        let bound = match (op, count) {
+            (Shift::Left, Operand::Immediate(log2 @ 1..=3)) => {
+                let scale = Size::from_log2(log2 as u32);
+                let linear = Linear { width, index: value, bound, scale, offset: 0 };
+                return self.deliver(Pending::Linear(linear));
+            }
+            (Shift::RightUnsigned, Operand::Immediate(count)) => {
+                bound.shifted_right(count as u32, width)
+            }
+            _ => Bound::UNKNOWN,
+        };
         let dst = self.result_gp(Some(value));
         self.masm.shift(op, width, dst, value, count, self.values);
-        self.values.push(width.int(), dst);
+        self.values.push_bounded(width.int(), dst, bound);
     }
 
     pub fn int_unary(&mut self, op: IntUnary, width: Width) {
+        let is_count = !matches!(op, IntUnary::Extend(..));
+        let bound = if is_count { Bound::at_most(64, width) } else { Bound::UNKNOWN };
+        self.bounded_unary(op, width, bound);
+    }
+
+    fn bounded_unary(&mut self, op: IntUnary, width: Width, bound: Bound) {
         let src = self.pop_gp();
         let dst = self.result_gp(Some(src));
         self.masm.int_unary(op, width, dst, src, self.values);
-        self.values.push(width.int(), dst);
+        self.values.push_bounded(width.int(), dst, bound);
     }
 
     #[inline(never)]
     pub fn wrap(&mut self) {
-        match self.values.pop_constant() {
-            Some(bits) => self.values.push_constant(ValueKind::I32, bits),
-            None => self.int_unary(IntUnary::Extend(Size::B4, M::I32_EXTENSION), Width::W32),
+        let bound = self.values.state.top().bound();
+        if let Some(bits) = self.values.pop_constant() {
+            self.values.push_constant(ValueKind::I32, bits);
+        } else if bound.fits(31) || bound.fits(32) && M::I32_EXTENSION == Sign::Unsigned {
+            let register = self.pop_gp();
+            let bound = if bound.fits(31) { bound } else { Bound::UNKNOWN };
+            self.values.push_bounded(ValueKind::I32, register, bound);
+        } else {
+            self.int_unary(IntUnary::Extend(Size::B4, M::I32_EXTENSION), Width::W32);
         }
     }
 
     /// The extension that the target's i32 registers have already takes no instruction.
     #[inline(never)]
     pub fn extend(&mut self, sign: Sign) {
-        match *self.values.state.top() {
+        let top = *self.values.state.top();
+        let bound = match sign {
+            Sign::Signed if top.bound().fits(31) => top.bound(),
+            Sign::Signed => Bound::UNKNOWN,
+            Sign::Unsigned => top.bound().min(Bound::bits(32, Width::W64)),
+        };
+        match top {
             VarState::Constant { bits, .. } if sign == Sign::Signed || bits >= 0 => {
                 self.values.state.pop();
                 self.values.push_constant(ValueKind::I64, bits);
             }
-            _ if sign == M::I32_EXTENSION => {
+            _ if sign == M::I32_EXTENSION || bound.fits(31) => {
                 let register = self.pop_index(Width::W32);
-                self.values.push(ValueKind::I64, register);
+                self.values.push_bounded(ValueKind::I64, register, bound);
             }
-            _ => self.int_unary(IntUnary::Extend(Size::B4, sign), Width::W64),
+            _ => self.bounded_unary(IntUnary::Extend(Size::B4, sign), Width::W64, bound),
         }
     }
 

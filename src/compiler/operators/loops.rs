@@ -22,7 +22,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         let ty = self.reader.block_type();
         self.blocks.loops_seen += 1;
         let hint = &self.hints.loops[self.blocks.loops_seen as usize];
-        self.classify_loop_locals(hint.used);
+        self.classify_loop_locals(hint.used - self.values.globals);
         self.open_block(BlockKind::Loop, ty);
         let block = self.blocks.at_depth(0);
 
@@ -33,17 +33,19 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         self.plan_edge(block);
         self.values.emit_moves(self.masm);
         if hint.is_innermost && !hint.has_calls {
-            self.masm.align_loop();
+            self.masm.align_loop(hint.instructions);
         }
         self.enter_label(block);
         self.blocks.loops.push(block);
         self.pin_locals_of(block);
+        self.find_dispatcher(block);
 
         self.meter.require_check();
         self.begin_run();
     }
 
     pub fn close_loop(&mut self) {
+        self.close_dispatcher();
         self.blocks.loops.pop();
         match self.blocks.loops.last() {
             Some(&outer) => self.pin_locals_of(outer),
@@ -68,7 +70,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
             if hint.has_calls { spare.min(tuning::CALLING_LOOP_REGISTERS) } else { spare }
         });
 
-        let candidates = needs.wanted & hint.used;
+        let candidates = (needs.wanted & hint.used) - self.values.uncachable;
         let mut chosen = self.admit(&mut budget.clone(), candidates);
         if chosen != candidates {
             let counts = self.hints.count_accesses(hint);
@@ -99,7 +101,8 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
                 head.insert(local, register);
             }
         }
-        head.dirty = head.cached & (hint.written | (current.dirty & undisturbed));
+        let written = hint.written - self.values.globals;
+        head.dirty = head.cached & (written | (current.dirty & undisturbed));
         head
     }
 

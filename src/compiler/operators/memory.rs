@@ -1,210 +1,104 @@
-//! Loads and stores, and the bounds checks that guard pages do not replace.
+//! Loads and stores, and the size of a memory.
 
 use std::mem::offset_of;
 
+use super::pending::{Linear, Pending};
 use crate::compiler::function::FunctionCompiler;
-use crate::compiler::reader::MemoryOperand;
+use crate::compiler::opcode::*;
 use crate::compiler::simd::SimdAssembler;
 use crate::compiler::*;
-use crate::vm::{Builtin, Extent, MEMORY_GUARD_BYTES, TrapCode, ValueKind};
+use crate::vm::{Builtin, Extent, ValueKind};
 
 use Width::{W32, W64};
 
-/// No access is wider than a v128.
-const LARGEST_GUARDED_OFFSET: u64 = MEMORY_GUARD_BYTES - ValueKind::V128.size() as u64;
+/// What a load gives, how much it reads, and how it extends that.
+fn load_shape(opcode: u8) -> (ValueKind, Size, Sign) {
+    use {Sign::*, Size::*, ValueKind::*};
+    match opcode {
+        I32_LOAD => (I32, B4, Unsigned),
+        I64_LOAD => (I64, B8, Unsigned),
+        F32_LOAD => (F32, B4, Unsigned),
+        F64_LOAD => (F64, B8, Unsigned),
+        I32_LOAD8_S => (I32, B1, Signed),
+        I32_LOAD8_U => (I32, B1, Unsigned),
+        I32_LOAD16_S => (I32, B2, Signed),
+        I32_LOAD16_U => (I32, B2, Unsigned),
+        I64_LOAD8_S => (I64, B1, Signed),
+        I64_LOAD8_U => (I64, B1, Unsigned),
+        I64_LOAD16_S => (I64, B2, Signed),
+        I64_LOAD16_U => (I64, B2, Unsigned),
+        I64_LOAD32_S => (I64, B4, Signed),
+        _ => (I64, B4, Unsigned),
+    }
+}
 
 impl<M: SimdAssembler> FunctionCompiler<'_, M> {
-    /// Pops an index, and gives the address of the `bytes` that it and the operand name. An access
-    /// there is in bounds, or faults.
-    #[inline(never)]
-    pub fn pop_address(&mut self, operand: MemoryOperand, bytes: u32) -> Address {
-        if !self.is_guarded_access(operand) {
-            return self.pop_unusual_address(operand, bytes);
-        }
-        let address = Address::new(M::MEMORY_BASE, operand.offset as i32);
-        match self.values.peek_constant() {
-            // Far enough from the top of the range for a back end to add the halves of an access.
-            Some(index @ 0..0x4000_0000) => {
-                self.values.state.pop();
-                address.plus(index)
-            }
-            _ => self.pop_guarded_address(operand),
-        }
-    }
-
-    /// As [`pop_address`](Self::pop_address), for a store, which writes nothing if it faults.
-    #[inline]
-    pub fn pop_store_address(&mut self, operand: MemoryOperand, bytes: u32) -> Address {
-        let to = self.pop_address(operand, bytes);
-        if self.relies_on_guard(operand) {
-            self.masm.prepare_store(to, bytes);
-        }
-        to
-    }
-
-    fn relies_on_guard(&self, MemoryOperand { memory, offset }: MemoryOperand) -> bool {
-        let info = &self.module.memories[memory as usize];
-        self.settings.is_guarded(info) && offset <= LARGEST_GUARDED_OFFSET
-    }
-
     #[inline(always)]
-    fn is_guarded_access(&self, MemoryOperand { memory, offset }: MemoryOperand) -> bool {
-        self.first_memory_is_guarded && memory == 0 && offset <= LARGEST_GUARDED_OFFSET
-    }
-
-    #[inline(always)]
-    fn pop_guarded_address(&mut self, operand: MemoryOperand) -> Address {
-        let index = self.pop_index(W32);
-        Address::new(M::MEMORY_BASE, operand.offset as i32).indexed(index, W32, Size::B1)
-    }
-
-    /// Whether the address is of the commonest shape. Loads and stores of integers have a path for
-    /// that alone, on which the back end sees the shape as a constant.
-    #[inline(always)]
-    fn is_indexed_access(&self, operand: MemoryOperand) -> bool {
-        self.is_guarded_access(operand) && self.values.peek_constant().is_none()
-    }
-
-    #[inline(never)]
-    fn pop_unusual_address(
-        &mut self,
-        operand @ MemoryOperand { memory, offset }: MemoryOperand,
-        bytes: u32,
-    ) -> Address {
-        let width = self.memory_index_width(memory);
-        let (index, temp) = (self.pop_index(width), self.temp_gp());
-        let extent = self.in_context(self.module.layout.memory(memory));
-        let base = extent.plus(offset_of!(Extent, base) as i32);
-        let is_short = offset <= LARGEST_GUARDED_OFFSET;
-
-        if !self.relies_on_guard(operand) {
-            let out_of_bounds = self.values.trap(self.masm, TrapCode::MemoryOutOfBounds);
-            // A sum that does not fit is as far out of bounds as the largest that does.
-            self.add_unsigned(temp, (index, width), offset.saturating_add(bytes.into()));
-            if width == W64 {
-                let wrapped = Condition::int(IntCompare::LtU, W64, temp, Operand::Register(index));
-                self.masm.branch(wrapped, out_of_bounds);
-            }
-            let length =
-                Operand::Memory(extent.base, extent.offset + offset_of!(Extent, length) as i32);
-            self.masm.branch(Condition::int(IntCompare::GtU, W64, temp, length), out_of_bounds);
-        }
-        if !is_short {
-            self.masm.int_binary(
-                IntBinary::Add,
-                W64,
-                temp,
-                temp,
-                Operand::Memory(base.base, base.offset),
-            );
-            return Address::new(temp, -(bytes as i32));
-        }
-        if memory != 0 {
-            self.masm.load(temp.into(), base, ValueKind::I64);
-        }
-        let base = if memory == 0 { M::MEMORY_BASE } else { temp };
-        Address::new(base, offset as i32).indexed(index, width, Size::B1)
-    }
-
-    /// `dst = index + addend`, in 64 bits. `dst` is another register than `index`.
-    pub fn add_unsigned(&mut self, dst: Gpr, (mut index, width): (Gpr, Width), addend: u64) {
-        if width == W32 && M::I32_EXTENSION != Sign::Unsigned {
-            self.masm.int_unary(
-                IntUnary::Extend(Size::B4, Sign::Unsigned),
-                W64,
-                dst,
-                index,
-                self.values,
-            );
-            index = dst;
-        }
-        let addend = i32::try_from(addend).map_or_else(
-            |_| {
-                self.masm.load_constant(M::CALLEE.into(), addend as i64, ValueKind::I64);
-                Operand::Register(M::CALLEE)
-            },
-            Operand::Immediate,
-        );
-        self.masm.int_binary(IntBinary::Add, W64, dst, index, addend);
-    }
-
-    /// A register with an i32 as an unsigned 64-bit number.
-    pub fn zero_extended(&mut self, value: Gpr) -> Gpr {
-        if M::I32_EXTENSION == Sign::Unsigned {
-            return value;
-        }
-        let dst = self.temp_gp();
-        self.masm.int_unary(
-            IntUnary::Extend(Size::B4, Sign::Unsigned),
-            W64,
-            dst,
-            value,
-            self.values,
-        );
-        dst
-    }
-
-    /// Pops an integer whose whole register is about to be relied on.
-    #[inline(always)]
-    pub fn pop_index(&mut self, width: Width) -> Gpr {
-        let index = self.pop_gp();
-        self.assert_extended(index, width);
-        index
-    }
-
-    /// Under slow asserts, checks at run time that an i32 has the upper bits that it should.
-    #[inline(always)]
-    pub fn assert_extended(&mut self, value: Gpr, width: Width) {
-        if self.settings.slow_asserts && width == W32 {
-            self.check_extension(value);
-        }
-    }
-
-    #[cold]
-    fn check_extension(&mut self, value: Gpr) {
-        let extend = IntUnary::Extend(Size::B4, M::I32_EXTENSION);
-        self.masm.int_unary(extend, W64, M::CALLEE, value, self.values);
-        let differs = Condition::int(IntCompare::Ne, W64, M::CALLEE, Operand::Register(value));
-        self.trap_if(differs, TrapCode::FailedAssertion);
-    }
-
-    pub fn memory_index_width(&self, memory: u32) -> Width {
-        if self.module.memories[memory as usize].is_64 { W64 } else { W32 }
-    }
-
-    #[inline(always)]
-    pub fn load_int(&mut self, width: Width) {
+    pub fn load_i32(&mut self) {
         let operand = self.reader.memory_operand();
-        if !self.is_indexed_access(operand) {
-            return self.load_whole(operand, width.int());
+        if self.is_indexed_access(operand) {
+            let from = self.pop_guarded_address(operand);
+            return self.deliver(Pending::Load { from, kind: ValueKind::I32 });
         }
-        let from = self.pop_guarded_address(operand);
-        let dst = self.result(RegClass::Gp, [None, None]).gp();
-        self.masm.load(dst.into(), from, width.int());
-        self.values.push(width.int(), dst);
+        let from = self.pop_address(operand, Size::B4.bytes());
+        self.load_from(I32_LOAD, from);
     }
 
     #[inline(never)]
-    pub fn load_float(&mut self, width: Width) {
+    pub fn load(&mut self, opcode: u8) {
         let operand = self.reader.memory_operand();
-        self.load_whole(operand, width.float());
+        let from = self.pop_address(operand, load_shape(opcode).1.bytes());
+        self.load_from(opcode, from);
+    }
+
+    /// Compiles the load that comes next with a pending index, if that can go into its address.
+    #[inline(never)]
+    pub fn load_from_table(&mut self, index: Linear) -> bool {
+        let mut ahead = self.reader.clone();
+        let opcode = ahead.byte();
+        let Some(from) = self.table_address(index, ahead.memory_operand()) else { return false };
+        // A fault belongs to the load.
+        self.list(CodeRole::Operator, self.reader.position());
+        self.reader = ahead;
+        self.load_from(opcode, from);
+        true
     }
 
     #[inline(never)]
-    fn load_whole(&mut self, operand: MemoryOperand, kind: ValueKind) {
-        let from = self.pop_address(operand, kind.size());
-        let dst = self.result_of(kind, None);
+    fn load_from(&mut self, opcode: u8, from: Address) {
+        let (kind, size, sign) = load_shape(opcode);
+        if size.bytes() == kind.size() {
+            return self.deliver(Pending::Load { from, kind });
+        }
+        let (width, dst) = (Width::of(kind), self.result_gp(None));
+        self.masm.load_narrow(dst, from, size, sign, width);
+        let is_unsigned = sign == Sign::Unsigned;
+        let bound = if is_unsigned { Bound::zero_extended(size, width) } else { Bound::UNKNOWN };
+        self.values.push_bounded(kind, dst, bound);
+    }
+
+    #[inline(always)]
+    pub fn push_loaded(&mut self, from: Address, kind: ValueKind) {
+        let dst = self.likely_gp_result(kind);
         self.masm.load(dst, from, kind);
         self.values.push(kind, dst);
     }
 
-    #[inline(never)]
-    pub fn load_narrow(&mut self, width: Width, size: Size, sign: Sign) {
-        let operand = self.reader.memory_operand();
-        let from = self.pop_address(operand, size.bytes());
-        let dst = self.result_gp(None);
-        self.masm.load_narrow(dst, from, size, sign, width);
-        self.values.push(width.int(), dst);
+    /// Combines the top operand with what is at `target`, and compiles the store back to there that
+    /// comes next.
+    pub fn update(&mut self, op: IntBinary, width: Width, target: Address) {
+        let operand = self.pop_stored_int();
+        self.reader.skip_operator();
+        self.values.state.pop();
+        self.masm.update(op, width, target, operand);
+    }
+
+    #[inline(always)]
+    fn pop_stored_int(&mut self) -> Operand {
+        match self.values.pop_constant() {
+            Some(bits) => Operand::Immediate(bits),
+            None => Operand::Register(self.pop_gp()),
+        }
     }
 
     #[inline(never)]
@@ -215,10 +109,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     #[inline(always)]
     pub fn store_int(&mut self, size: Size) {
         let operand = self.reader.memory_operand();
-        let value = match self.values.pop_constant() {
-            Some(bits) => Operand::Immediate(bits),
-            None => Operand::Register(self.pop_gp()),
-        };
+        let value = self.pop_stored_int();
         if self.is_indexed_access(operand) {
             let to = self.pop_guarded_address(operand);
             self.masm.prepare_store(to, size.bytes());

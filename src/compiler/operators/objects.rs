@@ -2,13 +2,13 @@
 
 use std::mem::offset_of;
 
-use crate::compiler::deferred::Detour;
+use crate::compiler::detours::Detour;
 use crate::compiler::function::FunctionCompiler;
 use crate::compiler::parallel_move::{Move, Place};
 use crate::compiler::simd::SimdAssembler;
 use crate::compiler::*;
 use crate::vm::{
-    Builtin, Context, I31_TAG, OBJECT_ALIGNMENT, ObjectHeader, Storage, StoreContext, StructLayout,
+    Builtin, I31_TAG, OBJECT_ALIGNMENT, ObjectHeader, Storage, StoreContext, StructLayout,
     TrapCode, TypeShape, ValueKind,
 };
 
@@ -40,16 +40,18 @@ impl<'a, M: SimdAssembler> FunctionCompiler<'a, M> {
         let (object, end) = (self.temp_gp(), self.temp_gp());
         let (saves, stack_map) = self.plan_saves();
         let allocated = self.masm.new_label();
-        let collect = self.defer(Detour::Allocate { bytes, object, saves, stack_map }, allocated);
+        let collect = self.detour(Detour::Allocate { bytes, object, saves, stack_map }, allocated);
 
-        let store = self.follow(self.in_context(offset_of!(Context, store)));
+        let scratch = M::scratch();
+        let store = self.store_context(&scratch);
         let top = store.plus(offset_of!(StoreContext, heap_top) as i32);
-        let limit = Operand::Memory(store.base, offset_of!(StoreContext, heap_limit) as i32);
+        let limit = Operand::Memory(store.plus(offset_of!(StoreContext, heap_limit) as i32));
         self.masm.load(object.into(), top, ValueKind::I64);
         self.masm.int_binary(IntBinary::Add, W64, end, object, Immediate(bytes as i32));
         self.masm.branch(Condition::int(IntCompare::GtU, W64, end, limit), collect);
         self.masm.store(top, end.into(), ValueKind::I64);
         self.masm.bind(allocated);
+        drop(scratch);
 
         let header = |offset: usize| Address::new(object, offset as i32);
         let type_id = Immediate(self.module.types[type_index as usize].id.0 as i32);
@@ -69,7 +71,7 @@ impl<'a, M: SimdAssembler> FunctionCompiler<'a, M> {
     /// The stores that put every value that is in a register into its slot, and the stack map
     /// after them.
     fn plan_saves(&mut self) -> (std::ops::Range<usize>, u32) {
-        let (values, saves) = (&mut *self.values, &mut self.deferred.moves);
+        let (values, saves) = (&mut *self.values, &mut self.detours.moves);
         let first = saves.len();
         let mut stack_map = values.stack_maps.below(values.state.watermark());
         for height in values.state.watermark()..values.state.height() {
@@ -78,7 +80,7 @@ impl<'a, M: SimdAssembler> FunctionCompiler<'a, M> {
                 value.kind(),
                 match value {
                     cache_state::VarState::Spilled { slot, .. } => slot,
-                    cache_state::VarState::Register { kind, register } => {
+                    cache_state::VarState::Register { kind, register, .. } => {
                         let slot = values.frame.operand_slot(height, kind);
                         saves.push(Move {
                             to: values.frame.address(slot).into(),
@@ -112,8 +114,9 @@ impl<'a, M: SimdAssembler> FunctionCompiler<'a, M> {
             (_, Place::Constant(bits)) => self.masm.store_int(to, Immediate(bits), size),
             (_, Place::Register(src)) => self.masm.store_int(to, Operand::Register(src.gp()), size),
             (_, Place::Memory(..)) => {
-                parallel_move::load(self.masm, M::CALLEE.into(), from, ValueKind::I32);
-                self.masm.store_int(to, Operand::Register(M::CALLEE), size);
+                let scratch = M::scratch();
+                parallel_move::load(self.masm, (*scratch).into(), from, ValueKind::I32);
+                self.masm.store_int(to, Operand::Register(*scratch), size);
             }
         }
     }
@@ -205,7 +208,7 @@ impl<'a, M: SimdAssembler> FunctionCompiler<'a, M> {
     fn pop_array_element(&mut self, storage: Storage) -> Address {
         let index = self.pop_index(W32);
         let array = self.pop_non_null(TrapCode::NullArray);
-        let length = Operand::Memory(array, offset_of!(ObjectHeader, length) as i32);
+        let length = Operand::Memory(Address::new(array, offset_of!(ObjectHeader, length) as i32));
         self.trap_if(
             Condition::int(IntCompare::GeU, W32, index, length),
             TrapCode::ArrayOutOfBounds,

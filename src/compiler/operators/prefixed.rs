@@ -28,10 +28,8 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
                 self.builtin(Builtin::MemoryInit, &[mem, data_index], None)
             }
             DataDrop { data_index } => self.builtin(Builtin::DataDrop, &[data_index], None),
-            MemoryCopy { dst_mem, src_mem } => {
-                self.builtin(Builtin::MemoryCopy, &[dst_mem, src_mem], None)
-            }
-            MemoryFill { mem } => self.builtin(Builtin::MemoryFill, &[mem], None),
+            MemoryCopy { dst_mem, src_mem } => self.memory_copy(dst_mem, src_mem),
+            MemoryFill { mem } => self.memory_fill(mem),
 
             TableInit { elem_index, table } => {
                 self.builtin(Builtin::TableInit, &[table, elem_index], None)

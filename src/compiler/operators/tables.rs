@@ -19,7 +19,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         if kind == ValueKind::FuncRef {
             return self.builtin(Builtin::TableGet, &[table], Some(kind));
         }
-        let from = self.pop_table_element(table);
+        let (from, _scratch) = self.pop_table_element(table);
         let dst = self.result_gp(None);
         self.masm.load(dst.into(), from, kind);
         self.values.push(kind, dst);
@@ -33,24 +33,21 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
             return self.builtin(Builtin::TableSet, &[table], None);
         }
         let value = self.pop_gp();
-        let to = self.pop_table_element(table);
+        let (to, _scratch) = self.pop_table_element(table);
         self.masm.store(to, value.into(), kind);
     }
 
-    fn pop_table_element(&mut self, table: u32) -> Address {
+    fn pop_table_element(&mut self, table: u32) -> (Address, Scratch) {
         let width = self.table_index_width(table);
         let index = self.pop_index(width);
         let index = if width == Width::W32 { self.zero_extended(index) } else { index };
         let extent = self.in_context(self.module.layout.table(table));
-        let length =
-            Operand::Memory(extent.base, extent.offset + offset_of!(Extent, length) as i32);
+        let length = Operand::Memory(extent.plus(offset_of!(Extent, length) as i32));
         let beyond = Condition::int(IntCompare::GeU, Width::W64, index, length);
         self.trap_if(beyond, TrapCode::TableOutOfBounds);
-        self.follow(extent.plus(offset_of!(Extent, base) as i32)).indexed(
-            index,
-            Width::W64,
-            Size::B8,
-        )
+        let scratch = M::scratch();
+        let elements = scratch.follow(self.masm, extent.plus(offset_of!(Extent, base) as i32));
+        (elements.indexed(index, Width::W64, Size::B8), scratch)
     }
 
     pub fn table_size(&mut self, table: u32) {

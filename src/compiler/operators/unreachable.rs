@@ -8,6 +8,9 @@ use crate::vm::TrapCode;
 impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     pub fn unreachable(&mut self) {
         self.masm.trap(TrapCode::Unreachable);
+        if self.detours.dead_ends.is_in_one {
+            self.reader.skip_to_end();
+        }
         self.skip_unreachable();
     }
 
@@ -24,6 +27,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         let mut depth = 0;
         while depth > 0 || !matches!(self.reader.peek(), END | ELSE | CATCH | CATCH_ALL | DELEGATE)
         {
+            let mut immediates = self.reader.clone();
             let opcode = self.reader.skip_operator();
             match opcode {
                 BLOCK | LOOP | IF | TRY | TRY_TABLE => {
@@ -33,6 +37,12 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
                 }
                 END | DELEGATE => depth -= 1,
                 LOCAL_GET | LOCAL_SET | LOCAL_TEE => _ = self.run.accesses.next(),
+                GLOBAL_GET | GLOBAL_SET => {
+                    immediates.byte();
+                    if self.hints.globals.contains(&immediates.u32()) {
+                        self.run.accesses.next();
+                    }
+                }
                 _ => {}
             }
         }

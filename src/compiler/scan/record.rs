@@ -33,9 +33,9 @@ pub fn operators(hints: &mut Hints, mut reader: Reader<'_>) {
             Class::LocalGet => hints.access(reader.u32(), false),
             Class::LocalWrite => hints.access(reader.u32(), true),
             Class::Unary | Class::SignExtension | Class::Binary | Class::Drop | Class::Select => {}
-            Class::GlobalGet | Class::GlobalSet | Class::I32Const | Class::I64Const => {
-                reader.skip_number();
-            }
+            Class::GlobalGet => hints.access_global(reader.u32(), false),
+            Class::GlobalSet => hints.access_global(reader.u32(), true),
+            Class::I32Const | Class::I64Const => reader.skip_number(),
             Class::Load | Class::Store => _ = reader.memory_operand(),
             Class::Call => {
                 reader.skip_number();
@@ -96,7 +96,8 @@ pub fn rare_operator(hints: &mut Hints, opcode: u8, reader: &mut Reader<'_>) {
             }
             reader.skip_immediates(GC_PREFIX);
         }
-        RETURN | UNREACHABLE => hints.leave(),
+        RETURN => hints.leave(),
+        UNREACHABLE => hints.unreachable(),
         CALL_REF | CALL_INDIRECT => {
             reader.skip_number();
             if opcode == CALL_INDIRECT {

@@ -172,10 +172,18 @@ impl<'a> Shortcut<'a> {
                     let (operand, result) = NUMERIC[usize::from(opcode)];
                     operands.pop(operand)?.push(result)?
                 }
-                Class::GlobalGet => operands.push(types.globals.get(cursor.u32()? as usize)?.ty)?,
+                Class::GlobalGet => {
+                    let index = cursor.u32()?;
+                    let after = operands.push(types.globals.get(index as usize)?.ty)?;
+                    record!(access_global(index, false));
+                    after
+                }
                 Class::GlobalSet => {
-                    let global = types.globals.get(cursor.u32()? as usize)?;
-                    operands.pop_as(global.ty, types).filter(|_| global.is_mutable)?
+                    let index = cursor.u32()?;
+                    let global = types.globals.get(index as usize)?;
+                    let after = operands.pop_as(global.ty, types).filter(|_| global.is_mutable)?;
+                    record!(access_global(index, true));
+                    after
                 }
                 Class::Drop => operands.pop_any()?.0,
                 Class::Select => {

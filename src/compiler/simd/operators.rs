@@ -93,7 +93,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
             SimdOp::Shift(shift, size) => self.vector_shift(shift, size),
             SimdOp::Test(test) => {
                 let [value] = self.pop_vectors(op);
-                self.consume(Condition::Lanes { test, holds: true, value });
+                self.deliver_condition(Condition::Lanes { test, holds: true, value });
             }
             SimdOp::Bitmask(size) => {
                 let [src] = self.pop_vectors(op);

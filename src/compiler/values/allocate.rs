@@ -56,6 +56,10 @@ impl Values {
         self.pool.mask(class.file()) & !self.state.used(class.file())
     }
 
+    pub fn has_unlocked_gp(&self) -> bool {
+        self.free(RegClass::Gp) & !self.locked.mask(0) & !self.pinned.units.mask(0) != 0
+    }
+
     /// A register of the class among the units of `free`, if there is one.
     #[inline(always)]
     pub(super) fn choose(

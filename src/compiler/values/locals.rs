@@ -8,7 +8,7 @@ use crate::compiler::cache_state::VarState;
 use crate::compiler::frame::Slot;
 use crate::compiler::hints::{Access, Needs, NextAccess, Tracked};
 use crate::compiler::parallel_move::{self, Place};
-use crate::compiler::{Address, LiftoffRegister, MacroAssembler, RegClass, tuning};
+use crate::compiler::{Address, Bound, LiftoffRegister, MacroAssembler, RegClass, tuning};
 use crate::vm::ValueKind;
 
 impl Values {
@@ -32,6 +32,14 @@ impl Values {
         self.preferences[local.index()].home
     }
 
+    /// Notes an access that emits nothing here.
+    #[inline(always)]
+    pub fn pass(&mut self, access: &Access) {
+        if let Some(local) = access.tracked() {
+            self.preferences[local.index()].next = access.next;
+        }
+    }
+
     pub fn set_home(&mut self, local: Tracked, register: LiftoffRegister) {
         self.preferences[local.index()].home = Some(register);
     }
@@ -48,7 +56,8 @@ impl Values {
     #[inline(always)]
     pub fn local_address(&mut self, index: u32) -> (Address, ValueKind) {
         let slot = self.local_slot(index);
-        (self.frame.address(slot), self.local(index).kind)
+        let local = self.local(index);
+        (Address::new(local.base, slot.0), local.kind)
     }
 
     /// An operand that stands for what a local's slot holds.
@@ -151,7 +160,9 @@ impl Values {
                 if !(needs.wanted | (needs.live & cache.dirty)).contains(local) {
                     cache.remove(local);
                 }
-                return self.push(access.kind, register);
+                let is_in_memory = cache.in_memory.contains(local);
+                let bound = select_unpredictable(is_in_memory, Bound::IN_MEMORY, Bound::UNKNOWN);
+                return self.push_bounded(access.kind, register, bound);
             }
         }
         let borrowed = self.borrow(access.local.into());
@@ -202,6 +213,9 @@ impl Values {
         };
         self.cache(local, register);
         self.state.locals.dirty.insert(local);
+        if self.state.top().bound() == Bound::IN_MEMORY {
+            self.state.locals.in_memory.insert(local);
+        }
         if !tee {
             self.state.pop_register(register);
         }
@@ -264,6 +278,6 @@ impl Values {
                 None => return self.move_to_own_slot(masm, height, Reason::LocalWritten),
             },
         };
-        self.state.replace(height, VarState::Register { kind, register });
+        self.state.replace(height, VarState::in_register(kind, register));
     }
 }

@@ -6,6 +6,7 @@
 //! load or temporary lands in it.
 
 mod allocate;
+mod globals;
 mod locals;
 mod operands;
 mod spill;
@@ -20,13 +21,15 @@ use super::frame::{Frame, Slot};
 use super::hints::{Hints, LocalSet, NextAccess, TRACKED, Tracked};
 use super::parallel_move::{self, ParallelMove, Place};
 use super::traps::Traps;
-use super::{LiftoffRegister, MacroAssembler, RegClass, RegList};
+use super::{Gpr, Job, LiftoffRegister, MacroAssembler, RegClass, RegList, SlotBase};
 use crate::vm::{CodeSettings, ValueKind};
 
 #[derive(Clone, Copy)]
 pub struct Local {
     pub kind: ValueKind,
     pub tracked: Option<Tracked>,
+    /// What `slot` is an offset from: the frame, or for a global the context.
+    base: Gpr,
     slot: Slot,
 }
 
@@ -55,6 +58,9 @@ pub struct Values {
     pub traps: Traps,
     pub stack_maps: stack_map::StackMaps,
     pub pinned: Pinned,
+    /// The tracked locals that stand for globals, and those of them that must not be cached.
+    pub globals: LocalSet,
+    pub uncachable: LocalSet,
     /// The first access after the current run, and the locals that are wanted there.
     pub run_end: (u32, LocalSet),
     pub pool: RegList,
@@ -78,6 +84,8 @@ impl Default for Values {
             traps: Traps::default(),
             stack_maps: stack_map::StackMaps::default(),
             pinned: Pinned::default(),
+            globals: LocalSet::EMPTY,
+            uncachable: LocalSet::EMPTY,
             run_end: (0, LocalSet::EMPTY),
             pool: RegList::EMPTY,
             spills: 0,
@@ -98,7 +106,7 @@ impl Values {
         masm: &M,
         hints: &Hints,
         settings: &CodeSettings,
-        function: u32,
+        job: &Job<'_>,
     ) {
         self.state.reset();
         self.frame.reset(M::SLOT_BASE);
@@ -107,12 +115,13 @@ impl Values {
         (self.spills, self.fills) = (0, 0);
 
         let model = masm.registers();
-        self.random = settings.stress_registers.map(|seed| seed ^ u64::from(function) << 32);
+        self.random = settings.stress_registers.map(|seed| seed ^ u64::from(job.function) << 32);
         self.pool = if self.random.is_some() { model.minimal } else { model.allocatable };
         if settings.fuel {
             self.pool.remove(M::FUEL.into());
         }
 
+        let (SlotBase::FramePointer(base) | SlotBase::StackPointer(base)) = M::SLOT_BASE;
         self.locals.clear();
         self.locals.extend(hints.locals().iter().map(|hint| {
             let (tracked, next) = (hint.tracked(), hint.next);
@@ -120,8 +129,9 @@ impl Values {
                 self.preferences[tracked.index()] =
                     Preference { local: hint.local, home: None, next };
             }
-            Local { kind: hint.kind, tracked, slot: Slot::NONE }
+            Local { kind: hint.kind, tracked, base, slot: Slot::NONE }
         }));
+        self.place_globals::<M>(hints, job.module);
     }
 
     /// Ends an operator.

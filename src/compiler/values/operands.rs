@@ -4,13 +4,23 @@ use super::Values;
 use super::allocate::Owner;
 use crate::compiler::cache_state::VarState;
 use crate::compiler::parallel_move::{self, Place};
-use crate::compiler::{Address, Gpr, LiftoffRegister, MacroAssembler, Operand, RegClass};
+use crate::compiler::{Address, Bound, Gpr, LiftoffRegister, MacroAssembler, Operand, RegClass};
 use crate::vm::ValueKind;
 
 impl Values {
     #[inline(always)]
     pub fn push(&mut self, kind: ValueKind, register: impl Into<LiftoffRegister>) {
-        self.state.push(VarState::Register { kind, register: register.into() });
+        self.push_bounded(kind, register, Bound::UNKNOWN);
+    }
+
+    #[inline(always)]
+    pub fn push_bounded(
+        &mut self,
+        kind: ValueKind,
+        register: impl Into<LiftoffRegister>,
+        bound: Bound,
+    ) {
+        self.state.push(VarState::Register { kind, register: register.into(), bound });
     }
 
     #[inline(always)]
@@ -125,7 +135,7 @@ impl Values {
             && let Some(slot) = self.peek_slot()
         {
             self.state.pop_other();
-            return Operand::Memory(slot.base, slot.offset);
+            return Operand::Memory(slot);
         }
         Operand::Register(self.pop_and_fill_gp(masm))
     }
@@ -141,7 +151,7 @@ impl Values {
         let from = match operand {
             Operand::Register(register) => return register,
             Operand::Immediate(bits) => Place::Constant(bits),
-            Operand::Memory(base, offset) => Place::Memory(base, offset),
+            Operand::Memory(slot) => slot.into(),
         };
         self.load_new(masm, RegClass::Gp, from, kind).gp()
     }

@@ -77,7 +77,7 @@ impl Values {
         cache.cached.fold(LocalSet::EMPTY, |set, local| set | overlapping(local))
     }
 
-    /// A step toward freeing a unit of `allowed`: evicts the local that is needed last, or else
+    /// A step toward freeing a unit of `allowed`: evicts the local that is missed least, or else
     /// spills the oldest operand.
     #[inline(never)]
     pub(super) fn make_room(
@@ -90,11 +90,15 @@ impl Values {
         let useful = allowed & (self.pool - *self.state.held()).mask(class.file());
         let useful = RegList::in_file(class.file(), useful);
         let frees_a_unit = |&local: &Tracked| useful.overlaps(cache.register(local));
+        let now = cache.cached.map(|local| self.next_access(local).index()).min().unwrap_or(0);
         let expendability = |&local: &Tracked| {
-            let is_pinned = self.pinned.locals.contains(local);
-            let costs_a_store = is_pinned && cache.dirty.contains(local);
-            let rank = u64::from(!self.is_wanted(local)) << 1 | u64::from(!costs_a_store);
-            rank << u32::BITS | u64::from(self.next_access(local).index())
+            let distance = u64::from(self.next_access(local).index() - now) + 1;
+            let weight = if cache.dirty.contains(local) {
+                tuning::DIRTY_EVICTION_WEIGHT
+            } else {
+                tuning::CLEAN_EVICTION_WEIGHT
+            };
+            (!self.is_wanted(local), distance * weight)
         };
         match cache.cached.filter(frees_a_unit).max_by_key(expendability) {
             Some(local) => self.evict(masm, local, Reason::Pressure),
@@ -116,10 +120,11 @@ impl Values {
 
     fn spill_at_watermark(&mut self, masm: &mut impl MacroAssembler, reason: Reason) {
         let height = self.state.watermark();
-        if let VarState::Register { kind, register } = self.state.stack()[height] {
+        if let VarState::Register { kind, register, .. } = self.state.stack()[height] {
             // A copy of a clean local is in memory already.
             let cache = &self.state.locals;
-            let clean = cache.local_in(register).filter(|&local| !cache.dirty.contains(local));
+            let clean =
+                cache.local_in(register).filter(|&l| !(cache.dirty | self.globals).contains(l));
             match clean.map(|local| self.index_of(local)) {
                 Some(local)
                     if height < tuning::BORROWING_OPERANDS && self.local(local).kind == kind =>
@@ -201,7 +206,7 @@ impl Values {
         for height in self.state.watermark()..self.state.height() {
             let value = self.state.stack()[height];
             if value.register() == Some(from) {
-                self.state.replace(height, VarState::Register { kind: value.kind(), register: to });
+                self.state.replace(height, VarState::in_register(value.kind(), to));
             }
         }
         true

@@ -11,6 +11,7 @@ use crate::compiler::{
     Condition, Destination, FloatCompare, Fpr, Gpr, IntBinary, IntCompare, Label, LiftoffRegister,
     Operand, RegClass, Width,
 };
+use crate::vm::ValueKind;
 
 /// Turns a comparison with 1 or -1 into one with zero, which needs no register, where there is one.
 #[inline(always)]
@@ -144,7 +145,7 @@ impl Assembler<'_> {
 
     pub(super) fn select(
         &mut self,
-        dst: LiftoffRegister,
+        (dst, _): (LiftoffRegister, ValueKind),
         condition: Condition,
         [yes, no]: [LiftoffRegister; 2],
     ) {

@@ -5,7 +5,7 @@ use super::labels::Test;
 use super::registers::*;
 use super::{Assembler, Features, by_width};
 use crate::compiler::{
-    Allocator, Division, Gpr, IntBinary, Operand, Shift, Sign, Size, WideBinary, Width,
+    Address, Allocator, Division, Gpr, IntBinary, Operand, Shift, Sign, Size, WideBinary, Width,
 };
 use crate::vm::TrapCode;
 
@@ -121,10 +121,17 @@ impl Assembler<'_> {
         &mut self,
         width: Width,
         dst: Gpr,
-        base: Gpr,
+        base: Operand,
         index: Gpr,
         scale: Size,
     ) {
+        let Operand::Register(base) = base else {
+            self.shift_left(width, dst, index, scale as i32);
+            if base != Operand::Immediate(0) {
+                self.int_binary(IntBinary::Add, width, dst, dst, base);
+            }
+            return;
+        };
         if width == Width::W64 {
             self.add_shifted(dst, base, index, scale as u32, SCRATCH);
         } else if scale == Size::B1 {
@@ -134,6 +141,27 @@ impl Assembler<'_> {
             self.emit(SLLI, (scaled, index, scale as i32));
             self.emit(ADDW, (dst, scaled, base));
         }
+    }
+
+    pub(super) fn update(
+        &mut self,
+        op: IntBinary,
+        width: Width,
+        target: Address,
+        operand: Operand,
+    ) {
+        self.load(SCRATCH2.into(), target, width.int());
+        self.int_binary(op, width, SCRATCH2, SCRATCH2, operand);
+        self.store(target, SCRATCH2.into(), width.int());
+    }
+
+    pub(super) fn and_not(&mut self, _: Width, dst: Gpr, lhs: Gpr, rhs: Gpr) {
+        if self.has(Features::ZBB) {
+            return self.emit(ANDN, (dst, lhs, rhs));
+        }
+        let complement = if dst == lhs { SCRATCH } else { dst };
+        self.emit(XORI, (complement, rhs, -1));
+        self.emit(AND, (dst, complement, lhs));
     }
 
     #[inline]

@@ -17,6 +17,7 @@ impl MacroAssembler for Assembler<'_> {
     const SLOT_BASE: SlotBase = SlotBase::StackPointer(registers::SP);
     const I32_EXTENSION: Sign = Sign::Signed;
     const HAS_MEMORY_OPERANDS: bool = false;
+    const INLINE_BULK_BYTES: i32 = 32;
 
     #[inline(always)]
     fn registers(&self) -> &'static RegisterModel {
@@ -80,6 +81,22 @@ impl MacroAssembler for Assembler<'_> {
         }
     }
 
+    fn align_loop(&mut self, _: u32) {
+        Assembler::align_loop(self);
+    }
+
+    fn float_binary(
+        &mut self,
+        op: FloatBinary,
+        width: Width,
+        dst: Fpr,
+        lhs: Fpr,
+        rhs: FloatOperand,
+    ) {
+        let rhs = self.in_float_register(rhs, width);
+        Assembler::float_binary(self, op, width, dst, lhs, rhs);
+    }
+
     forward! {
         fn enter_frame(check_stack: bool, end: Distance);
         fn reset_stack_pointer();
@@ -87,8 +104,7 @@ impl MacroAssembler for Assembler<'_> {
 
         fn new_label() -> Label;
         fn bind(label: Label);
-        fn align_loop();
-        fn jump(to: Destination);
+                fn jump(to: Destination);
         fn branch(condition: Condition, to: Destination);
         fn jump_table(index: Gpr, temp: Gpr, targets: &[Label]);
         fn trap(code: TrapCode);
@@ -106,15 +122,16 @@ impl MacroAssembler for Assembler<'_> {
         fn prepare_store(to: Address, bytes: u32);
 
         fn int_binary(op: IntBinary, width: Width, dst: Gpr, lhs: Gpr, rhs: Operand);
-        fn add_scaled(width: Width, dst: Gpr, base: Gpr, index: Gpr, scale: Size);
+        fn update(op: IntBinary, width: Width, target: Address, operand: Operand);
+        fn add_scaled(width: Width, dst: Gpr, base: Operand, index: Gpr, scale: Size);
+        fn and_not(width: Width, dst: Gpr, lhs: Gpr, rhs: Gpr);
         fn shift(op: Shift, width: Width, dst: Gpr, value: Gpr, count: Operand) - allocator;
         fn divide(op: (Division, Sign), width: Width, dst: Gpr, operands: [Gpr; 2]) + allocator;
         fn multiply_high(sign: Sign, dst: Gpr, operands: [Gpr; 2]) - allocator;
         fn wide_binary(op: WideBinary, dst: [Gpr; 2], lhs: [Gpr; 2], rhs: [Gpr; 2]);
         fn set_if(dst: Gpr, condition: Condition);
-        fn select(dst: LiftoffRegister, condition: Condition, choices: [LiftoffRegister; 2]) - allocator;
+        fn select(dst: (LiftoffRegister, ValueKind), condition: Condition, choices: [LiftoffRegister; 2]) - allocator;
 
-        fn float_binary(op: FloatBinary, width: Width, dst: Fpr, lhs: Fpr, rhs: Fpr);
         fn float_unary(op: FloatUnary, width: Width, dst: Fpr, src: Fpr);
         fn float_to_bits(width: Width, dst: Gpr, src: Fpr);
         fn float_from_bits(width: Width, dst: Fpr, src: Gpr);

@@ -3,7 +3,9 @@
 use super::encoding::*;
 use super::registers::*;
 use super::{Assembler, by_width};
-use crate::compiler::{Address, Gpr, LiftoffRegister, Operand, RegClass, Sign, Size, Width};
+use crate::compiler::{
+    Address, FloatOperand, Fpr, Gpr, LiftoffRegister, Operand, RegClass, Sign, Size, Width,
+};
 use crate::vm::ValueKind;
 
 impl Assembler<'_> {
@@ -49,14 +51,24 @@ impl Assembler<'_> {
             Operand::Register(register) => return register,
             Operand::Immediate(0) => return ZERO,
             Operand::Immediate(value) => self.load_immediate(scratch, value.into()),
-            Operand::Memory(base, offset) => self.load_operand(scratch, base, offset, width),
+            Operand::Memory(address) => self.load_operand(scratch, address, width),
         }
         scratch
     }
 
     #[inline(never)]
-    fn load_operand(&mut self, dst: Gpr, base: Gpr, offset: i32, width: Width) {
-        self.load(dst.into(), Address::new(base, offset), width.int());
+    fn load_operand(&mut self, dst: Gpr, from: Address, width: Width) {
+        self.load(dst.into(), from, width.int());
+    }
+
+    /// The operand's own register, or else `FP_SCRATCH`.
+    pub(super) fn in_float_register(&mut self, operand: FloatOperand, width: Width) -> Fpr {
+        match operand {
+            FloatOperand::Register(register) => return register,
+            FloatOperand::Constant(bits) => self.load_float(FP_SCRATCH, bits as i64, width),
+            FloatOperand::Memory(address) => self.load(FP_SCRATCH.into(), address, width.float()),
+        }
+        FP_SCRATCH
     }
 
     #[inline]

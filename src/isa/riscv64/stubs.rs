@@ -44,9 +44,11 @@ impl Assembler<'_> {
             trap,
             switch_context: self.switch_context_stub(),
             resolve_indirect: self.resolve_indirect_stub(),
+            copy_memory: self.copy_memory_stub(),
         };
         let compile_lazily = self.compile_lazily_stub();
         let refuel = self.refuel_stub();
+        assert!(self.resolve_labels(), "a stub is short");
         Stubs { guest, enter, unwind_to_host, memory_fault, compile_lazily, refuel }
     }
 
@@ -169,6 +171,15 @@ impl Assembler<'_> {
         self.mv(CALLEE, A0);
         self.pop(parameters);
         self.return_from_stub();
+        start
+    }
+
+    fn copy_memory_stub(&mut self) -> usize {
+        let start = self.start_stub();
+        crate::compiler::short_copy(self, |masm| masm.emit(JALR, (ZERO, 0, RA)));
+        self.load_immediate(BUILTIN_NUMBER, Builtin::MemoryCopy as i64);
+        self.emit(LD, (SCRATCH, offset_of!(Context, stubs.call_builtin) as i32, CONTEXT));
+        self.emit(JALR, (ZERO, 0, SCRATCH));
         start
     }
 

@@ -4,7 +4,7 @@ use super::Assembler;
 use super::encoding::{Opcode, Rm};
 use super::integer::{AND, OR, Unary, XOR};
 use super::labels::Cc;
-use super::registers::{RAX, SCRATCH};
+use super::registers::{RAX, scratch};
 use crate::compiler::*;
 
 use Width::W64;
@@ -20,8 +20,9 @@ impl Assembler<'_> {
     }
 
     pub(super) fn atomic_store(&mut self, access: AtomicAccess, src: Gpr) {
-        self.mov(W64, SCRATCH, src);
-        self.op(XCHG.size(access.size), SCRATCH.0, access.address);
+        let scratch = scratch();
+        self.mov(W64, *scratch, src);
+        self.op(XCHG.size(access.size), scratch.0, access.address);
     }
 
     pub(super) fn atomic_update(
@@ -48,7 +49,7 @@ impl Assembler<'_> {
         // No bitwise instruction gives the old value, so these compare and exchange until they win.
         allocator.vacate(self, RAX.into());
         let updated = allocator.temp_gp(self);
-        let (access, operand) = self.free_accumulator(access, operand, dst);
+        let (access, operand, _scratch) = self.free_accumulator(access, operand, dst);
         self.atomic_load(access, RAX);
         let retry = self.new_label();
         self.bind(retry);
@@ -68,7 +69,7 @@ impl Assembler<'_> {
         allocator: &mut impl Allocator<Self>,
     ) {
         allocator.vacate(self, RAX.into());
-        let (access, replacement) = self.free_accumulator(access, replacement, dst);
+        let (access, replacement, _scratch) = self.free_accumulator(access, replacement, dst);
         self.mov(W64, RAX, expected);
         self.locked(CMPXCHG, access, replacement);
         self.zero_extend(access, dst, RAX.into());
@@ -80,11 +81,12 @@ impl Assembler<'_> {
         access: AtomicAccess,
         value: Gpr,
         spare: Gpr,
-    ) -> (AtomicAccess, Gpr) {
-        self.lea(W64, SCRATCH, access.address);
+    ) -> (AtomicAccess, Gpr, Scratch) {
+        let scratch = scratch();
+        self.lea(W64, *scratch, access.address);
         let moved = if value == RAX { spare } else { value };
         self.mov(W64, moved, value);
-        (AtomicAccess { address: Address::new(SCRATCH, 0), ..access }, moved)
+        (AtomicAccess { address: Address::new(*scratch, 0), ..access }, moved, scratch)
     }
 
     fn locked(&mut self, op: Opcode, access: AtomicAccess, register: Gpr) {

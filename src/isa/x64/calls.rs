@@ -64,7 +64,7 @@ impl Assembler<'_> {
             CMP,
             Width::W64,
             CONTEXT,
-            Operand::Memory(CALLEE, offset_of!(FuncRef, context) as i32),
+            Operand::Memory(Address::new(CALLEE, offset_of!(FuncRef, context) as i32)),
         );
         self.cmov(
             Cc::NOT_EQUAL,

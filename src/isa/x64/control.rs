@@ -5,8 +5,9 @@ use super::encoding::{Opcode, Rm};
 use super::float::scalar;
 use super::integer::{ADD, CMP};
 use super::labels::Cc;
-use super::registers::{FP_SCRATCH, SCRATCH};
+use super::registers::{FP_SCRATCH, scratch};
 use crate::compiler::*;
+use crate::vm::ValueKind;
 
 use Width::{W32, W64};
 
@@ -42,6 +43,20 @@ fn condition_code(compare: IntCompare) -> Cc {
     }
 }
 
+/// A loop runs fastest from the fewest lines of the instruction cache.
+pub const CACHE_LINE: usize = 64;
+/// In a longer loop, one more line matters less than the padding.
+const TIGHT_LOOP_LINES: usize = 2;
+const BYTES_PER_INSTRUCTION: usize = 3;
+
+/// An instruction that ends at `end` has set the zero and sign flags by its result.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Flags {
+    pub end: u32,
+    pub register: Gpr,
+    pub width: Width,
+}
+
 impl Assembler<'_> {
     #[inline(always)]
     pub(super) fn test(&mut self, width: Width, value: Gpr) {
@@ -51,16 +66,14 @@ impl Assembler<'_> {
     /// Sets the flags, and returns the code that stands for the condition.
     fn evaluate(&mut self, condition: Condition) -> Cc {
         match condition {
-            Condition::Int { compare, width, lhs, rhs } => {
-                match (lhs, rhs) {
-                    (Operand::Register(lhs), _) => self.compare(width, lhs, rhs),
-                    (Operand::Memory(base, offset), _) => {
-                        self.compare_memory(width, Address::new(base, offset), rhs);
-                    }
-                    (Operand::Immediate(_), _) => unreachable!("the left side is no immediate"),
+            Condition::Int { compare, width, lhs, rhs } => match lhs {
+                Operand::Register(lhs) => self.compare(compare, width, lhs, rhs),
+                Operand::Memory(lhs) => {
+                    self.alu_on_memory(CMP, width, lhs, rhs);
+                    condition_code(compare)
                 }
-                condition_code(compare)
-            }
+                Operand::Immediate(_) => unreachable!("the left side is no immediate"),
+            },
             Condition::Mask { is_zero, width, lhs, rhs } => {
                 self.test_mask(width, lhs, rhs);
                 Cc::NOT_EQUAL.negated_if(is_zero)
@@ -75,28 +88,28 @@ impl Assembler<'_> {
     }
 
     #[inline(always)]
-    fn compare(&mut self, width: Width, lhs: Gpr, rhs: Operand) {
-        match rhs {
-            // `test` sets the flags as a comparison with zero does.
-            Operand::Immediate(0) => self.test(width, lhs),
-            _ => self.alu(CMP, width, lhs, rhs),
+    fn compare(&mut self, compare: IntCompare, width: Width, lhs: Gpr, rhs: Operand) -> Cc {
+        if !matches!(rhs, Operand::Immediate(0)) {
+            self.alu(CMP, width, lhs, rhs);
+            return condition_code(compare);
         }
-    }
-
-    fn compare_memory(&mut self, width: Width, lhs: Address, rhs: Operand) {
-        match rhs {
-            Operand::Register(rhs) => self.emit(Opcode::primary(0x39).width(width), rhs.0, lhs),
-            Operand::Immediate(rhs) => self.alu_immediate(CMP, width, lhs.into(), rhs),
-            Operand::Memory(..) => unreachable!("at most one side is in memory"),
+        if self.flags == Some(Flags { end: self.offset(), register: lhs, width }) {
+            match compare {
+                IntCompare::Eq | IntCompare::Ne => return condition_code(compare),
+                IntCompare::LtS => return Cc::SIGN,
+                IntCompare::GeS => return Cc::SIGN.negated(),
+                _ => {}
+            }
         }
+        // `test` sets the flags as a comparison with zero does.
+        self.test(width, lhs);
+        condition_code(compare)
     }
 
     fn test_mask(&mut self, width: Width, value: Gpr, mask: Operand) {
         match mask {
             Operand::Register(mask) => self.emit(TEST.width(width), mask.0, value),
-            Operand::Memory(base, offset) => {
-                self.op(TEST.width(width), value.0, Address::new(base, offset))
-            }
+            Operand::Memory(mask) => self.op(TEST.width(width), value.0, mask),
             Operand::Immediate(mask) => {
                 let (size, bytes) = if mask as u32 <= 0xff {
                     (Size::B1, Size::B1)
@@ -125,8 +138,7 @@ impl Assembler<'_> {
     pub(super) fn branch(&mut self, condition: Condition, to: Destination) {
         let cc = match condition {
             Condition::Int { compare, width, lhs: Operand::Register(lhs), rhs } => {
-                self.compare(width, lhs, rhs);
-                condition_code(compare)
+                self.compare(compare, width, lhs, rhs)
             }
             _ => self.evaluate(condition),
         };
@@ -134,8 +146,20 @@ impl Assembler<'_> {
     }
 
     pub(super) fn set_if(&mut self, dst: Gpr, condition: Condition) {
+        let reads_dst = match condition {
+            Condition::Lanes { .. } => false,
+            Condition::Int { lhs, rhs, .. } => lhs.reads(dst) || rhs.reads(dst),
+            Condition::Mask { lhs, rhs, .. } => lhs == dst || rhs.reads(dst),
+            Condition::Float { .. } => false,
+        };
+        if reads_dst {
+            let cc = self.evaluate(condition);
+            return self.set_flag(cc, dst);
+        }
+        // Clearing it first keeps the extension off the path from the operands to the result.
+        self.load_immediate(dst, 0);
         let cc = self.evaluate(condition);
-        self.set_flag(cc, dst);
+        self.emit(Opcode::escaped(0x90 | cc.0).bytewise(), 0, dst);
     }
 
     pub(super) fn set_flag(&mut self, cc: Cc, dst: Gpr) {
@@ -149,10 +173,18 @@ impl Assembler<'_> {
 
     pub(super) fn select(
         &mut self,
-        dst: LiftoffRegister,
+        (dst, kind): (LiftoffRegister, ValueKind),
         condition: Condition,
         [if_true, if_false]: [LiftoffRegister; 2],
     ) {
+        if let Condition::Float { compare, holds, width, lhs, rhs } = condition
+            && kind == width.float()
+        {
+            let choices = if holds { [if_true, if_false] } else { [if_false, if_true] };
+            if self.select_floats(compare, width, dst.fp(), [lhs, rhs], choices.map(|c| c.fp())) {
+                return;
+            }
+        }
         let cc = self.evaluate(condition);
         let (cc, first, second) = if dst == if_true {
             (cc.negated(), if_true, if_false)
@@ -172,10 +204,11 @@ impl Assembler<'_> {
     /// The table follows the jump, and holds each target's distance from the table.
     pub(super) fn jump_table(&mut self, index: Gpr, temp: Gpr, targets: &[Label]) {
         let table = self.new_label();
-        self.lea(W64, SCRATCH, Rm::Label(table));
-        let entry = Address::new(SCRATCH, 0).indexed(index, W32, Size::B4);
+        let scratch = scratch();
+        self.lea(W64, *scratch, Rm::Label(table));
+        let entry = Address::new(*scratch, 0).indexed(index, W32, Size::B4);
         self.extend(temp, entry, Size::B4, Sign::Signed, W64);
-        self.alu(ADD, W64, temp, Operand::Register(SCRATCH));
+        self.alu(ADD, W64, temp, Operand::Register(*scratch));
         self.op(JUMP_INDIRECT.0, JUMP_INDIRECT.1, temp);
         // The `int3` keeps the processor from decoding the table as it runs ahead.
         self.byte(0xcc);
@@ -189,10 +222,15 @@ impl Assembler<'_> {
         self.buffers.data.push(start..self.offset());
     }
 
-    pub(super) fn align_loop(&mut self) {
-        let padding = self.code.offset().next_multiple_of(CODE_ALIGNMENT) - self.code.offset();
-        for length in [padding.min(8), padding.saturating_sub(8)] {
-            self.code.emit(NOPS[length], length);
+    pub(super) fn align_loop(&mut self, instructions: u32) {
+        let (start, bytes) =
+            (self.offset() as usize, instructions as usize * BYTES_PER_INSTRUCTION);
+        let aligned = start.next_multiple_of(CODE_ALIGNMENT);
+        let lines = |start: usize| (start % CACHE_LINE + bytes).div_ceil(CACHE_LINE);
+        let saves_a_line = lines(0) <= TIGHT_LOOP_LINES && lines(aligned) > lines(0);
+        let head = if saves_a_line { start.next_multiple_of(CACHE_LINE) } else { aligned };
+        for rest in (1..=head - start).rev().step_by(8) {
+            self.code.emit(NOPS[rest.min(8)], rest.min(8));
         }
     }
 }

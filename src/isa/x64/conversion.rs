@@ -6,7 +6,7 @@ use super::encoding::{Opcode, Rm};
 use super::float::{self, XORPS, scalar};
 use super::integer::{CMP, OR, Unary};
 use super::labels::Cc;
-use super::registers::{FP_SCRATCH, SCRATCH};
+use super::registers::{FP_SCRATCH, scratch};
 use crate::compiler::*;
 use crate::vm::TrapCode;
 
@@ -35,11 +35,12 @@ impl Assembler<'_> {
             // Halve it, keeping the lost bit for the rounding, and double the result.
             self.test(W64, src);
             let done = self.skip_if(Cc::SIGN.negated());
-            self.shift_by(Shift::RightUnsigned, W64, SCRATCH, src, 1);
+            let scratch = scratch();
+            self.shift_by(Shift::RightUnsigned, W64, *scratch, src, 1);
             let even = self.skip_if(Cc::BELOW.negated());
-            self.alu(OR, W64, SCRATCH, Immediate(1));
+            self.alu(OR, W64, *scratch, Immediate(1));
             self.bind(even);
-            convert(self, W64, SCRATCH);
+            convert(self, W64, *scratch);
             self.vector(scalar(float::ADD, float), dst, dst, dst);
             self.bind(done);
         }
@@ -93,8 +94,9 @@ impl Assembler<'_> {
         }
         self.vector_unary(truncate(W64), dst.0, src);
         if int == W32 {
-            self.mov(W32, SCRATCH, dst);
-            self.alu(CMP, W64, dst, Register(SCRATCH));
+            let scratch = scratch();
+            self.mov(W32, *scratch, dst);
+            self.alu(CMP, W64, dst, Register(*scratch));
             return self.skip_if(Cc::EQUAL);
         }
         self.test(W64, dst);

@@ -4,7 +4,7 @@
 //! leaves only the arithmetic on the operands.
 
 use super::Assembler;
-use super::registers::{FP_SCRATCH, MEMORY_BASE, RBP, RSP};
+use super::registers::{FP_SCRATCH, MEMORY_BASE, RAX, RBP, RSP};
 use crate::compiler::{Address, Fpr, Gpr, Index, Label, Size, Width};
 
 /// The operand that the r/m field of ModRM names.
@@ -260,6 +260,23 @@ impl Assembler<'_> {
     #[inline(never)]
     pub(super) fn op(&mut self, op: Opcode, reg: u8, rm: impl Into<Rm>) {
         self.emit(op, reg, rm);
+    }
+
+    /// `lea dst, [index * scale + offset]`. In a SIB without a displacement, rbp's number as the base
+    /// stands for four bytes of one and no base.
+    pub(super) fn lea_without_base(
+        &mut self,
+        width: Width,
+        dst: Gpr,
+        index: Gpr,
+        scale: Size,
+        offset: i32,
+    ) {
+        let mut layout = layout(dst.0, Address::new(RAX, 0).indexed(index, width, scale).into());
+        layout.word |= u64::from(BASE[usize::from(RBP.0)]) | 0x8d << 8;
+        layout.word |= u64::from(width == Width::W64) * REX_W;
+        self.emit_with_rex(layout, false);
+        self.immediate(offset, Size::B4);
     }
 
     /// An instruction that has its register in the low bits of its opcode.

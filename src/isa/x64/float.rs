@@ -12,6 +12,8 @@ pub const XORPS: Opcode = Opcode::escaped(0x57).commutative();
 
 pub const ADD: u8 = 0x58;
 pub const SUB: u8 = 0x5c;
+const MIN: u8 = 0x5d;
+const MAX: u8 = 0x5f;
 
 /// The `ss` or `sd` form of an instruction.
 pub const fn scalar(byte: u8, width: Width) -> Opcode {
@@ -50,21 +52,68 @@ impl Assembler<'_> {
         width: Width,
         dst: Fpr,
         lhs: Fpr,
-        rhs: Fpr,
+        rhs: FloatOperand,
     ) {
-        match op {
-            FloatBinary::Add => self.vector(scalar(ADD, width).commutative(), dst, lhs, rhs),
-            FloatBinary::Sub => self.vector(scalar(SUB, width), dst, lhs, rhs),
-            FloatBinary::Mul => self.vector(scalar(0x59, width).commutative(), dst, lhs, rhs),
-            FloatBinary::Div => self.vector(scalar(0x5e, width), dst, lhs, rhs),
-            FloatBinary::Min => self.extremum((0x5d, ORPS), width, dst, lhs, rhs),
-            FloatBinary::Max => self.extremum((0x5f, ANDPS), width, dst, lhs, rhs),
+        let opcode = match op {
+            FloatBinary::Add => scalar(ADD, width).commutative(),
+            FloatBinary::Sub => scalar(SUB, width),
+            FloatBinary::Mul => scalar(0x59, width).commutative(),
+            FloatBinary::Div => scalar(0x5e, width),
+            FloatBinary::Min => return self.extremum((MIN, ORPS), width, dst, lhs, rhs),
+            FloatBinary::Max => return self.extremum((MAX, ANDPS), width, dst, lhs, rhs),
             FloatBinary::CopySign => {
+                let rhs = self.in_float_register(rhs, width);
                 self.with_mask(ANDPS, FP_SCRATCH, rhs, sign_bit(width));
                 self.with_mask(ANDPS, dst, lhs, sign_bit(width) - 1);
-                self.vector(ORPS, dst, dst, FP_SCRATCH);
+                return self.vector(ORPS, dst, dst, FP_SCRATCH);
             }
+        };
+        let rhs = match rhs {
+            FloatOperand::Register(register) => register.into(),
+            FloatOperand::Constant(bits) => self.constant(bits.into()),
+            FloatOperand::Memory(address) => address.into(),
+        };
+        self.vector(opcode, dst, lhs, rhs);
+    }
+
+    /// The operand's own register, or else `FP_SCRATCH`.
+    fn in_float_register(&mut self, operand: FloatOperand, width: Width) -> Fpr {
+        match operand {
+            FloatOperand::Register(register) => return register,
+            FloatOperand::Constant(bits) => self.load_float_constant(FP_SCRATCH, bits),
+            FloatOperand::Memory(address) => self.load_float(FP_SCRATCH, address, width.float()),
         }
+        FP_SCRATCH
+    }
+
+    /// `dst = if lhs compare rhs { yes } else { no }`, without a branch. Returns false, having
+    /// emitted nothing, if the CPU has no way to.
+    pub(super) fn select_floats(
+        &mut self,
+        compare: FloatCompare,
+        width: Width,
+        dst: Fpr,
+        [lhs, rhs]: [Fpr; 2],
+        [yes, no]: [Fpr; 2],
+    ) -> bool {
+        if compare == FloatCompare::Lt && [yes, no] == [lhs, rhs] {
+            self.vector(scalar(MIN, width), dst, yes, no);
+        } else if compare == FloatCompare::Lt && [yes, no] == [rhs, lhs] {
+            self.vector(scalar(MAX, width), dst, yes, no);
+        } else if self.is_v3() {
+            self.vector(scalar(0xc2, width), FP_SCRATCH, lhs, rhs);
+            self.vector_immediate(match compare {
+                FloatCompare::Eq => 0,
+                FloatCompare::Lt => 1,
+                FloatCompare::Le => 2,
+            });
+            // `vblendvps`, which names its mask in an immediate.
+            self.vector(Opcode::new(Prefix::P66, Map::M0F3A, 0x4a), dst, no, yes);
+            self.vector_immediate(FP_SCRATCH.0 << 4);
+        } else {
+            return false;
+        }
+        true
     }
 
     /// `min` and `max` give their second operand for a NaN and for two zeros. So those are handled
@@ -75,8 +124,20 @@ impl Assembler<'_> {
         width: Width,
         dst: Fpr,
         lhs: Fpr,
-        rhs: Fpr,
+        operand: FloatOperand,
     ) {
+        let rhs = self.in_float_register(operand, width);
+        let sign = sign_bit(width) as u64;
+        let infinity = if width == Width::W32 { 0x7f80_0000 } else { 0x7ff0_0000_0000_0000 };
+        if let FloatOperand::Constant(bits) = operand
+            && bits & !sign <= infinity
+            && bits != sign
+        {
+            // With a number first, adding a zero quiets a NaN, and the zero's sign settles a tie.
+            self.vector(scalar(byte, width), rhs, rhs, lhs);
+            let zero = self.constant(if byte == MAX && bits == 0 { 0 } else { sign.into() });
+            return self.vector(scalar(ADD, width), dst, rhs, zero);
+        }
         let done = self.new_label();
         self.ucomis(width, lhs, rhs.into());
         let distinct = self.skip_if(Cc::NOT_EQUAL);

@@ -19,7 +19,7 @@ const LINK_FRAME: [u8; 4] = [0x55, 0x48, 0x89, 0xe5];
 const SET_STACK_POINTER: u32 = u32::from_le_bytes([0x48, 0x8d, 0xa5, 0]);
 const SET_STACK_POINTER_BYTES: usize = 7;
 const LEAVE: u8 = 0xc9;
-const RET: u8 = 0xc3;
+pub const RET: u8 = 0xc3;
 
 #[derive(Default)]
 pub struct Frame {
@@ -64,7 +64,7 @@ impl Assembler<'_> {
     }
 
     fn compare_with_limit(&mut self, pointer: Gpr, overflow: Destination) {
-        let limit = Operand::Memory(CONTEXT, offset_of!(Context, stack_limit) as i32);
+        let limit = Operand::Memory(Address::new(CONTEXT, offset_of!(Context, stack_limit) as i32));
         self.alu(CMP, Width::W64, pointer, limit);
         self.jump_if(Cc::BELOW, overflow);
     }

@@ -1,9 +1,11 @@
 //! Integer arithmetic.
 
 use super::Assembler;
+use super::control::Flags;
 use super::encoding::{Map, Opcode, Prefix, Rm};
 use super::labels::Cc;
-use super::registers::{RAX, RCX, RDX, SCRATCH};
+use super::moves::MOV_LOAD;
+use super::registers::{RAX, RCX, RDX, scratch};
 use crate::compiler::*;
 use crate::vm::TrapCode;
 
@@ -44,7 +46,7 @@ impl Assembler<'_> {
         match src {
             Register(src) => self.emit(opcode, dst.0, src),
             Immediate(value) => self.alu_immediate(op, width, dst.into(), value),
-            Operand::Memory(base, offset) => self.emit(opcode, dst.0, Address::new(base, offset)),
+            Operand::Memory(address) => self.op(opcode, dst.0, address),
         }
     }
 
@@ -84,7 +86,8 @@ impl Assembler<'_> {
             (IntBinary::Sub, Immediate(value)) if value != i32::MIN => {
                 self.add(width, dst, lhs, Immediate(-value))
             }
-            (IntBinary::Sub, Register(rhs)) if dst == rhs && dst != lhs => {
+            (IntBinary::Sub, _) if dst != lhs && rhs.reads(dst) => {
+                self.start_with_either(width, dst, lhs, rhs, true);
                 self.unary(Unary::Neg, width, dst);
                 self.add(width, dst, dst, Register(lhs));
             }
@@ -102,20 +105,85 @@ impl Assembler<'_> {
         }
     }
 
-    /// If `dst` is `rhs`, the operation must commute.
+    /// If `rhs` reads `dst` and `lhs` is another register, the operation must commute.
     fn two_address(&mut self, op: Alu, width: Width, dst: Gpr, lhs: Gpr, rhs: Operand) {
-        let (lhs, rhs) = if rhs == Register(dst) { (dst, Register(lhs)) } else { (lhs, rhs) };
-        self.mov(width, dst, lhs);
+        let rhs = self.start_with_either(width, dst, lhs, rhs, op != SUB);
         self.alu(op, width, dst, rhs);
+        self.flags = Some(Flags { end: self.offset(), register: dst, width });
+    }
+
+    /// Brings one of the sources into `dst`, and returns the other.
+    #[inline(always)]
+    fn start_with_either(
+        &mut self,
+        width: Width,
+        dst: Gpr,
+        lhs: Gpr,
+        rhs: Operand,
+        commutes: bool,
+    ) -> Operand {
+        match rhs {
+            _ if dst == lhs => rhs,
+            Register(rhs) if rhs == dst => Register(lhs),
+            Operand::Memory(address) if commutes => {
+                self.op(MOV_LOAD.width(width), dst.0, address);
+                Register(lhs)
+            }
+            _ => {
+                self.mov(width, dst, lhs);
+                rhs
+            }
+        }
+    }
+
+    pub(super) fn update(
+        &mut self,
+        op: IntBinary,
+        width: Width,
+        target: Address,
+        operand: Operand,
+    ) {
+        let op = match op {
+            IntBinary::Add => ADD,
+            IntBinary::Sub => SUB,
+            IntBinary::And => AND,
+            IntBinary::Or => OR,
+            IntBinary::Xor => XOR,
+            IntBinary::Mul => unreachable!("no multiplication writes memory"),
+        };
+        self.alu_on_memory(op, width, target, operand);
+    }
+
+    pub(super) fn alu_on_memory(&mut self, op: Alu, width: Width, dst: Address, src: Operand) {
+        match src {
+            Register(src) => self.op(Opcode::primary(op.0 << 3 | 1).width(width), src.0, dst),
+            Immediate(value) => self.alu_immediate(op, width, dst.into(), value),
+            Operand::Memory(_) => unreachable!("at most one side is in memory"),
+        }
+    }
+
+    pub(super) fn and_not(&mut self, width: Width, dst: Gpr, lhs: Gpr, rhs: Gpr) {
+        if self.is_v3() {
+            let andn = Opcode::new(Prefix::None, Map::M0F38, 0xf2).width(width);
+            return self.vex(andn, dst.0, rhs.0, lhs.into());
+        }
+        let scratch = scratch();
+        let complement = if dst == lhs { *scratch } else { dst };
+        self.mov(width, complement, rhs);
+        self.unary(Unary::Not, width, complement);
+        self.two_address(AND, width, dst, lhs, Register(complement));
     }
 
     #[inline(always)]
     fn add(&mut self, width: Width, dst: Gpr, lhs: Gpr, rhs: Operand) {
         match rhs {
-            Immediate(value) if dst == lhs => self.alu_immediate(ADD, width, dst.into(), value),
+            Immediate(value) if dst == lhs => {
+                self.alu_immediate(ADD, width, dst.into(), value);
+                self.flags = Some(Flags { end: self.offset(), register: dst, width });
+            }
             Immediate(value) => self.lea(width, dst, Address::new(lhs, value)),
             Register(rhs) if dst != lhs && dst != rhs => {
-                self.add_scaled(width, dst, lhs, rhs, Size::B1)
+                self.lea(width, dst, Address::new(lhs, 0).indexed(rhs, W64, Size::B1))
             }
             _ => self.two_address(ADD, width, dst, lhs, rhs),
         }
@@ -125,27 +193,35 @@ impl Assembler<'_> {
         &mut self,
         width: Width,
         dst: Gpr,
-        base: Gpr,
+        base: Operand,
         index: Gpr,
         scale: Size,
     ) {
-        self.lea(width, dst, Address::new(base, 0).indexed(index, W64, scale));
+        match base {
+            Register(base) => {
+                self.lea(width, dst, Address::new(base, 0).indexed(index, W64, scale))
+            }
+            Immediate(0) if dst == index || scale == Size::B2 => {
+                self.shift_by(Shift::Left, width, dst, index, scale as u32);
+            }
+            Immediate(offset) => self.lea_without_base(width, dst, index, scale, offset),
+            Operand::Memory(_) => unreachable!("a base is a register or an immediate"),
+        }
     }
 
     fn multiply(&mut self, width: Width, dst: Gpr, lhs: Gpr, rhs: Operand) {
-        let (lhs, rhs): (Gpr, Rm) = match rhs {
+        let imul = Opcode::escaped(0xaf).width(width);
+        match rhs {
             Immediate(factor @ (3 | 5 | 9)) => {
-                return self.add_scaled(width, dst, lhs, lhs, Size::from_log2(factor.ilog2()));
+                self.add_scaled(width, dst, Register(lhs), lhs, Size::from_log2(factor.ilog2()));
             }
-            Immediate(factor) => {
-                return self.with_immediate(0x69, width, dst.0, lhs.into(), factor);
-            }
-            Register(rhs) if rhs == dst => (dst, lhs.into()),
-            Register(rhs) => (lhs, rhs.into()),
-            Operand::Memory(base, offset) => (lhs, Address::new(base, offset).into()),
-        };
-        self.mov(width, dst, lhs);
-        self.op(Opcode::escaped(0xaf).width(width), dst.0, rhs);
+            Immediate(factor) => self.with_immediate(0x69, width, dst.0, lhs.into(), factor),
+            _ => match self.start_with_either(width, dst, lhs, rhs, true) {
+                Register(other) => self.op(imul, dst.0, other),
+                Operand::Memory(other) => self.op(imul, dst.0, other),
+                Immediate(_) => unreachable!("an immediate was taken above"),
+            },
+        }
     }
 
     pub(super) fn shift(
@@ -181,7 +257,8 @@ impl Assembler<'_> {
         if count != RCX {
             allocator.vacate(self, RCX.into());
         }
-        let work = if dst == RCX || dst == count { SCRATCH } else { dst };
+        let scratch = scratch();
+        let work = if dst == RCX || dst == count { *scratch } else { dst };
         self.mov(width, work, value);
         self.mov(W32, RCX, count);
         self.op(Opcode::primary(0xd3).width(width), shift_number(op), work);
@@ -217,9 +294,10 @@ impl Assembler<'_> {
         allocator: &mut impl Allocator<Self>,
     ) {
         allocator.vacate(self, DOUBLE_WIDTH);
+        let scratch = scratch();
         if DOUBLE_WIDTH.overlaps(divisor.into()) {
-            self.mov(width, SCRATCH, divisor);
-            divisor = SCRATCH;
+            self.mov(width, *scratch, divisor);
+            divisor = *scratch;
         }
         self.mov(width, RAX, dividend);
         self.test(width, divisor);
@@ -269,9 +347,10 @@ impl Assembler<'_> {
 
     /// `bsf` or `bsr`, which give nothing for zero.
     fn scan_bits(&mut self, byte: u8, width: Width, dst: Gpr, src: Gpr, for_zero: i32) {
-        self.load_immediate(SCRATCH, for_zero.into());
+        let scratch = scratch();
+        self.load_immediate(*scratch, for_zero.into());
         self.op(Opcode::escaped(byte).width(width), dst.0, src);
-        self.cmov(Cc::EQUAL, W32, dst, SCRATCH);
+        self.cmov(Cc::EQUAL, W32, dst, *scratch);
     }
 
     pub(super) fn multiply_high(

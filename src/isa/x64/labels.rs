@@ -6,6 +6,7 @@ use super::Assembler;
 use crate::compiler::{Destination, Distance, Label};
 
 const UNBOUND: u32 = u32::MAX;
+const SHORT_JUMP_BYTES: u32 = 2;
 
 /// A forward jump over at most this much WebAssembly tries the two-byte form. Code for so little
 /// hardly ever passes 127 bytes, and when it does the function is compiled again.
@@ -48,8 +49,19 @@ struct Reference {
     label: Label,
 }
 
+/// A jump that has been emitted.
+#[derive(Clone, Copy)]
+struct Jump {
+    start: u32,
+    end: u32,
+    to: Destination,
+}
+
 #[derive(Default)]
 pub struct Labels {
+    /// The latest of each kind since a label was bound.
+    jump: Option<Jump>,
+    branch: Option<(Cc, Jump)>,
     offsets: Vec<u32>,
     long: Vec<Reference>,
     short: Vec<Reference>,
@@ -57,6 +69,7 @@ pub struct Labels {
 
 impl Labels {
     pub fn clear(&mut self) {
+        (self.jump, self.branch) = (None, None);
         self.offsets.clear();
         self.long.clear();
         self.short.clear();
@@ -73,7 +86,37 @@ impl Assembler<'_> {
 
     #[inline(always)]
     pub(super) fn bind(&mut self, label: Label) {
+        if let Some(jump) = self.buffers.labels.jump.take()
+            && jump.end == self.offset()
+        {
+            self.shorten_way_to(label, jump);
+        }
+        (self.flags, self.buffers.labels.branch) = (None, None);
         self.buffers.labels.offsets[label.0 as usize] = self.offset();
+    }
+
+    /// Drops the jump before a label if it goes there, and turns a branch over that jump into one
+    /// branch.
+    fn shorten_way_to(&mut self, label: Label, jump: Jump) {
+        if jump.to.label == label {
+            self.take_back(jump);
+        } else if let Some((cc, branch)) = self.buffers.labels.branch
+            && (branch.end, branch.to.label) == (jump.start, label)
+        {
+            self.take_back(jump);
+            self.take_back(branch);
+            self.jump_if(cc.negated(), jump.to);
+        }
+    }
+
+    fn take_back(&mut self, jump: Jump) {
+        let Labels { short, long, .. } = &mut self.buffers.labels;
+        if jump.end - jump.start == SHORT_JUMP_BYTES {
+            short.pop()
+        } else {
+            long.pop()
+        };
+        self.code.rewind(jump.start as usize);
     }
 
     #[inline(always)]
@@ -101,7 +144,7 @@ impl Assembler<'_> {
     }
 
     pub(super) fn jump(&mut self, to: Destination) {
-        self.emit_jump(0xeb, (0xe9, 1), to);
+        self.buffers.labels.jump = Some(self.emit_jump(0xeb, (0xe9, 1), to));
     }
 
     pub(super) fn jump_if(&mut self, cc: Cc, to: Destination) {
@@ -110,7 +153,8 @@ impl Assembler<'_> {
 
     #[inline(always)]
     pub(super) fn emit_jump_if(&mut self, cc: Cc, to: Destination) {
-        self.emit_jump(0x70 | cc.0, (u16::from_le_bytes([0x0f, 0x80 | cc.0]), 2), to);
+        let jump = self.emit_jump(0x70 | cc.0, (u16::from_le_bytes([0x0f, 0x80 | cc.0]), 2), to);
+        self.buffers.labels.branch = Some((cc, jump));
     }
 
     /// A jump over a few instructions, to a label that the caller binds.
@@ -121,7 +165,8 @@ impl Assembler<'_> {
     }
 
     #[inline(always)]
-    fn emit_jump(&mut self, short: u8, (long, length): (u16, usize), to: Destination) {
+    fn emit_jump(&mut self, short: u8, (long, length): (u16, usize), to: Destination) -> Jump {
+        let start = self.offset();
         let is_short = match self.label_offset(to.label) {
             UNBOUND => to.distance <= SHORT_DISTANCE && !self.long_branches,
             target => self.offset().wrapping_sub(target) + 2 <= 128,
@@ -138,11 +183,12 @@ impl Assembler<'_> {
             self.code.emit(long.into(), length + 4);
             self.refer_to(to.label);
         }
+        Jump { start, end: self.offset(), to }
     }
 
     /// Returns false if a short jump does not reach.
     pub(super) fn resolve_labels(&mut self) -> bool {
-        let Labels { offsets, long, short } = &self.buffers.labels;
+        let Labels { offsets, long, short, .. } = &self.buffers.labels;
         let distance = |reference: &Reference| {
             let target = offsets[reference.label.0 as usize];
             debug_assert_ne!(target, UNBOUND);

@@ -16,6 +16,7 @@ impl MacroAssembler for Assembler<'_> {
     const SLOT_BASE: SlotBase = SlotBase::FramePointer(registers::RBP);
     const I32_EXTENSION: Sign = Sign::Unsigned;
     const HAS_MEMORY_OPERANDS: bool = true;
+    const INLINE_BULK_BYTES: i32 = 128;
 
     #[inline(always)]
     fn registers(&self) -> &'static RegisterModel {
@@ -28,7 +29,7 @@ impl MacroAssembler for Assembler<'_> {
 
     fn scratch_like(register: LiftoffRegister) -> LiftoffRegister {
         if register.is(RegClass::Gp) {
-            registers::SCRATCH.into()
+            registers::CALLEE.into()
         } else {
             registers::FP_SCRATCH.into()
         }
@@ -55,7 +56,7 @@ impl MacroAssembler for Assembler<'_> {
         fn finish(slot_bytes: u32) -> bool;
         fn new_label() -> Label;
         fn bind(label: Label);
-        fn align_loop();
+        fn align_loop(instructions: u32);
         fn jump(to: Destination);
         fn branch(condition: Condition, to: Destination);
         fn jump_table(index: Gpr, temp: Gpr, targets: &[Label]);
@@ -73,15 +74,17 @@ impl MacroAssembler for Assembler<'_> {
         fn load_narrow(dst: Gpr, from: Address, size: Size, sign: Sign, width: Width);
         fn store_int(to: Address, src: Operand, size: Size);
         fn int_binary(op: IntBinary, width: Width, dst: Gpr, lhs: Gpr, rhs: Operand);
-        fn add_scaled(width: Width, dst: Gpr, base: Gpr, index: Gpr, scale: Size);
+        fn update(op: IntBinary, width: Width, target: Address, operand: Operand);
+        fn add_scaled(width: Width, dst: Gpr, base: Operand, index: Gpr, scale: Size);
+        fn and_not(width: Width, dst: Gpr, lhs: Gpr, rhs: Gpr);
         fn shift(op: Shift, width: Width, dst: Gpr, value: Gpr, count: Operand) + allocator;
         fn divide(op: (Division, Sign), width: Width, dst: Gpr, operands: [Gpr; 2]) + allocator;
         fn int_unary(op: IntUnary, width: Width, dst: Gpr, src: Gpr) - allocator;
         fn multiply_high(sign: Sign, dst: Gpr, operands: [Gpr; 2]) + allocator;
         fn wide_binary(op: WideBinary, dst: [Gpr; 2], lhs: [Gpr; 2], rhs: [Gpr; 2]);
         fn set_if(dst: Gpr, condition: Condition);
-        fn select(dst: LiftoffRegister, condition: Condition, choices: [LiftoffRegister; 2]) - allocator;
-        fn float_binary(op: FloatBinary, width: Width, dst: Fpr, lhs: Fpr, rhs: Fpr);
+        fn select(dst: (LiftoffRegister, ValueKind), condition: Condition, choices: [LiftoffRegister; 2]) - allocator;
+        fn float_binary(op: FloatBinary, width: Width, dst: Fpr, lhs: Fpr, rhs: FloatOperand);
         fn float_unary(op: FloatUnary, width: Width, dst: Fpr, src: Fpr);
         fn float_to_bits(width: Width, dst: Gpr, src: Fpr);
         fn float_from_bits(width: Width, dst: Fpr, src: Gpr);

@@ -25,6 +25,7 @@ mod stubs;
 use std::ops::Range;
 
 pub use calls::link_call;
+pub use control::CACHE_LINE;
 pub use cpu::Level;
 #[cfg(feature = "shell")]
 pub use disassembler::disassemble;
@@ -48,6 +49,8 @@ pub struct Assembler<'a> {
     settings: CodeSettings,
     /// Set once a short branch has failed to reach.
     long_branches: bool,
+    /// What the flags say, if the code still ends where it did then.
+    flags: Option<control::Flags>,
     buffers: Buffers,
 }
 
@@ -58,7 +61,8 @@ impl<'a> Assembler<'a> {
         settings: CodeSettings,
         buffers: Buffers,
     ) -> Self {
-        let mut assembler = Self { code, level, settings, long_branches: false, buffers };
+        let mut assembler =
+            Self { code, level, settings, long_branches: false, flags: None, buffers };
         assembler.start_over();
         assembler
     }
@@ -79,6 +83,7 @@ impl<'a> Assembler<'a> {
 
     fn start_over(&mut self) {
         self.code.rewind(0);
+        self.flags = None;
         self.buffers.labels.clear();
         self.buffers.frame.clear();
         self.buffers.pool.clear();

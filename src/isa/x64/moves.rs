@@ -9,7 +9,7 @@ use crate::vm::ValueKind;
 
 use Width::{W32, W64};
 
-const MOV_LOAD: Opcode = Opcode::primary(0x8b);
+pub const MOV_LOAD: Opcode = Opcode::primary(0x8b);
 const MOV_STORE: Opcode = Opcode::primary(0x89);
 const MOV_IMMEDIATE: Opcode = Opcode::primary(0xc7);
 const MOVAPS: Opcode = Opcode::escaped(0x28);
@@ -78,7 +78,7 @@ impl Assembler<'_> {
         }
     }
 
-    fn load_float_constant(&mut self, dst: Fpr, bits: u64) {
+    pub(super) fn load_float_constant(&mut self, dst: Fpr, bits: u64) {
         if bits == 0 {
             return self.vector(XORPS, dst, dst, dst);
         }

@@ -1,6 +1,8 @@
 //! The registers and their roles.
 
-use crate::compiler::{Fpr, Gpr, LiftoffRegister, Passing, RegClass, RegList, RegisterModel};
+use crate::compiler::{
+    Fpr, Gpr, LiftoffRegister, Passing, RegClass, RegList, RegisterModel, Scratch,
+};
 
 pub const RAX: Gpr = Gpr(0);
 pub const RCX: Gpr = Gpr(1);
@@ -23,9 +25,7 @@ pub const CONTEXT: Gpr = R14;
 pub const MEMORY_BASE: Gpr = R15;
 pub const FUEL: Gpr = R13;
 pub const CALL_OPERAND: Gpr = R12;
-/// With so few registers, one is both. Only lowerings that are free to change `CALLEE` use it.
 pub const CALLEE: Gpr = R11;
-pub const SCRATCH: Gpr = R11;
 pub const FP_SCRATCH: Fpr = Fpr(15);
 
 const FIRST_FLOATS: &[Fpr] = &[Fpr(0), Fpr(1), Fpr(2), Fpr(3), Fpr(4), Fpr(5), Fpr(6), Fpr(7)];
@@ -54,4 +54,10 @@ pub fn register_name(register: LiftoffRegister) -> String {
         (RegClass::Gp, index) => format!("r{index}"),
         (_, index) => format!("xmm{index}"),
     }
+}
+
+/// With so few registers, the back end shares `CALLEE` with the compiler.
+#[track_caller]
+pub fn scratch() -> Scratch {
+    Scratch::borrow(CALLEE)
 }

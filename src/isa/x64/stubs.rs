@@ -6,11 +6,12 @@ use super::Assembler;
 use super::calls::CALL_INDIRECT;
 use super::control::JUMP_INDIRECT;
 use super::encoding::{Opcode, Rm};
+use super::frame::RET;
 use super::integer::{ADD, CMP, SUB};
 use super::labels::Cc;
 use super::registers::*;
 use crate::compiler::{
-    Address, Gpr, LiftoffRegister, Operand, RegClass, RegList, Sign, Size, Width,
+    Address, Gpr, LiftoffRegister, Operand, RegClass, RegList, Sign, Size, Width, short_copy,
 };
 use crate::vm::{
     Builtin, Context, ContextLayout, FuncRef, GuestStubs, StoreContext, Stubs, TrapCode, ValueKind,
@@ -24,7 +25,7 @@ const HOST_REGISTERS: RegList = RegList::of_gp(&[RBX, R12, R13, R14, R15]);
 /// A field of the store's context, after [`Assembler::load_store`].
 macro_rules! store {
     ($field:ident) => {
-        Address::new(SCRATCH, offset_of!(StoreContext, $field) as i32)
+        Address::new(CALLEE, offset_of!(StoreContext, $field) as i32)
     };
 }
 
@@ -52,6 +53,7 @@ impl Assembler<'_> {
             trap,
             switch_context: self.switch_context_stub(),
             resolve_indirect: self.resolve_indirect_stub(),
+            copy_memory: self.copy_memory_stub(),
         };
         let compile_lazily = self.compile_lazily_stub();
         let refuel = self.refuel_stub();
@@ -112,10 +114,10 @@ impl Assembler<'_> {
         self.load_store();
         self.store_word(store!(exit_frame), RBP);
         self.publish_fuel();
-        self.load_word(SCRATCH, store!(builtins));
+        self.load_word(CALLEE, store!(builtins));
         self.extend(RAX, RAX, Size::B1, Sign::Unsigned, W32);
         self.mov(W64, R9, CONTEXT);
-        self.call_through(Address::new(SCRATCH, 0).indexed(RAX, W32, Size::B8).into());
+        self.call_through(Address::new(CALLEE, 0).indexed(RAX, W32, Size::B8).into());
 
         self.load_store();
         self.load_pinned_registers();
@@ -134,7 +136,7 @@ impl Assembler<'_> {
         let start = self.code.address();
         let (call, back) = (self.new_label(), self.new_label());
         self.lea(W64, RAX, Rm::Label(back));
-        self.alu(CMP, W64, RAX, Operand::Memory(RSP, 0));
+        self.alu(CMP, W64, RAX, Operand::Memory(Address::new(RSP, 0)));
         let first_time = self.skip_if(Cc::NOT_EQUAL);
         // `pop rax`
         self.emit_in_opcode(0x58, W32, RAX);
@@ -166,6 +168,15 @@ impl Assembler<'_> {
         self.mov(W64, CALLEE, RAX);
         self.restore(parameter_registers());
         self.return_to_caller();
+        start
+    }
+
+    fn copy_memory_stub(&mut self) -> usize {
+        let start = self.code.address();
+        short_copy(self, |masm| masm.byte(RET));
+        self.pass_number(Builtin::MemoryCopy as u8);
+        let call_builtin = Address::new(CONTEXT, offset_of!(Context, stubs.call_builtin) as i32);
+        self.indirect(JUMP_INDIRECT, call_builtin.into());
         start
     }
 
@@ -218,7 +229,7 @@ impl Assembler<'_> {
     }
 
     fn load_store(&mut self) {
-        self.load_word(SCRATCH, Address::new(CONTEXT, offset_of!(Context, store) as i32));
+        self.load_word(CALLEE, Address::new(CONTEXT, offset_of!(Context, store) as i32));
     }
 
     fn load_memory_base(&mut self) {

@@ -35,7 +35,7 @@ impl Generator<'_, '_> {
                 this.expression(ty);
                 this.observe(ty);
             }
-            14..17 => this.expand("EFFECT"),
+            14..17 | 26 => this.expand("EFFECT"),
             17..19 => {
                 let mut types = this.any_types();
                 if this.choices.one_in(40) {
@@ -59,6 +59,7 @@ impl Generator<'_, '_> {
             }
             24 => this.body.hot_locals = this.choices.below(this.body.locals.len()),
             32.. if this.body.repeats < MAX_REPEATS => this.calling_loop(),
+            25 if this.body.repeats < MAX_REPEATS && this.has_budget() => this.dispatcher(),
             _ => this.structure(&[]),
         });
     }
@@ -123,7 +124,7 @@ impl Generator<'_, '_> {
         self.body.labels.pop();
     }
 
-    fn new_name(&mut self) -> usize {
+    pub fn new_name(&mut self) -> usize {
         self.body.names_used += 1;
         self.body.names_used
     }

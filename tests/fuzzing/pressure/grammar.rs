@@ -1,4 +1,4 @@
-//! Reads `grammar.txt`, which describes its own format.
+//! Reads `grammar.txt`, which describes its own format, and `idioms.txt`.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
@@ -17,8 +17,9 @@ pub enum Piece {
 }
 
 pub static RULES: LazyLock<HashMap<&'static str, Vec<Rule>>> = LazyLock::new(|| {
-    static TEXT: LazyLock<String> =
-        LazyLock::new(|| include_str!("grammar.txt").replace("\n    ", " "));
+    static TEXT: LazyLock<String> = LazyLock::new(|| {
+        [include_str!("grammar.txt"), include_str!("idioms.txt")].concat().replace("\n    ", " ")
+    });
     let mut rules = HashMap::<_, Vec<_>>::new();
     for line in TEXT.lines().filter(|line| !line.is_empty() && !line.starts_with(";;")) {
         let (head, template) = line.split_once(" = ").unwrap();

@@ -17,6 +17,7 @@ macro_rules! emit {
 mod control;
 mod expression;
 mod grammar;
+mod idioms;
 mod inlining;
 mod vectors;
 
@@ -120,6 +121,7 @@ const DECLARATIONS: &str = r#"
     (global $f64 (export "f64") (mut f64) (f64.const 2.5))
     (data $passive "0123456789ab")
     (func $triple (type $unary) (i32.mul (local.get 0) (i32.const 3)))
+    (func $bump (result i32) (global.set $i32 (i32.add (global.get $i32) (i32.const 9))) (global.get $i32))
     (func $negate (type $unary) (i32.sub (i32.const 0) (local.get 0)))"#;
 
 const SIMD_DECLARATIONS: &str = r#"
@@ -159,7 +161,11 @@ pub fn generate(choices: &mut Choices<'_>, extended: bool) -> Vec<u8> {
     let (text, tags, functions, small_functions, body) = Default::default();
     let mut generator =
         Generator { choices, text, features, palette, tags, functions, small_functions, body };
-    generator.module();
+    if generator.choices.below(12) == 11 {
+        generator.wide_module()
+    } else {
+        generator.module()
+    }
     wat::parse_str(&generator.text).unwrap_or_else(|error| panic!("{error}\n{}", generator.text))
 }
 
@@ -241,7 +247,8 @@ impl Generator<'_, '_> {
         self.text += &type_list("param", &function.params);
         self.text += &type_list("result", &function.results);
         self.text += &type_list("local", &locals[function.params.len()..]);
-        self.text += "(local $pointer i32) (local $f32 f32) (local $f64 f64)";
+        self.text += "(local $pointer i32) (local $f32 f32) (local $f64 f64) (local $other f64)";
+        self.text += "(local $long i64)";
         if self.has("simd") {
             self.text += "(local $v128 v128) (local $held v128)";
         }

@@ -103,11 +103,70 @@ fn accesses_trap_exactly_past_the_end() {
     for engine in both_bounds_modes() {
         check_accesses(&engine, INDEX_TYPES[0], "1", PAGE);
         check_accesses(&engine, INDEX_TYPES[0], "65536", GIB4);
+        check_accesses(&engine, INDEX_TYPES[1], "1", PAGE);
+        check_accesses(&engine, INDEX_TYPES[1], "65537", GIB4 + PAGE);
     }
-    let engine = Engine::default();
-    check_accesses(&engine, INDEX_TYPES[0], "21 (pagesize 1)", 21);
-    check_accesses(&engine, INDEX_TYPES[1], "1", PAGE);
-    check_accesses(&engine, INDEX_TYPES[1], "65537", GIB4 + PAGE);
+    check_accesses(&Engine::default(), INDEX_TYPES[0], "21 (pagesize 1)", 21);
+}
+
+/// A 64-bit memory moves as it grows, and its guard must follow.
+#[test]
+fn a_checked_index_covers_only_what_the_guard_does() {
+    let steps = "(local.set 0 (i64.add (local.get 0) (i64.const 65535)))".repeat(600);
+    let mut guest = Guest::new(&format!(
+        r#"(module (memory i64 1) (func (export "grow") (drop (memory.grow (i64.const 100))))
+        (func (export "near") (param i64) (drop (i64.load8_u (local.get 0)))
+            (drop (i64.load8_u offset=8 (i64.add (local.get 0) (i64.const 8)))))
+        (func (export "far") (param i64) (drop (i64.load8_u (local.get 0)))
+            {steps} (drop (i64.load8_u (local.get 0)))))"#
+    ));
+    for end in (1..1200).step_by(100).map(|pages| pages * PAGE) {
+        for (name, reach) in [("near", 17), ("far", 600 * 65535 + 1)] {
+            for start in [0, end.saturating_sub(reach), end.saturating_sub(reach) + 1, end - 1] {
+                let outcome = guest.run(name, start);
+                check(outcome, fits(start, reach, end), Trap::MemoryOutOfBounds, (name, start));
+            }
+        }
+        guest.run("grow", ()).unwrap();
+    }
+}
+
+/// With the length as a constant, which is done inline, and as a parameter.
+#[test]
+fn short_copies_and_fills_write_all_or_nothing() {
+    const END: usize = PAGE as usize;
+    for (index, length) in INDEX_TYPES.into_iter().flat_map(|i| (0..=130).map(move |n| (i, n))) {
+        let [to, from, variable] = [0, 1, 2].map(|n| index.param(n));
+        let mut wat = format!(r#"(module (memory (export "memory") {} 1)"#, index.0);
+        for (n, length) in [format!("({}.const {length})", index.0), variable].iter().enumerate() {
+            wat += &format!(
+                r#"(func (export "copy {n}") (param i64 i64 i64) (memory.copy {to} {from} {length}))
+                (func (export "fill {n}") (param i64 i64 i64)
+                    (memory.fill {to} (i32.const 0x1a5) {length}))"#
+            );
+        }
+        let mut guest = Guest::new(&(wat + ")"));
+        let memory = guest.export("memory").into_memory().unwrap();
+        let mut expected = vec![0; END];
+        let last = END - length;
+        for name in ["copy 0", "copy 1", "fill 0", "fill 1"] {
+            for (to, from) in [(last, last - 3), (last - 3, last), (last + 1, 0), (0, last + 1)] {
+                expected[END - 256..].iter_mut().zip(0..=255).for_each(|(byte, n)| *byte = n);
+                memory.write(&mut guest.store, 0, &expected).unwrap();
+                let is_copy = name.starts_with("copy");
+                let fits = to <= last && (from <= last || !is_copy);
+                match (fits, is_copy) {
+                    (true, true) => expected.copy_within(from..from + length, to),
+                    (true, false) => expected[to..to + length].fill(0xa5),
+                    (false, _) => {}
+                }
+                let case = (index, name, to, from, length);
+                let outcome = guest.run(name, (to as u64, from as u64, length as u64));
+                check(outcome, fits, Trap::MemoryOutOfBounds, case);
+                assert!(memory.data(&guest.store) == expected, "{case:?}");
+            }
+        }
+    }
 }
 
 #[test]

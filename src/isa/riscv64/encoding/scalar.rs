@@ -154,6 +154,7 @@ instructions! {
         MINU = op(OP, 5, 0x05),
         MAX = op(OP, 6, 0x05),
         MAXU = op(OP, 7, 0x05),
+        ANDN = op(OP, 7, 0x20),
         ROL = op(OP, 1, 0x30),
         ROR = op(OP, 5, 0x30),
         ROLW = op(OP_32, 1, 0x30),

@@ -1,7 +1,7 @@
 //! Moves lanes between vectors, scalars and memory.
 
 use super::*;
-use crate::isa::x64::registers::SCRATCH;
+use crate::isa::x64::registers::scratch;
 use Size::{B1, B2, B4, B8};
 
 fn register_width(size: Size) -> Width {
@@ -25,8 +25,9 @@ impl Assembler<'_> {
                 self.splat_first_lane(B4, dst, dst);
             }
             VectorLoad::Splat(size) => {
-                self.load_narrow(SCRATCH, from, size, Sign::Unsigned, Width::W32);
-                self.splat_integer(size, dst, SCRATCH);
+                let scratch = scratch();
+                self.load_narrow(*scratch, from, size, Sign::Unsigned, Width::W32);
+                self.splat_integer(size, dst, *scratch);
             }
         }
     }

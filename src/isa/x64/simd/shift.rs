@@ -4,7 +4,7 @@
 //! then `(x ^ sign) - sign` with the sign bit where it has landed.
 
 use super::*;
-use crate::isa::x64::registers::SCRATCH;
+use crate::isa::x64::registers::scratch;
 use Size::{B1, B2, B8};
 
 /// The shift that the CPU has in place of `op`, and whether the sign is still to be extended.
@@ -71,8 +71,9 @@ impl Assembler<'_> {
         let ((shift, shifted_size), lacks_sign) = available((op, size));
         let mask = (lacks_sign || size == B1).then(|| allocator.temp_fp(self));
         let limit = Operand::Immediate(8 * size.bytes() as i32 - 1);
-        self.int_binary(IntBinary::And, Width::W32, SCRATCH, count, limit);
-        self.float_from_bits(Width::W32, T, SCRATCH);
+        let scratch = scratch();
+        self.int_binary(IntBinary::And, Width::W32, *scratch, count, limit);
+        self.float_from_bits(Width::W32, T, *scratch);
         let (instruction, _) = pshift(shift, shifted_size);
         let Some(mask) = mask else { return self.vector(instruction, dst, src, T) };
 

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::function::FunctionCompiler;
+use super::operators::DeadEnds;
 use super::parallel_move::Move;
 use super::simd::SimdAssembler;
 use super::*;
@@ -36,48 +37,50 @@ struct Path {
 }
 
 #[derive(Default)]
-pub struct Deferred {
+pub struct Detours {
     paths: Vec<Path>,
     /// What the detours' ranges refer to.
     pub moves: Vec<Move>,
+    pub dead_ends: DeadEnds,
 }
 
-impl Deferred {
+impl Detours {
     pub fn reset(&mut self) {
         self.paths.clear();
         self.moves.clear();
+        self.dead_ends.reset();
     }
 }
 
 impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     /// Where to branch in order to take a detour that ends at `back`.
-    pub fn defer(&mut self, detour: Detour, back: Label) -> Destination {
+    pub fn detour(&mut self, detour: Detour, back: Label) -> Destination {
         let (label, position) = (self.masm.new_label(), self.values.traps.position);
-        self.deferred.paths.push(Path { label, detour, back, position });
+        self.detours.paths.push(Path { label, detour, back, position });
         Destination { label, distance: self.values.traps.distance() }
     }
 
-    pub fn emit_deferred(&mut self) {
+    pub fn emit_detours(&mut self) {
         for index in 0..self.values.traps.sites.len() {
             let site = self.values.traps.sites[index];
             self.list(CodeRole::OutOfLine, site.position);
             self.masm.bind(site.label);
             self.masm.trap(site.code);
         }
-        let mut paths = std::mem::take(&mut self.deferred.paths);
+        let mut paths = std::mem::take(&mut self.detours.paths);
         for Path { label, detour, back, position } in paths.drain(..) {
             self.list(CodeRole::OutOfLine, position);
             self.masm.bind(label);
             self.emit_detour(detour);
             self.masm.jump(back.near());
         }
-        self.deferred.paths = paths;
+        self.detours.paths = paths;
     }
 
     fn emit_detour(&mut self, detour: Detour) {
         match detour {
             Detour::Moves(moves) => {
-                self.deferred.moves[moves].iter().for_each(|m| m.emit(self.masm))
+                self.detours.moves[moves].iter().for_each(|m| m.emit(self.masm))
             }
             Detour::ResolveIndirect { table, type_index } => {
                 self.masm.resolve_indirect(table, type_index);
@@ -85,12 +88,12 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
             Detour::Refuel => self.emit_refuel(),
             Detour::Allocate { bytes, object, saves, stack_map } => {
                 let model = self.masm.registers();
-                self.deferred.moves[saves.clone()].iter().for_each(|save| save.emit(self.masm));
+                self.detours.moves[saves.clone()].iter().for_each(|save| save.emit(self.masm));
                 self.masm.load_constant(model.params.gp[0].into(), bytes.into(), ValueKind::I64);
                 self.masm.call_builtin(Builtin::Allocate);
                 self.record_call_site(None, stack_map);
                 self.masm.move_register(object.into(), model.results.gp[0].into());
-                for &Move { to, from, kind } in &self.deferred.moves[saves] {
+                for &Move { to, from, kind } in &self.detours.moves[saves] {
                     Move { to: from, from: to, kind }.emit(self.masm);
                 }
             }

@@ -1,0 +1,15 @@
+;; Operands that the next operator takes as they are: loads, scaled indices and complements.
+(module
+  (memory 1)
+  (func $load_operands (param $p i32) (param $x f64) (result f64)
+    (if (i32.lt_u (i32.load (local.get $p)) (local.get $p)) (then (return (local.get $x))))
+    (f64.mul (local.get $x) (f64.load offset=8 (local.get $p))))
+  (func $update (param $p i32)
+    (i32.store offset=4 (local.get $p) (i32.add (i32.load offset=4 (local.get $p)) (i32.const 1))))
+  (func $look_up (param $x i32) (result i32)
+    (i32.load (i32.add (i32.shl (i32.shr_u (local.get $x) (i32.const 24)) (i32.const 2))
+      (i32.const 1024))))
+  (func $and_not (param $a i64) (param $b i64) (result i64)
+    (i64.and (local.get $a) (i64.xor (local.get $b) (i64.const -1))))
+  (func $copy_struct (param $to i32) (param $from i32)
+    (memory.copy (local.get $to) (local.get $from) (i32.const 24))))
