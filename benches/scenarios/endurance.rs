@@ -10,7 +10,11 @@ use super::{MEGABYTE, Outcome, process_bytes, report};
 const FLAT_BYTES: f64 = MEGABYTE;
 
 /// Runs `work` with each tenth of `count`, and compares the memory after the first and the last.
-fn stays_flat(what: &str, count: u32, mut work: impl FnMut(u32) -> updraft::Result<()>) -> Outcome {
+pub fn stays_flat(
+    what: &str,
+    count: u32,
+    mut work: impl FnMut(u32) -> updraft::Result<()>,
+) -> Outcome {
     let start = Instant::now();
     work(count / 10)?;
     let early = process_bytes("VmRSS")?;

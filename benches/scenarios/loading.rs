@@ -59,3 +59,29 @@ pub fn stream(file: &str) -> Outcome {
     let figure = format!("compiled {delay:.2?} after a transfer of {transfer:.2?}, {share:.3}%");
     Ok(report(figure, "1%", share <= 1.0))
 }
+
+/// Each load is up to the point where the first instruction can run, with the file in the page cache.
+pub fn stored(file: &str) -> Outcome {
+    let (engine, stored) = (Engine::default(), tempfile::NamedTempFile::new()?);
+    std::fs::write(&stored, Module::from_file(&engine, file)?.serialize()?)?;
+    let time = |load: &dyn Fn(&Engine) -> updraft::Result<Module>| -> updraft::Result<Duration> {
+        let (start, engine) = (Instant::now(), Engine::default());
+        let (module, mut linker) = (load(&engine)?, updraft::Linker::new(&engine));
+        linker.define_unknown_imports_as_traps(&module)?;
+        let mut store = updraft::Store::new(&engine, ());
+        linker.instantiate(&mut store, &module)?;
+        Ok(start.elapsed())
+    };
+    let (mut lazy, mut mapped) = (Vec::new(), Vec::new());
+    for _ in 0..11 {
+        lazy.push(time(&|engine| Module::from_file(engine, file))?);
+        // SAFETY: the file is ours.
+        mapped.push(time(&|engine| unsafe { Module::deserialize_file(engine, &stored) })?);
+    }
+    let [lazy, mapped] = [lazy, mapped].map(|mut times| *times.select_nth_unstable(5).1);
+    let (share, megabytes) =
+        (mapped.div_duration_f64(lazy), stored.as_file().metadata()?.len() as f64 / MEGABYTE);
+    let figure =
+        format!("{mapped:.1?} from {megabytes:.0} MB, against {lazy:.1?} lazily: {share:.2}");
+    Ok(report(figure, "0.1", share <= 0.1))
+}

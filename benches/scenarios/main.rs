@@ -4,6 +4,7 @@
 
 mod endurance;
 mod loading;
+mod serving;
 mod trees;
 
 use std::process::{Command, ExitCode};
@@ -17,6 +18,9 @@ type Outcome = Result<bool, Failure>;
 const USAGE: &str = "usage: cargo bench --bench scenarios -- [SCENARIO]
   threads FILE   eager compilation on one thread and on two, and its peak memory
   stream FILE    the delay after the last byte of a module that arrives at 10 MB/s
+  stored FILE    from a stored file to an instance, beside lazy loading
+  instances [FILE]  the cost of each of 10,000 live instances
+  suspended      memory over a million async requests, and the cost of 10,000 suspended guests
   cycles         memory over 100,000 cycles of compile, instantiate, run and drop
   throws         memory over ten million throws of each kind
   trees [NODE]   binary trees of 10 GB in all; beside Liftoff, given the path of `node`
@@ -29,11 +33,17 @@ fn main() -> Result<ExitCode, Failure> {
     let met = match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["threads", file] => loading::threads(file)?,
         ["stream", file] => loading::stream(file)?,
+        ["stored", file] => loading::stored(file)?,
+        ["instances"] => serving::instances(None)?,
+        ["instances", file] => serving::instances(Some(file))?,
+        ["suspended"] => serving::suspended()?,
         ["cycles"] => endurance::cycles()?,
         ["throws"] => endurance::throws()?,
         ["trees"] => trees::run(None)?,
         ["trees", node] => trees::run(Some(node))?,
-        [] => in_own_process("cycles")? & in_own_process("throws")? & in_own_process("trees")?,
+        [] => ["instances", "suspended", "cycles", "throws", "trees"]
+            .into_iter()
+            .try_fold(true, |met, scenario| in_own_process(scenario).map(|own| met & own))?,
         _ => {
             eprintln!("{USAGE}");
             return Ok(ExitCode::from(2));

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::module::{Feature, GeneratorOptions};
+use crate::module::{Feature, GeneratorOptions, MAX_MODULE_BYTES};
 use crate::runtime::RuntimeOptions;
 
 /// How an [`Engine`](crate::Engine) compiles and runs modules.
@@ -75,6 +75,28 @@ impl Config {
         self
     }
 
+    /// The size in bytes of the stack that each async call gets; 2 MiB by default. Sync host functions
+    /// run in what the guest leaves of it. It is made larger if it cannot hold
+    /// [`max_wasm_stack`](Self::max_wasm_stack) and a reserve.
+    #[cfg(feature = "async")]
+    pub fn async_stack_size(&mut self, bytes: usize) -> &mut Self {
+        self.runtime.async_stack_size = bytes;
+        self
+    }
+
+    /// Refuses a module of more bytes than this, in either format; 1 GiB by default, and at most.
+    pub fn max_module_size(&mut self, bytes: usize) -> &mut Self {
+        self.generator.limits.module_bytes = bytes.min(MAX_MODULE_BYTES);
+        self
+    }
+
+    /// Limits each module's machine code to this many bytes. A lazy module meets the limit, rounded
+    /// up to a page, at the first call of the function that passes it.
+    pub fn max_code_size(&mut self, bytes: usize) -> &mut Self {
+        self.generator.limits.code_bytes = bytes;
+        self
+    }
+
     /// Compares each memory access with the memory's size instead of relying on guard pages. Code
     /// is slower, but memories reserve little address space and no signal handler is installed.
     ///
@@ -131,6 +153,7 @@ impl fmt::Debug for Config {
             .field("lazy_compilation", &!self.is_eager)
             .field("compile_threads", &self.generator.threads)
             .field("code", &self.generator.settings)
+            .field("limits", &self.generator.limits)
             .field("runtime", &self.runtime)
             .finish_non_exhaustive()
     }

@@ -6,8 +6,11 @@
 //! [`Store`]: super::Store
 //! [`Caller`]: super::Caller
 
+use std::fmt;
+use std::marker::PhantomData;
 use std::ptr::NonNull;
 
+use super::fuel::{get_fuel, set_fuel};
 use super::{Engine, ErrorKind, Result};
 use crate::runtime::{self, StoreId};
 
@@ -29,11 +32,100 @@ pub trait AsContext: Sealed {
 
     #[doc(hidden)]
     fn store_pointer(&self) -> NonNull<StoreData<Self::Data>>;
+
+    /// The store, as one type whatever stands for it.
+    fn as_context(&self) -> StoreContext<'_, Self::Data> {
+        StoreContext(self.store_pointer(), PhantomData)
+    }
 }
 
 /// Gives write access to a store: a [`Store`](crate::Store), a [`Caller`](crate::Caller), or a
 /// mutable reference to either.
-pub trait AsContextMut: AsContext {}
+///
+/// ```
+/// # use updraft::*;
+/// fn count(mut store: impl AsContextMut<Data = u32>) {
+///     *store.as_context_mut().data_mut() += 1;
+/// }
+/// let mut store = Store::new(&Engine::default(), 0);
+/// count(&mut store);
+/// assert_eq!(*store.data(), 1);
+/// ```
+pub trait AsContextMut: AsContext {
+    /// The store, as one type whatever stands for it.
+    fn as_context_mut(&mut self) -> StoreContextMut<'_, Self::Data> {
+        StoreContextMut(self.store_pointer(), PhantomData)
+    }
+}
+
+/// A borrow of a store, from [`AsContext::as_context`].
+pub struct StoreContext<'a, T: 'static>(NonNull<StoreData<T>>, PhantomData<&'a *mut T>);
+
+/// A mutable borrow of a store, from [`AsContextMut::as_context_mut`].
+pub struct StoreContextMut<'a, T: 'static>(NonNull<StoreData<T>>, PhantomData<&'a mut T>);
+
+// SAFETY: it is as good as a `&mut Store<T>`.
+unsafe impl<T: Send> Send for StoreContextMut<'_, T> {}
+
+impl<'a, T> StoreContext<'a, T> {
+    /// The host's data.
+    pub fn data(&self) -> &'a T {
+        // SAFETY: the store is borrowed for as long.
+        &unsafe { self.0.as_ref() }.data
+    }
+}
+
+impl<T> StoreContextMut<'_, T> {
+    /// The host's data.
+    pub fn data(&self) -> &T {
+        &self.parts().data
+    }
+
+    /// The host's data.
+    pub fn data_mut(&mut self) -> &mut T {
+        &mut self.parts_mut().data
+    }
+
+    /// See [`Store::set_fuel`](crate::Store::set_fuel).
+    pub fn set_fuel(&mut self, fuel: u64) -> Result<()> {
+        set_fuel(self.core_mut(), fuel)
+    }
+}
+
+impl<T> AsContextMut for StoreContextMut<'_, T> {}
+
+macro_rules! borrowed_stores {
+    ($($borrow:ident),*) => {$(
+        impl<T> $borrow<'_, T> {
+            /// The store's engine.
+            pub fn engine(&self) -> &Engine {
+                &self.parts().engine
+            }
+
+            /// See [`Store::get_fuel`](crate::Store::get_fuel).
+            pub fn get_fuel(&self) -> Result<u64> {
+                get_fuel(self.core())
+            }
+        }
+
+        impl<T> Sealed for $borrow<'_, T> {}
+
+        impl<T> AsContext for $borrow<'_, T> {
+            type Data = T;
+
+            fn store_pointer(&self) -> NonNull<StoreData<T>> {
+                self.0
+            }
+        }
+
+        impl<T: fmt::Debug> fmt::Debug for $borrow<'_, T> {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.debug_struct(stringify!($borrow)).field("data", self.data()).finish_non_exhaustive()
+            }
+        }
+    )*};
+}
+borrowed_stores!(StoreContext, StoreContextMut);
 
 impl<S: AsContext> Sealed for &S {}
 impl<S: AsContext> Sealed for &mut S {}

@@ -3,9 +3,9 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Config, ConfigError, Result};
+use super::{Config, ConfigError, InterruptHandle, Result};
 use crate::isa::Target;
-use crate::module::{Generator, Loader, Timing};
+use crate::module::{Generator, Loader, Stop, Timing};
 use crate::runtime::{ArrayType, EngineCore, FieldType, FuncType, StructType, ValType};
 use crate::vm::TRANSFER_VALUES;
 
@@ -16,6 +16,8 @@ pub struct Engine {
     pub(crate) core: Arc<EngineCore>,
     pub(crate) generator: Arc<Generator>,
     pub(crate) timing: Timing,
+    /// What stops the loading that this handle does.
+    pub(crate) stop: Stop,
 }
 
 impl Engine {
@@ -29,6 +31,23 @@ impl Engine {
     /// Whether two handles are the same engine.
     pub fn same(a: &Self, b: &Self) -> bool {
         Arc::ptr_eq(&a.core, &b.core)
+    }
+
+    /// The same engine, but loading a module through this handle fails with
+    /// [`Trap::Interrupted`](crate::Trap::Interrupted) while `interrupt` has a request pending. That
+    /// is noticed between functions, and the request stays until it is cleared.
+    ///
+    /// ```
+    /// # use updraft::*;
+    /// # let engine = Engine::default();
+    /// let deadline = InterruptHandle::default();
+    /// deadline.interrupt();
+    /// let error = Module::new(&engine.interrupted_by(&deadline), "(module)").unwrap_err();
+    /// assert_eq!(error.trap(), Some(Trap::Interrupted));
+    /// ```
+    #[must_use]
+    pub fn interrupted_by(&self, interrupt: &InterruptHandle) -> Self {
+        Self { stop: Stop::at(interrupt.0.clone()), ..self.clone() }
     }
 
     /// Whether the engine was made with [`Config::interruptible`].
@@ -53,11 +72,12 @@ impl Engine {
                 ConfigError::new(format_args!("cannot map memory for the engine's types: {error}"))
             })?;
         let is_eager = config.is_eager || config.generator.perf_map;
-        Ok(Self { core, generator, timing: if is_eager { Timing::Eager } else { Timing::Lazy } })
+        let timing = if is_eager { Timing::Eager } else { Timing::Lazy };
+        Ok(Self { core, generator, timing, stop: Stop::default() })
     }
 
     pub(crate) fn loader(&self, timing: Timing) -> Loader {
-        Loader::new(self.core.clone(), self.generator.clone(), timing)
+        Loader::new(self.core.clone(), self.generator.clone(), timing, self.stop.clone())
     }
 }
 

@@ -4,7 +4,7 @@ use std::error::Error as StdError;
 use std::{fmt, io};
 
 use super::{ConfigError, ExnRef, LinkError};
-use crate::runtime::{Backtrace, Failure, Limit, ModuleError, Trap, Unwound};
+use crate::runtime::{Backtrace, Failure, Limit, ModuleError, ModuleErrorKind, Trap, Unwound};
 use crate::vm::Printable;
 
 /// A result whose error is an [`Error`] unless it says otherwise.
@@ -13,7 +13,8 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// Anything that can go wrong: see [`ErrorKind`]. If a guest was running, it has a [`Backtrace`],
 /// which `{:?}` prints after the message.
 ///
-/// A host function can fail with an error of its own type, and the caller can get it back:
+/// `?` makes one of any other error. So a host function can fail with an error of its own type, and
+/// the caller can get it back:
 ///
 /// ```
 /// # use updraft::*;
@@ -98,6 +99,9 @@ pub enum ErrorKind {
     /// A module, a linker, a type or a shared memory was used with another engine's store.
     #[error("the object belongs to another engine")]
     WrongEngine,
+    /// An async host function was reached by a sync call, which cannot wait for it.
+    #[error("an async host function needs `call_async` or `instantiate_async`")]
+    CannotSuspend,
 }
 
 impl Error {
@@ -129,23 +133,50 @@ impl Error {
         self.0.backtrace.as_ref()
     }
 
-    /// The error that was given to [`Error::new`], if it is an `E`.
+    /// Whether [`Self::downcast_ref`] finds an `E`.
+    pub fn is<E: StdError + 'static>(&self) -> bool {
+        self.downcast_ref::<E>().is_some()
+    }
+
+    /// The host's own error or the [`Trap`], if it is an `E`.
     pub fn downcast_ref<E: StdError + 'static>(&self) -> Option<&E> {
         match &self.0.kind {
             ErrorKind::Host(error) => error.downcast_ref(),
+            ErrorKind::Trap(trap) => (trap as &dyn StdError).downcast_ref(),
             _ => None,
         }
     }
 
-    /// Takes out the error that was given to [`Error::new`], if it is an `E`.
-    pub fn downcast<E: StdError + 'static>(mut self) -> Result<E> {
-        if let ErrorKind::Host(error) = self.0.kind {
-            match error.downcast() {
-                Ok(error) => return Ok(*error),
-                Err(error) => self.0.kind = ErrorKind::Host(error),
-            }
-        }
-        Err(self)
+    /// Takes out what [`Self::downcast_ref`] finds.
+    pub fn downcast<E: StdError + 'static>(self) -> Result<E> {
+        let is_found = self.is::<E>();
+        let error = match self.0.kind {
+            ErrorKind::Host(error) if is_found => error,
+            ErrorKind::Trap(trap) if is_found => Box::new(trap),
+            _ => return Err(self),
+        };
+        Ok(*error.downcast().expect("it is of that type"))
+    }
+
+    #[cold]
+    fn of_kind(kind: ErrorKind) -> Self {
+        Self(Box::new(Details { kind, element: None, backtrace: None }))
+    }
+
+    /// Our own types keep their meaning, and any other is the host's.
+    #[cold]
+    fn from_any(error: Box<dyn StdError + Send + Sync>) -> Self {
+        let of_module = |error: ModuleError| match error.kind() {
+            ModuleErrorKind::Interrupted => ErrorKind::Trap(Trap::Interrupted),
+            _ => ErrorKind::Module(error),
+        };
+        error.downcast().map(|error| *error).unwrap_or_else(|error| {
+            let kind = (error.downcast().map(|kind| *kind))
+                .or_else(|error| error.downcast().map(|trap| ErrorKind::Trap(*trap)))
+                .or_else(|error| error.downcast().map(|error| of_module(*error)))
+                .or_else(|error| error.downcast().map(|error| ErrorKind::Config(*error)));
+            Self::of_kind(kind.unwrap_or_else(ErrorKind::Host))
+        })
     }
 
     pub(super) fn mismatch(message: impl fmt::Display) -> Self {
@@ -158,8 +189,13 @@ impl Error {
         match self.0.kind {
             ErrorKind::Exception(exception) => Failure::Exception(exception.0),
             ErrorKind::Trap(Trap::Interrupted) => Trap::Interrupted.into(),
-            _ => Failure::Host(self.0),
+            _ => self.into_opaque_failure(),
         }
+    }
+
+    /// What the runtime only carries back to the host, whatever its kind.
+    pub(super) fn into_opaque_failure(self) -> Failure {
+        Failure::Host(self.0)
     }
 }
 
@@ -187,34 +223,31 @@ impl StdError for Error {
     }
 }
 
-impl From<ErrorKind> for Error {
+/// Any error, a boxed one, an `anyhow::Error` or a message.
+impl<E: Into<Box<dyn StdError + Send + Sync>> + Unpin + 'static> From<E> for Error {
     #[cold]
-    fn from(kind: ErrorKind) -> Self {
-        Self(Box::new(Details { kind, element: None, backtrace: None }))
+    fn from(error: E) -> Self {
+        // `into` would hide the type of what an `anyhow::Error` holds.
+        #[cfg(feature = "anyhow")]
+        if std::any::TypeId::of::<E>() == std::any::TypeId::of::<anyhow::Error>() {
+            let error: Box<dyn std::any::Any> = Box::new(error);
+            let error = *error.downcast::<anyhow::Error>().expect("it is of that type");
+            return Self::from_any(error.reallocate_into_boxed_dyn_error_without_backtrace());
+        }
+        Self::from_any(error.into())
     }
 }
 
-impl From<Trap> for Error {
-    fn from(trap: Trap) -> Self {
-        ErrorKind::Trap(trap).into()
-    }
-}
+/// That `From` would also take `Error` itself, and clash with the standard library's. So it asks for
+/// `Unpin`, which other errors have, and this impl that never applies keeps `Error` from having it.
+#[doc(hidden)]
+impl<'a> Unpin for Error where &'a Self: Never {}
+
+pub trait Never {}
 
 impl From<ExnRef> for Error {
     fn from(exception: ExnRef) -> Self {
         ErrorKind::Exception(exception).into()
-    }
-}
-
-impl From<ModuleError> for Error {
-    fn from(error: ModuleError) -> Self {
-        ErrorKind::Module(error).into()
-    }
-}
-
-impl From<ConfigError> for Error {
-    fn from(error: ConfigError) -> Self {
-        ErrorKind::Config(error).into()
     }
 }
 
@@ -237,6 +270,8 @@ impl From<Failure> for Error {
             Failure::Limit(limit) => ErrorKind::Limit(limit).into(),
             Failure::PastMaximum => ErrorKind::PastMaximum.into(),
             Failure::OutOfMemory(bytes, cause) => ErrorKind::OutOfMemory { bytes, cause }.into(),
+            #[cfg(feature = "async")]
+            Failure::CannotSuspend => ErrorKind::CannotSuspend.into(),
         }
     }
 }
@@ -248,9 +283,33 @@ impl From<Box<Unwound>> for Error {
         let Unwound { failure, backtrace } = *unwound;
         let mut error = Self::from(failure);
         // An error from a nested call has these frames already, and deeper ones.
-        if error.0.backtrace.is_none() && !backtrace.frames().is_empty() {
+        if error.0.backtrace.is_none() && !backtrace.is_empty() {
             error.0.backtrace = Some(backtrace);
         }
         error
     }
+}
+
+/// An [`Error`] with a message, written as for [`format!`].
+#[macro_export]
+macro_rules! format_err {
+    ($($message:tt)+) => { $crate::Error::msg(format_args!($($message)+)) };
+}
+
+/// Returns such an error.
+///
+/// ```
+/// # use updraft::*;
+/// # let mut store = Store::new(&Engine::default(), ());
+/// let halve = Func::wrap(&mut store, |n: i32| match n % 2 {
+///     0 => Ok(n / 2),
+///     _ => bail!("{n} is odd"),
+/// });
+/// let error = halve.typed::<i32, i32>(&store)?.call(&mut store, 3).unwrap_err();
+/// assert_eq!(error.to_string(), "3 is odd");
+/// # Ok::<(), Error>(())
+/// ```
+#[macro_export]
+macro_rules! bail {
+    ($($message:tt)+) => { return Err($crate::format_err!($($message)+)) };
 }

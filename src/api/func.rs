@@ -6,7 +6,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::context::{Access, Stored};
 use super::{AsContext, AsContextMut, Caller, Error, IntoFunc, Result, TypedFunc, Val, WasmTyList};
-use crate::runtime::{self, FuncType, HostCall, HostFunction, ValType};
+use crate::runtime::{self, CodeAddress, FuncType, HostCall, HostFunction, ValType};
 use crate::vm::{FuncRef, RawValue};
 
 /// A call with up to this many parameters and results allocates nothing.
@@ -99,28 +99,12 @@ impl Func {
         params: &[Val],
         results: &mut [Val],
     ) -> Result<()> {
-        let core = store.core();
-        let callee = self.0.get(core)?;
-        let ty = self.ty_in(core);
-        if (params.len(), results.len()) != (ty.params().len(), ty.results().len()) {
-            let (params, results) = (params.len(), results.len());
-            return Err(Error::mismatch(format_args!(
-                "a function of type {ty} was given {params} arguments and room for {results} results"
-            )));
-        }
-        let adapter = core.engine().entry_adapter(&ty)?;
-        let mut values: SmallVec<[RawValue; INLINE_VALUES]> =
-            smallvec![RawValue::default(); params.len().max(results.len())];
-        for ((value, param), ty) in values.iter_mut().zip(params).zip(ty.params()) {
-            *value = param.lower(core, &ty)?;
-        }
+        let mut call = Prepared::new(store.core(), self, params, results.len())?;
         // SAFETY: the callee is of this store, the values have its types, and the store is ours.
         unsafe {
-            let pointer = store.store_pointer().cast();
-            runtime::call(pointer, callee, adapter, None, values.as_mut_ptr())?;
-            for ((result, value), ty) in results.iter_mut().zip(&values).zip(ty.results()) {
-                *result = Val::lift(store.core_mut(), &ty, std::ptr::from_ref(value).cast());
-            }
+            let (pointer, values) = (store.store_pointer().cast(), call.values.as_mut_ptr());
+            runtime::call(pointer, self.0.get(store.core())?, call.adapter, None, values)?;
+            call.finish(store.core_mut(), results);
         }
         Ok(())
     }
@@ -136,8 +120,8 @@ impl Func {
     /// # Safety
     /// `function` must have been made for the store's engine and data type.
     pub(super) unsafe fn from_host(store: &mut runtime::Store, function: HostFunction) -> Self {
-        // SAFETY: the caller's promise.
-        let func_ref = unsafe { store.add_host_function(function) };
+        let func_ref = function.func_ref();
+        store.add_host_function(function);
         Self(Stored::new(store, func_ref))
     }
 
@@ -162,28 +146,108 @@ impl Func {
     }
 }
 
+/// A call whose arguments have been checked and lowered.
+pub(super) struct Prepared {
+    ty: FuncType,
+    pub adapter: CodeAddress,
+    pub values: SmallVec<[RawValue; INLINE_VALUES]>,
+}
+
+impl Prepared {
+    #[inline]
+    pub fn new(
+        store: &runtime::Store,
+        func: &Func,
+        params: &[Val],
+        results: usize,
+    ) -> Result<Self> {
+        func.0.get(store)?;
+        let ty = func.ty_in(store);
+        if (params.len(), results) != (ty.params().len(), ty.results().len()) {
+            let params = params.len();
+            return Err(Error::mismatch(format_args!(
+                "a function of type {ty} was given {params} arguments and room for {results} results"
+            )));
+        }
+        let adapter = store.engine().entry_adapter(&ty)?;
+        let mut values: SmallVec<_> = smallvec![RawValue::default(); params.len().max(results)];
+        for ((value, param), ty) in values.iter_mut().zip(params).zip(ty.params()) {
+            *value = param.lower(store, &ty)?;
+        }
+        Ok(Self { ty, adapter, values })
+    }
+
+    /// # Safety
+    /// The call must just have returned.
+    #[inline]
+    pub unsafe fn finish(&self, store: &mut runtime::Store, results: &mut [Val]) {
+        for ((result, value), ty) in results.iter_mut().zip(&self.values).zip(self.ty.results()) {
+            // SAFETY: the callee has written a result of this type.
+            *result = unsafe { Val::lift(store, &ty, std::ptr::from_ref(value).cast()) };
+        }
+    }
+}
+
+type Values = SmallVec<[Val; INLINE_VALUES]>;
+
+/// The types of a host function that takes and gives [`Val`]s.
+pub(super) struct DynamicTypes {
+    params: Vec<ValType>,
+    results: Vec<ValType>,
+}
+
+impl DynamicTypes {
+    pub fn of(ty: &FuncType) -> Self {
+        Self { params: ty.params().collect(), results: ty.results().collect() }
+    }
+
+    /// The parameters, and blank results.
+    ///
+    /// # Safety
+    /// `slots` must hold parameters of these types in `store`.
+    pub unsafe fn lift(
+        &self,
+        store: &mut runtime::Store,
+        slots: *mut RawValue,
+    ) -> (Values, Values) {
+        // SAFETY: the caller's promise.
+        let lift = |(i, ty)| unsafe { Val::lift(store, ty, slots.add(i).cast()) };
+        let blank = |ty| Val::default_for_ty(ty).unwrap_or(Val::I32(0));
+        (
+            self.params.iter().enumerate().map(lift).collect(),
+            self.results.iter().map(blank).collect(),
+        )
+    }
+
+    /// # Safety
+    /// `slots` must have room for the results.
+    pub unsafe fn lower(
+        &self,
+        store: &runtime::Store,
+        results: &[Val],
+        slots: *mut RawValue,
+    ) -> Result<()> {
+        for (i, (result, ty)) in results.iter().zip(&self.results).enumerate() {
+            // SAFETY: the caller's promise.
+            unsafe { slots.add(i).write(result.lower(store, ty)?) };
+        }
+        Ok(())
+    }
+}
+
 /// The result may be added only to a `Store<T>`.
 pub(super) fn dynamic_host_function<T: 'static>(
     ty: FuncType,
     func: impl Fn(Caller<'_, T>, &[Val], &mut [Val]) -> Result<()> + Send + Sync + 'static,
 ) -> HostFunction {
-    type Values = SmallVec<[Val; INLINE_VALUES]>;
-    let param_types: Vec<ValType> = ty.params().collect();
-    let result_types: Vec<ValType> = ty.results().collect();
-    let blank = |ty: &ValType| Val::default_for_ty(ty).unwrap_or(Val::I32(0));
+    let types = DynamicTypes::of(&ty);
     // SAFETY: the runtime passes the `Store<T>` that the function was added to, which is not
     // borrowed, and an array of parameters with room for the results.
     let run = move |call: HostCall<'_>| unsafe {
-        let (mut store, instance, values) = call.into_parts();
-        let params = param_types.iter().enumerate();
-        let params: Values =
-            params.map(|(i, ty)| Val::lift(store.as_mut(), ty, values.add(i).cast())).collect();
-        let mut results: Values = result_types.iter().map(blank).collect();
+        let (mut store, instance, slots) = call.into_parts();
+        let (params, mut results) = types.lift(store.as_mut(), slots);
         func(Caller::new(store, instance), &params, &mut results)?;
-        for (i, (result, ty)) in results.iter().zip(&result_types).enumerate() {
-            values.add(i).write(result.lower(store.as_ref(), ty)?);
-        }
-        Ok(())
+        types.lower(store.as_ref(), &results, slots)
     };
     // SAFETY: each result is checked against its type.
     unsafe { HostFunction::new(ty, move |call| run(call).map_err(Error::into_failure)) }

@@ -6,7 +6,7 @@ use super::{
     AsContext, AsContextMut, Engine, Error, ErrorKind, Extern, Func, Global, Memory, Module,
     Result, Table, Tag, TypedFunc, WasmTyList,
 };
-use crate::runtime::{self, Item};
+use crate::runtime::{self, CodeAddress, Item};
 use crate::vm::RawValue;
 
 /// A module that has been given its imports and its own memories, tables and globals.
@@ -31,7 +31,15 @@ pub struct Instance(pub(super) Stored<u32>);
 
 impl Instance {
     /// Instantiates `module` with one item for each of its imports, and runs its start function.
-    pub fn new(store: impl AsContextMut, module: &Module, imports: &[Extern]) -> Result<Self> {
+    pub fn new(mut store: impl AsContextMut, module: &Module, imports: &[Extern]) -> Result<Self> {
+        Self::unstarted(&mut store, module, imports)?.start(store)
+    }
+
+    pub(super) fn unstarted(
+        store: impl AsContextMut,
+        module: &Module,
+        imports: &[Extern],
+    ) -> Result<Self> {
         if !Engine::same(&store.parts().engine, module.engine()) {
             return Err(ErrorKind::WrongEngine.into());
         }
@@ -47,6 +55,8 @@ impl Instance {
         unsafe { Self::with_items(store, module, &items) }
     }
 
+    /// Does all but run the start function.
+    ///
     /// # Safety
     /// `module` must be of the store's engine, and `items` items of the store that match its imports.
     pub(super) unsafe fn with_items(
@@ -58,13 +68,33 @@ impl Instance {
         // SAFETY: the store is boxed and is ours, and the caller vouches for the rest.
         let instance =
             unsafe { runtime::Store::instantiate(core.as_ptr(), &module.compiled, items) }?;
-        if let Some(start) = module.compiled.declarations.start {
-            let adapter = store.core().engine().entry_adapter(&module.compiled.func_type(start))?;
-            let (start, values) = (instance.func_ref(start), &mut RawValue::default());
-            // SAFETY: a start function has no parameters or results, and the store is ours.
-            unsafe { runtime::call(core, start, adapter, Some(&instance), values) }?;
-        }
         Ok(Self(Stored::new(store.core(), instance.index)))
+    }
+
+    /// The start function, if there is one, with its adapter.
+    pub(super) fn start_function(
+        self,
+        store: &runtime::Store,
+    ) -> Result<Option<(Func, CodeAddress)>> {
+        let instance = store.items().instance(self.0.get(store)?);
+        let Some(start) = instance.module.declarations.start else { return Ok(None) };
+        let adapter = store.engine().entry_adapter(&instance.module.func_type(start))?;
+        Ok(Some((Func(Stored::new(store, instance.func_ref(start))), adapter)))
+    }
+
+    /// It stays where it is while the store lives.
+    pub(super) fn address(self, store: &runtime::Store) -> *const runtime::Instance {
+        store.items().instance(self.0.expect(store))
+    }
+
+    pub(super) fn start(self, store: impl AsContextMut) -> Result<Self> {
+        if let Some((start, adapter)) = self.start_function(store.core())? {
+            let (core, values) = (store.store_pointer().cast(), &mut RawValue::default());
+            let (start, instance) = (start.0.get(store.core())?, self.address(store.core()));
+            // SAFETY: a start function has no parameters or results, and the store is ours.
+            unsafe { runtime::call(core, start, adapter, instance.as_ref(), values) }?;
+        }
+        Ok(self)
     }
 
     /// The module that this is an instance of.

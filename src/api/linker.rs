@@ -9,9 +9,9 @@ use super::func::dynamic_host_function;
 use super::link_error::check_imports;
 use super::{
     AsContext, AsContextMut, Caller, Engine, Error, ErrorKind, Extern, Func, ImportProblem,
-    Instance, IntoFunc, Module, Result, Val,
+    Instance, InstancePre, IntoFunc, Module, Result, Val,
 };
-use crate::runtime::{self, ExternType, FuncType, HostFunction};
+use crate::runtime::{self, ExternType, FuncType, HostFunction, Item};
 
 /// Definitions by name, from which modules get their imports.
 ///
@@ -42,9 +42,10 @@ pub struct Linker<T> {
 }
 
 #[derive(Clone)]
-enum Definition {
+pub(super) enum Definition {
     Host(HostFunction),
-    Stored(Extern),
+    /// With the type that it had when it was defined. A memory or a table may have grown since.
+    Stored(Extern, ExternType),
 }
 
 impl<T: 'static> Linker<T> {
@@ -76,7 +77,7 @@ impl<T: 'static> Linker<T> {
         let item = item.into();
         self.check_engine(&store.parts().engine)?;
         item.item(store.core())?;
-        self.insert(module, name, Definition::Stored(item))
+        self.insert(module, name, Definition::Stored(item, item.ty(store)))
     }
 
     /// Defines a host function, as [`Func::wrap`] makes one.
@@ -97,9 +98,7 @@ impl<T: 'static> Linker<T> {
         ty: FuncType,
         func: impl Fn(Caller<'_, T>, &[Val], &mut [Val]) -> Result<()> + Send + Sync + 'static,
     ) -> Result<&mut Self> {
-        if !ty.belongs_to(&self.engine.core) {
-            return Err(ErrorKind::WrongEngine.into());
-        }
+        self.check_type(&ty)?;
         self.insert(module, name, Definition::Host(dynamic_host_function(ty, func)))
     }
 
@@ -112,11 +111,15 @@ impl<T: 'static> Linker<T> {
     ) -> Result<&mut Self> {
         self.check_engine(&store.parts().engine)?;
         instance.0.get(store.core())?;
-        let exports = instance.exports_in(store.core());
-        exports.iter().try_for_each(|(name, _)| self.check_free(module, name))?;
-        let definitions = exports.into_iter().map(|(name, item)| (name, Definition::Stored(item)));
-        self.modules.entry(module.into()).or_default().extend(definitions);
-        Ok(self)
+        let exports = instance.exports_in(store.core()).into_iter();
+        let exports = exports.map(|(name, item)| (name, Definition::Stored(item, item.ty(&store))));
+        self.insert_all(module, exports.collect())
+    }
+
+    /// Defines all that is under the name `module` under `as_module` too: all of it, or none.
+    pub fn alias_module(&mut self, module: &str, as_module: &str) -> Result<()> {
+        let definitions = self.modules.get(module).cloned().unwrap_or_default();
+        self.insert_all(as_module, definitions).map(drop)
     }
 
     /// Defines each function that `module` imports, and that has no definition yet, as one that
@@ -165,48 +168,111 @@ impl<T: 'static> Linker<T> {
         module: &str,
         name: &str,
     ) -> Option<Extern> {
-        self.check_engine(&store.parts().engine).ok()?;
-        // SAFETY: the engine has just been checked.
-        let item = unsafe { self.find(module, name)?.to_extern(store.core_mut()) };
-        item.item(store.core()).is_ok().then_some(item)
+        self.to_extern(self.find(module, name)?, &mut store)
+    }
+
+    /// Each definition that `store` can use, with the two parts of its name, in no order.
+    pub fn iter(
+        &self,
+        mut store: impl AsContextMut<Data = T>,
+    ) -> impl Iterator<Item = (&str, &str, Extern)> {
+        let all = self.modules.iter().flat_map(|(module, names)| {
+            names.iter().map(move |(name, definition)| (&**module, &**name, definition))
+        });
+        all.filter_map(move |(module, name, definition)| {
+            Some((module, name, self.to_extern(definition, &mut store)?))
+        })
     }
 
     /// Instantiates `module`, and runs its start function. If imports are missing or have the wrong
     /// type, the error lists them all.
     pub fn instantiate(
         &self,
-        mut store: impl AsContextMut<Data = T>,
+        store: impl AsContextMut<Data = T>,
         module: &Module,
     ) -> Result<Instance> {
+        self.resolve_in(&store, module)?.instantiate(store)
+    }
+
+    /// Finds and checks the imports of `module`, for any number of instances. A memory or a table
+    /// counts with the size that it had when it was defined.
+    pub fn instantiate_pre(&self, module: &Module) -> Result<InstancePre<T>> {
+        self.resolve(module, |_, defined| Ok(defined.clone()))
+    }
+
+    pub(super) fn resolve_in(
+        &self,
+        store: impl AsContext,
+        module: &Module,
+    ) -> Result<InstancePre<T>> {
         self.check_engine(&store.parts().engine)?;
+        self.resolve(module, |item, _| item.item(store.core()).map(|_| item.ty(&store)))
+    }
+
+    /// `type_of` gives a type that an item of a store has now, or had.
+    fn resolve(
+        &self,
+        module: &Module,
+        type_of: impl Fn(&Extern, &ExternType) -> Result<ExternType>,
+    ) -> Result<InstancePre<T>> {
         self.check_engine(module.engine())?;
         let compiled = &module.compiled;
         let imports = compiled.declarations.imports.iter();
-        let definitions: Vec<_> =
-            imports.map(|i| self.find(compiled.text(i.module), compiled.text(i.name))).collect();
-        for definition in &definitions {
-            if let Some(Definition::Stored(item)) = definition {
-                item.item(store.core())?;
-            }
-        }
-        check_imports(module, definitions.iter().map(|found| found.map(|found| found.ty(&store))))?;
+        let found = imports.map(|i| self.find(compiled.text(i.module), compiled.text(i.name)));
+        let found: Vec<_> = found.collect();
+        let types = found.iter().map(|found| match found {
+            Some(Definition::Host(function)) => Ok(Some(ExternType::Func(function.ty().clone()))),
+            Some(Definition::Stored(item, defined)) => type_of(item, defined).map(Some),
+            None => Ok(None),
+        });
+        check_imports(module, types.collect::<Result<Vec<_>>>()?.into_iter())?;
+        // SAFETY: the engine and the types have just been checked, and nothing ever shrinks.
+        Ok(unsafe { InstancePre::new(module, found.into_iter().flatten().cloned().collect()) })
+    }
 
-        let core = store.core_mut();
-        // SAFETY: the engine has just been checked.
-        let item = |found: &&Definition| unsafe { found.to_extern(core) }.item(core);
-        let items = definitions.iter().flatten().map(item).collect::<Result<Vec<_>>>()?;
-        // SAFETY: the engine, the store and the types have just been checked.
-        unsafe { Instance::with_items(store, module, &items) }
+    fn to_extern(
+        &self,
+        definition: &Definition,
+        mut store: impl AsContextMut<Data = T>,
+    ) -> Option<Extern> {
+        self.check_engine(&store.parts().engine).ok()?;
+        match definition {
+            Definition::Host(function) => {
+                // SAFETY: the store has the linker's engine and type of data.
+                Some(unsafe { Func::from_host(store.core_mut(), function.clone()) }.into())
+            }
+            Definition::Stored(item, _) => item.item(store.core()).is_ok().then_some(*item),
+        }
     }
 
     fn find(&self, module: &str, name: &str) -> Option<&Definition> {
         self.modules.get(module)?.get(name)
     }
 
-    fn insert(&mut self, module: &str, name: &str, definition: Definition) -> Result<&mut Self> {
+    pub(super) fn insert(
+        &mut self,
+        module: &str,
+        name: &str,
+        definition: Definition,
+    ) -> Result<&mut Self> {
         self.check_free(module, name)?;
         self.modules.entry(module.into()).or_default().insert(name.into(), definition);
         Ok(self)
+    }
+
+    pub(super) fn insert_all(
+        &mut self,
+        module: &str,
+        definitions: HashMap<String, Definition>,
+    ) -> Result<&mut Self> {
+        let taken = definitions.keys().filter(|name| self.check_free(module, name).is_err());
+        taken.min().map_or(Ok(()), |name| self.check_free(module, name))?;
+        self.modules.entry(module.into()).or_default().extend(definitions);
+        Ok(self)
+    }
+
+    pub(super) fn check_type(&self, ty: &FuncType) -> Result<()> {
+        if ty.belongs_to(&self.engine.core) { Ok(()) } else { Err(ErrorKind::WrongEngine.into()) }
     }
 
     fn check_free(&self, module: &str, name: &str) -> Result<()> {
@@ -222,20 +288,11 @@ impl<T: 'static> Linker<T> {
 }
 
 impl Definition {
-    fn ty(&self, store: impl AsContext) -> ExternType {
+    /// A host function is the store's only once that keeps it.
+    pub(super) fn item(&self, store: &runtime::Store) -> Result<Item> {
         match self {
-            Self::Host(function) => ExternType::Func(function.ty().clone()),
-            Self::Stored(item) => item.ty(store),
-        }
-    }
-
-    /// # Safety
-    /// The store must be of the linker's engine, and have its type of data.
-    unsafe fn to_extern(&self, store: &mut runtime::Store) -> Extern {
-        match self {
-            // SAFETY: the caller's promise.
-            Self::Host(function) => unsafe { Func::from_host(store, function.clone()) }.into(),
-            Self::Stored(item) => *item,
+            Self::Host(function) => Ok(Item::Function(function.func_ref())),
+            Self::Stored(item, _) => item.item(store),
         }
     }
 }

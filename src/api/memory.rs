@@ -10,7 +10,7 @@ use std::{fmt, slice};
 
 use super::context::{Access, Stored};
 use super::{AsContext, AsContextMut, Engine, Error, ErrorKind, Result};
-use crate::runtime::{self, Budget, LinearMemory, MemoryType, StoredMemory};
+use crate::runtime::{self, Budget, LinearMemory, MemoryType, Start, StoredMemory};
 
 /// A linear memory in a store.
 ///
@@ -229,7 +229,7 @@ impl SharedMemory {
         if !ty.is_shared() {
             return Err(Error::mismatch(format_args!("the type {ty} is not shared")));
         }
-        let memory = LinearMemory::new(ty, &engine.core.settings, &mut Budget::default())?;
+        let memory = LinearMemory::new(ty, Start::First, &engine.core, &mut Budget::default())?;
         Ok(Self { memory: memory.into(), engine: engine.clone() })
     }
 

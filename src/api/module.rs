@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::{Engine, ModuleStream, Result};
-use crate::module::{MAX_MODULE_BYTES, READ_BYTES, Timing};
+use crate::module::{READ_BYTES, Timing};
 use crate::runtime::{CompiledModule, ExternType, ModuleError, ModuleErrorKind};
 use crate::vm::Printable;
 
@@ -29,7 +29,14 @@ pub struct Module {
 impl Module {
     /// Loads a copy of a binary or, with the `wat` feature, a module in the text format.
     pub fn new(engine: &Engine, bytes: impl AsRef<[u8]>) -> Result<Self> {
+        engine.generator.options.limits.check_module(bytes.as_ref().len())?;
         Self::from_vec(engine, to_binary(bytes.as_ref().to_vec(), None)?)
+    }
+
+    /// Loads a copy of a binary, and never takes it for text.
+    pub fn from_binary(engine: &Engine, binary: &[u8]) -> Result<Self> {
+        engine.generator.options.limits.check_module(binary.len())?;
+        Self::from_vec(engine, binary.to_vec())
     }
 
     /// Loads a binary, and keeps it without copying it.
@@ -40,12 +47,10 @@ impl Module {
 
     /// Loads a file, in either format as for [`Module::new`].
     pub fn from_file(engine: &Engine, path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
-        let bytes = read_file(path).map_err(|error| {
-            let path = path.to_string_lossy();
-            let message = format_args!("cannot read {}: {error}", Printable(&path));
-            ModuleError::new(ModuleErrorKind::Io, message)
-        })?;
+        let (path, limits) = (path.as_ref(), engine.generator.options.limits);
+        let bytes =
+            read_file(path, limits.module_bytes).map_err(|error| unreadable(path, &error))?;
+        limits.check_module(bytes.len())?;
         Self::from_vec(engine, to_binary(bytes, Some(path))?)
     }
 
@@ -122,9 +127,14 @@ impl fmt::Debug for Module {
     }
 }
 
+pub(super) fn unreadable(path: &Path, error: &io::Error) -> ModuleError {
+    let path = path.to_string_lossy();
+    ModuleError::new(ModuleErrorKind::Io, format_args!("cannot read {}: {error}", Printable(&path)))
+}
+
 /// Reads just enough of an overlong or endless file to refuse it.
-fn read_file(path: &Path) -> io::Result<Vec<u8>> {
-    let (file, most) = (std::fs::File::open(path)?, MAX_MODULE_BYTES as u64 + 1);
+fn read_file(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
+    let (file, most) = (std::fs::File::open(path)?, limit as u64 + 1);
     let mut bytes = Vec::new();
     bytes.try_reserve_exact(file.metadata()?.len().min(most) as usize)?;
     file.take(most).read_to_end(&mut bytes)?;

@@ -1,16 +1,14 @@
 //! [`Store`], the [`Caller`] that stands for it in a host function, and their control over guests.
 
+use std::fmt;
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
-use std::os::fd::BorrowedFd;
 use std::ptr::NonNull;
-use std::sync::Arc;
-use std::{fmt, io};
 
 use super::context::{Access, Sealed, StoreData, Stored};
 use super::fuel::{get_fuel, set_fuel, share_fuel};
-use super::{AsContext, AsContextMut, Engine, Extern, Memory, Result, SharedFuel};
-use crate::runtime::{self, Interrupt, StoreLimits};
+use super::{AsContext, AsContextMut, Engine, Extern, InterruptHandle, Memory, Result, SharedFuel};
+use crate::runtime::{self, StoreLimits};
 
 /// Owns instances and all that they use, together with data of the host's own.
 ///
@@ -128,6 +126,13 @@ impl<T> Store<T> {
     }
 }
 
+impl<T: Default> Default for Store<T> {
+    /// A store with an engine of its own, as [`Engine::default`] makes one.
+    fn default() -> Self {
+        Self::new(&Engine::default(), T::default())
+    }
+}
+
 impl<T> Drop for Store<T> {
     fn drop(&mut self) {
         // SAFETY: the pointer came from a box. No call is in progress, as each borrows the store.
@@ -171,6 +176,9 @@ pub struct Caller<'a, T: 'static> {
     instance: Option<&'a runtime::Instance>,
     borrow: PhantomData<&'a mut T>,
 }
+
+// SAFETY: it is a mutable borrow of a store, which the instance is part of.
+unsafe impl<T: Send> Send for Caller<'_, T> {}
 
 impl<'a, T> Caller<'a, T> {
     /// # Safety
@@ -256,59 +264,5 @@ impl<T> AsContext for Caller<'_, T> {
 
     fn store_pointer(&self) -> NonNull<StoreData<T>> {
         self.parts
-    }
-}
-
-/// Stops a store's guest from another thread. It may outlive the store.
-///
-/// A loop that makes no calls notices only if [`Config::interruptible`] is on.
-///
-/// ```
-/// # use updraft::*;
-/// let engine = Engine::new(Config::new().interruptible(true))?;
-/// let module = Module::new(&engine, "(module (func $spin (loop (br 0))) (start $spin))")?;
-/// let mut store = Store::new(&engine, ());
-/// let handle = store.interrupt_handle();
-/// std::thread::spawn(move || handle.interrupt());
-/// let error = Instance::new(&mut store, &module, &[]).unwrap_err();
-/// assert_eq!(error.trap(), Some(Trap::Interrupted));
-/// # Ok::<(), Error>(())
-/// ```
-///
-/// [`Config::interruptible`]: crate::Config::interruptible
-#[derive(Clone)]
-pub struct InterruptHandle(Arc<Interrupt>);
-
-impl InterruptHandle {
-    /// Makes the running call, or else the next one, trap with
-    /// [`Trap::Interrupted`](crate::Trap::Interrupted). The request lasts until that trap has ended
-    /// the outermost call.
-    ///
-    /// This takes a lock, so do not call it from a signal handler.
-    pub fn interrupt(&self) {
-        self.0.request();
-    }
-
-    /// Whether a request is waiting to end a call.
-    pub fn is_pending(&self) -> bool {
-        self.0.is_pending()
-    }
-
-    /// Withdraws the request, so that it does not end the next call. It may still end one that is
-    /// running now.
-    pub fn clear(&self) {
-        self.0.withdraw();
-    }
-
-    /// A descriptor that is readable while a request is pending. A host function that blocks can
-    /// `poll` it beside its own, and then fail with the trap. It must not read from it.
-    pub fn fd(&self) -> io::Result<BorrowedFd<'_>> {
-        self.0.fd()
-    }
-}
-
-impl fmt::Debug for InterruptHandle {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("InterruptHandle").field("is_pending", &self.is_pending()).finish()
     }
 }

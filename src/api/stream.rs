@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::{Engine, Module, Result};
-use crate::module::{Loader, MAX_MODULE_BYTES, Timing};
+use crate::module::{Loader, Timing};
 use crate::runtime::{ModuleError, ModuleErrorKind};
 
 /// Takes a binary in chunks of any size, and compiles each function when its last byte arrives,
@@ -40,7 +40,8 @@ impl ModuleStream {
     pub fn push(&mut self, chunk: &[u8]) -> Result<()> {
         let loader = self.loader.as_mut().map_err(|error| error.clone())?;
         // One byte over the limit is enough for the loader to refuse the module.
-        let chunk = &chunk[..chunk.len().min(MAX_MODULE_BYTES + 1 - self.binary.len())];
+        let limit = self.engine.generator.options.limits.module_bytes;
+        let chunk = &chunk[..chunk.len().min(limit + 1 - self.binary.len())];
         let outcome = match self.binary.try_reserve(chunk.len()) {
             Ok(()) => {
                 self.binary.extend_from_slice(chunk);

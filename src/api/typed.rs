@@ -15,7 +15,7 @@ use crate::runtime::{
 use crate::vm::RawValue;
 
 /// The length of the longest tuple that is a [`WasmTyList`].
-const MAX_VALUES: usize = 16;
+pub(super) const MAX_VALUES: usize = 16;
 
 /// A [`Func`] whose type has been checked, which makes it the fastest way to call a guest.
 ///
@@ -32,7 +32,7 @@ const MAX_VALUES: usize = 16;
 /// ```
 pub struct TypedFunc<Params, Results> {
     func: Func,
-    adapter: CodeAddress,
+    pub(super) adapter: CodeAddress,
     types: PhantomData<fn(Params) -> Results>,
 }
 
@@ -110,7 +110,7 @@ impl<V: Values> WasmTyList for V {}
 impl<R: Returned> WasmRet for R {}
 impl<T, Params, Results, F: Closure<T, Params, Results>> IntoFunc<T, Params, Results> for F {}
 
-pub trait Value: Sized + 'static {
+pub trait Value: Sized + Send + 'static {
     fn ty() -> ValType;
 
     /// # Safety
@@ -147,7 +147,7 @@ macro_rules! numbers {
 numbers!(i32 => I32, u32 => I32, i64 => I64, u64 => I64, f32 => F32, f64 => F64, u128 => V128);
 
 /// A handle to something that a reference can point at.
-pub trait Reference: Sized + 'static {
+pub trait Reference: Sized + Send + 'static {
     const HEAP_TYPE: HeapType;
 
     fn to_bits(&self, store: &runtime::Store) -> Result<u64>;
@@ -222,7 +222,7 @@ impl<R: Reference> Value for Option<R> {
 }
 
 /// As [`Value`], for as many slots in a row as there are types.
-pub trait Values: Sized + 'static {
+pub trait Values: Sized + Send + 'static {
     fn types() -> Vec<ValType>;
 
     /// # Safety

@@ -69,31 +69,6 @@ impl Val {
         })
     }
 
-    /// The value, if it is an `i32`.
-    pub fn i32(&self) -> Option<i32> {
-        if let Self::I32(value) = *self { Some(value) } else { None }
-    }
-
-    /// The value, if it is an `i64`.
-    pub fn i64(&self) -> Option<i64> {
-        if let Self::I64(value) = *self { Some(value) } else { None }
-    }
-
-    /// The value, if it is an `f32`.
-    pub fn f32(&self) -> Option<f32> {
-        if let Self::F32(bits) = *self { Some(f32::from_bits(bits)) } else { None }
-    }
-
-    /// The value, if it is an `f64`.
-    pub fn f64(&self) -> Option<f64> {
-        if let Self::F64(bits) = *self { Some(f64::from_bits(bits)) } else { None }
-    }
-
-    /// The value, if it is a `v128`.
-    pub fn v128(&self) -> Option<u128> {
-        if let Self::V128(value) = *self { Some(value) } else { None }
-    }
-
     /// The value, if it is a reference.
     pub fn reference(&self) -> Option<Ref> {
         match self {
@@ -212,40 +187,5 @@ impl Ref {
                 _ => Self::Any(Some(AnyRef(store.root(bits)))),
             }
         }
-    }
-}
-
-impl From<Ref> for Val {
-    fn from(reference: Ref) -> Self {
-        match reference {
-            Ref::Func(func) => Self::FuncRef(func),
-            Ref::Extern(reference) => Self::ExternRef(reference),
-            Ref::Any(reference) => Self::AnyRef(reference),
-            Ref::Exn(reference) => Self::ExnRef(reference),
-        }
-    }
-}
-
-impl From<i32> for Val {
-    fn from(value: i32) -> Self {
-        Self::I32(value)
-    }
-}
-
-impl From<i64> for Val {
-    fn from(value: i64) -> Self {
-        Self::I64(value)
-    }
-}
-
-impl From<f32> for Val {
-    fn from(value: f32) -> Self {
-        Self::F32(value.to_bits())
-    }
-}
-
-impl From<f64> for Val {
-    fn from(value: f64) -> Self {
-        Self::F64(value.to_bits())
     }
 }

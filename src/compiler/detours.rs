@@ -1,5 +1,6 @@
 //! Code that rarely runs, and so goes after the body.
 
+use std::mem::offset_of;
 use std::ops::Range;
 
 use super::function::FunctionCompiler;
@@ -7,7 +8,7 @@ use super::operators::DeadEnds;
 use super::parallel_move::Move;
 use super::simd::SimdAssembler;
 use super::*;
-use crate::vm::{Builtin, ValueKind};
+use crate::vm::{Builtin, Context, ValueKind};
 
 /// What a path does between its label and the jump back.
 pub enum Detour {
@@ -19,6 +20,8 @@ pub enum Detour {
         type_index: u32,
     },
     Refuel,
+    /// Comes back if the guest was only asked to yield.
+    CheckStack,
     /// Collects garbage, and puts the address of `bytes` free ones in `object`. `saves` store every
     /// register in use, and are undone afterwards.
     Allocate {
@@ -86,6 +89,9 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
                 self.masm.resolve_indirect(table, type_index);
             }
             Detour::Refuel => self.emit_refuel(),
+            Detour::CheckStack => {
+                self.masm.call_stub(self.in_context(offset_of!(Context, stubs.check_stack)));
+            }
             Detour::Allocate { bytes, object, saves, stack_map } => {
                 let model = self.masm.registers();
                 self.detours.moves[saves.clone()].iter().for_each(|save| save.emit(self.masm));

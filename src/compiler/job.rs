@@ -22,6 +22,8 @@ pub struct Job<'a> {
     /// The module's bytes, and where the bodies that have arrived are in them.
     pub binary: &'a [u8],
     pub bodies: &'a [Span],
+    /// Whether it is compiled as it arrives, and so without the bodies after its own.
+    pub is_streamed: bool,
 }
 
 impl Job<'_> {
@@ -63,6 +65,13 @@ pub struct DirectCall {
     pub offset: u32,
     /// The callee's index, counting imports.
     pub callee: u32,
+}
+
+impl DirectCall {
+    /// The same call, counted from so many bytes earlier.
+    pub fn moved(self, bytes: u32) -> Self {
+        Self { offset: bytes + self.offset, ..self }
+    }
 }
 
 /// What compiling a function gave. The next function reuses it.

@@ -66,6 +66,8 @@ pub trait MacroAssembler: Sized {
     /// An allocatable register that carries no parameter or result. It holds the element index of
     /// an indirect call, and the array of values when `enter` calls an entry adapter.
     const CALL_OPERAND: Gpr;
+    /// Another that carries no parameter, for between the arguments and the call.
+    const CALL_TEMP: Gpr;
     const SLOT_BASE: SlotBase;
     /// What the upper 32 bits of a register that holds an i32 are an extension of.
     const I32_EXTENSION: Sign;
@@ -92,9 +94,10 @@ pub trait MacroAssembler: Sized {
     fn code(&self) -> &CodeBuffer<'_>;
     /// Links the frame, and makes room for its slots. With `check_stack`, and whenever the frame
     /// turns out larger than a page, traps with `StackLimit` if it reaches below the limit; a large
-    /// frame is checked before the stack pointer moves. The function ends `end` from here.
+    /// frame is checked before the stack pointer moves. Interruptible code calls the `check_stack`
+    /// stub in place of the trap, and then checks again. The function ends `end` from here.
     fn enter_frame(&mut self, check_stack: bool, end: Distance);
-    /// Traps at `overflow` if the stack pointer is below the limit.
+    /// Branches to `overflow` if the stack pointer is below the limit.
     fn check_stack(&mut self, overflow: Destination);
     /// Sets the stack pointer from the frame pointer, as it was after `enter_frame`.
     fn reset_stack_pointer(&mut self);

@@ -12,7 +12,7 @@ use super::function::FunctionCompiler;
 use super::hints::Hints;
 use super::simd::SimdAssembler;
 use super::*;
-use crate::vm::{BYTES_PER_FUEL, CodeSettings, StoreContext, TrapCode};
+use crate::vm::{BYTES_PER_FUEL, CodeSettings, StoreContext};
 
 pub struct Meter {
     /// Whether fuel or interruption is on. If not, the rest means nothing.
@@ -113,8 +113,8 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         }
     }
 
-    /// The detour of [`check_fuel`](Self::check_fuel). It comes back if the store has a pool to
-    /// draw on, with every register as it was.
+    /// The detour of [`check_fuel`](Self::check_fuel). It comes back if the store has more
+    /// fuel, with every register as it was.
     pub fn emit_refuel(&mut self) {
         let scratch = M::scratch();
         let store = self.store_context(&scratch);
@@ -123,8 +123,10 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
 
     fn check_interrupt(&mut self) {
         if self.settings.interruptible {
-            let interrupted = self.values.trap(self.masm, TrapCode::StackLimit);
-            self.masm.check_stack(interrupted);
+            let answered = self.masm.new_label();
+            let requested = self.detour(Detour::CheckStack, answered);
+            self.masm.check_stack(requested);
+            self.masm.bind(answered);
         }
     }
 }

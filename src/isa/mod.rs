@@ -8,3 +8,7 @@ mod x64;
 
 pub use backend::Backend;
 pub use target::*;
+
+/// No function asks for a larger [`Backend::alignment`].
+#[cfg(feature = "serialize")]
+pub const LARGEST_ALIGNMENT: usize = x64::CACHE_LINE;

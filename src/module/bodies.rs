@@ -4,17 +4,17 @@
 //! been pushed. They take batches in order, so when one meets a fault, every earlier body has been
 //! taken, and the first fault in the module is among those that they report.
 
+use std::mem;
 use std::ops::Range;
-use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::{mem, panic, thread};
+use std::sync::{Arc, OnceLock};
 
 use wasmparser::ValidatorResources;
 
 use super::eager::{self, Emitter};
 use super::sections::Description;
-use super::{Generator, Timing, tuning};
+use super::{Generator, Stop, Timing, threads, tuning};
 use crate::compiler::{Job, Linkage, ScanError, Scanner, Validation};
 use crate::runtime::{CodeCursor, CodeMemory, MachineCode, ModuleError, ModuleErrorKind};
 use crate::vm::{ModuleInfo, Span};
@@ -49,6 +49,9 @@ struct Queue<'a> {
     spans: &'a [Span],
     /// The first body that no thread has taken.
     next: AtomicUsize,
+    stop: &'a Stop,
+    /// Why bodies were left out, even if the request has been withdrawn since.
+    stopped: OnceLock<ModuleError>,
 }
 
 /// A function that is not valid, and why.
@@ -61,9 +64,9 @@ impl Bodies {
         section_bytes: usize,
         count: usize,
     ) -> Result<Self, ModuleError> {
-        let code_limit = tuning::code_limit(section_bytes);
+        let code_limit = generator.options.limits.code_limit(section_bytes);
         let memory = (timing == Timing::Eager).then(|| {
-            let capacity = tuning::eager_capacity(code_limit);
+            let capacity = tuning::eager_capacity(section_bytes);
             CodeMemory::sealable(count, capacity, section_bytes >= tuning::HUGE_PAGES_FROM_BYTES)
         });
         Ok(Self {
@@ -82,6 +85,7 @@ impl Bodies {
         generator: &Generator,
         description: &Description,
         binary: &[u8],
+        stop: &Stop,
     ) -> Result<(), ModuleError> {
         let spans = &description.declarations.bodies[..];
         let (Some(first), Some(resources)) = (spans.get(self.done), &self.resources) else {
@@ -97,7 +101,8 @@ impl Bodies {
         let next = AtomicUsize::new(mem::replace(&mut self.done, spans.len()));
         let validation =
             Validation { features: generator.flags, types: &description.declared, resources };
-        let queue = Queue { generator, info: &description.info, validation, binary, spans, next };
+        let (info, stopped) = (&description.info, OnceLock::new());
+        let queue = Queue { generator, info, validation, binary, spans, next, stop, stopped };
         match queue.drain_with(&mut self.workers[..threads]) {
             Some((function, ScanError::Invalid(error))) => {
                 Err(generator.options.features.explain(&error, binary).in_function(function))
@@ -106,7 +111,7 @@ impl Bodies {
                 Err(ModuleError::new(ModuleErrorKind::Limit, limit.to_string())
                     .in_function(function))
             }
-            None => Ok(()),
+            None => queue.stopped.into_inner().map_or(Ok(()), Err),
         }
     }
 
@@ -122,26 +127,18 @@ impl Bodies {
 }
 
 impl Queue<'_> {
-    /// Runs the first worker on this thread and the others on their own; returns the first fault.
+    /// Returns the first fault.
     fn drain_with(&self, workers: &mut [Worker]) -> Option<Fault> {
-        let (own, others) = workers.split_first_mut()?;
-        thread::scope(|scope| {
-            // If the system refuses a thread, the others do its share.
-            let spawn = |worker| {
-                let builder = thread::Builder::new().name("updraft-compile".into());
-                builder.spawn_scoped(scope, || self.drain(worker)).ok()
-            };
-            let helpers: Vec<_> = others.iter_mut().map_while(spawn).collect();
-            let own_fault = self.drain(own);
-            let faults = helpers.into_iter().filter_map(|helper| {
-                helper.join().unwrap_or_else(|payload| panic::resume_unwind(payload))
-            });
-            faults.chain(own_fault).min_by_key(|&(function, _)| function)
-        })
+        let faults = threads::run(workers, |worker| self.drain(worker));
+        faults.into_iter().flatten().min_by_key(|&(function, _)| function)
     }
 
     fn drain(&self, worker: &mut Worker) -> Option<Fault> {
         while let Some(mut batch) = self.take_batch() {
+            if let Err(stopped) = self.stop.check() {
+                self.stopped.get_or_init(|| stopped);
+                return None;
+            }
             if let Err(fault) = batch.try_for_each(|body| self.process(worker, body)) {
                 self.next.store(self.spans.len(), Relaxed);
                 return Some(fault);
@@ -172,6 +169,7 @@ impl Queue<'_> {
             linkage: Linkage::Direct,
             binary: self.binary,
             bodies: self.spans,
+            is_streamed: self.info.is_streamed,
         };
         let outcome = match &mut worker.emitter {
             Some(emitter) => emitter.compile(self.generator, &job, &self.validation),

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::generator::{compile_at, limit_error, too_much_code};
 use super::{Generator, Statistics};
-use crate::compiler::{DirectCall, Job, ScanError, Validation};
+use crate::compiler::{CompileError, DirectCall, Job, ScanError, Validation};
 use crate::isa::Backend;
 use crate::runtime::{CodeCursor, CodeIndex, CodeMemory, MachineCode, ModuleError};
 use crate::vm::ModuleInfo;
@@ -58,11 +58,9 @@ impl Emitter {
                 let address = self.memory.range().start + placed.start as usize;
                 cell(job.function).store(address, Relaxed);
                 // Linking what can be linked now finds the code still in the cache.
-                for &DirectCall { offset, callee } in &output.calls {
+                for &call @ DirectCall { offset, callee } in &output.calls {
                     match cell(callee).load(Relaxed) {
-                        0 => {
-                            self.unlinked.push(DirectCall { offset: placed.start + offset, callee })
-                        }
+                        0 => self.unlinked.push(call.moved(placed.start)),
                         target => {
                             let distance = target.wrapping_sub(address + offset as usize) as isize;
                             generator.target.link_call(&mut code[offset as usize..], distance);
@@ -72,7 +70,9 @@ impl Emitter {
                 self.index.push(placed, &output.frames);
                 self.statistics += generator.measure(job, output, clock);
             });
-        self.limit = compiled.err().map(|error| limit_error(error, job, self.code_limit));
+        let is_over = self.statistics.machine_code_bytes > self.code_limit as u64;
+        let error = compiled.err().or(is_over.then_some(CompileError::OutOfRoom));
+        self.limit = error.map(|error| limit_error(error, job, self.code_limit));
         Ok(())
     }
 }
@@ -93,7 +93,7 @@ pub fn link(
         }
         generator.return_backend(emitter.backend);
         generator.count(emitter.statistics);
-        index.append(emitter.index);
+        index.append(emitter.index, 0);
         unlinked.push(emitter.unlinked);
         limits.extend(emitter.limit);
     }

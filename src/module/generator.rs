@@ -6,7 +6,9 @@ use std::time::Instant;
 
 use wasmparser::{BinaryReader, FunctionBody, WasmFeatures};
 
-use super::{CompileTime, CompileTimeObserver, FeatureSet, Statistics, listing, tuning};
+use super::{
+    CompileTime, CompileTimeObserver, FeatureSet, LoadLimits, Statistics, listing, tuning,
+};
 use crate::compiler::{CODE_ALIGNMENT, CodeSpace, CompileError, Job, Linkage, Output};
 use crate::isa::{Backend, Target, TargetError};
 use crate::runtime::{
@@ -22,6 +24,7 @@ pub struct GeneratorOptions {
     pub settings: CodeSettings,
     /// Zero for every core.
     pub threads: usize,
+    pub limits: LoadLimits,
     pub perf_map: bool,
     pub observer: Option<CompileTimeObserver>,
 }
@@ -129,6 +132,7 @@ impl Generator {
             linkage,
             binary,
             bodies,
+            is_streamed: module.info.is_streamed,
         }
     }
 

@@ -6,9 +6,12 @@ use wasmparser::{Chunk, Encoding, FunctionBody, Parser, Payload, Validator};
 
 use super::bodies::Bodies;
 use super::sections::Description;
-use super::{Generator, MAX_MODULE_BYTES, Statistics, perf_map, tuning};
+use super::{Generator, Statistics, Stop, perf_map, tuning};
 use crate::compiler;
 use crate::runtime::{CompiledModule, EngineCore, MachineCode, ModuleError, ModuleErrorKind};
+
+/// The start of a module that is stored with its machine code.
+pub const STORED_MAGIC: &[u8; 8] = b"\0updraft";
 
 /// When functions are compiled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,10 +27,10 @@ pub struct Loader {
     engine: Arc<EngineCore>,
     generator: Arc<Generator>,
     timing: Timing,
+    stop: Stop,
     parser: Parser,
     validator: Validator,
     description: Description,
-    code_section_bytes: usize,
     /// In all the bodies so far.
     declared_locals: u64,
     /// From the start of the code section until its last body is done.
@@ -56,7 +59,12 @@ impl From<ModuleError> for Fault {
 }
 
 impl Loader {
-    pub fn new(engine: Arc<EngineCore>, generator: Arc<Generator>, timing: Timing) -> Self {
+    pub fn new(
+        engine: Arc<EngineCore>,
+        generator: Arc<Generator>,
+        timing: Timing,
+        stop: Stop,
+    ) -> Self {
         let mut parser = Parser::new(0);
         parser.set_features(generator.flags);
         Self {
@@ -64,9 +72,9 @@ impl Loader {
             engine,
             generator,
             timing,
+            stop,
             parser,
             description: Description::default(),
-            code_section_bytes: 0,
             declared_locals: 0,
             bodies: None,
             eager_code: None,
@@ -75,17 +83,17 @@ impl Loader {
 
     /// Deals with everything that is complete in `binary`, which must extend the last call's.
     pub fn advance(&mut self, binary: &[u8], is_whole: bool) -> Result<(), ModuleError> {
-        if binary.len() > MAX_MODULE_BYTES {
-            self.advance(&binary[..MAX_MODULE_BYTES], false)?;
-            let message = format!("the module is over the limit of {MAX_MODULE_BYTES} bytes");
-            return Err(ModuleError::new(ModuleErrorKind::Limit, message));
+        let limits = self.generator.options.limits;
+        if binary.len() > limits.module_bytes {
+            self.advance(&binary[..limits.module_bytes], false)?;
+            return limits.check_module(binary.len());
         }
         check_magic(binary, is_whole)?;
         self.description.info.is_streamed |= !is_whole && self.timing == Timing::Eager;
         let parsed = self.parse(binary, is_whole);
         // The bodies lie before whatever stopped the parser, so a fault in them comes first.
         if let Some(bodies) = &mut self.bodies {
-            bodies.process(&self.generator, &self.description, binary)?;
+            bodies.process(&self.generator, &self.description, binary, &self.stop)?;
         }
         parsed.map_err(|fault| match fault {
             Fault::Invalid(error) => self.generator.options.features.explain(&error, binary),
@@ -105,22 +113,27 @@ impl Loader {
             Some(code) => code?,
             None => {
                 let functions = self.description.declarations.bodies.len();
-                let capacity = tuning::code_limit(self.code_section_bytes);
+                let limit = self.generator.options.limits.code_limit(self.code_section_bytes());
+                let capacity = limit.max(1).next_multiple_of(region::page::size());
                 MachineCode::uncompiled(&self.engine, functions, capacity)
                     .map_err(ModuleError::no_code_memory)?
             }
         };
-        let code_section_bytes = self.code_section_bytes as u64;
+        let code_section_bytes = self.code_section_bytes() as u64;
         self.generator.count(Statistics { code_section_bytes, ..Statistics::default() });
         let Description { info, declarations, types, .. } = self.description;
         // SAFETY: all of it comes from validating and compiling this binary.
         let module = Arc::new(unsafe {
-            CompiledModule::new(self.engine, binary, info, declarations, types, code)
+            CompiledModule::new(self.engine, binary.into(), info, declarations, types, code)
         });
         if self.generator.options.perf_map {
             perf_map::append(&module)?;
         }
         Ok(module)
+    }
+
+    fn code_section_bytes(&self) -> usize {
+        self.description.declarations.code_section_bytes
     }
 
     /// Validates and records the sections, and only notes where the bodies are.
@@ -146,7 +159,7 @@ impl Loader {
     fn count_locals(&mut self, body: &FunctionBody<'_>) -> Result<(), ModuleError> {
         let count = compiler::count_locals(body.as_bytes());
         self.declared_locals += count.min(tuning::MAX_LOCALS_IN_FUNCTION);
-        let limit = tuning::locals_limit(self.code_section_bytes);
+        let limit = tuning::locals_limit(self.code_section_bytes());
         if self.declared_locals > limit {
             let message = format!("the module's functions are over the limit of {limit} locals");
             return Err(ModuleError::new(ModuleErrorKind::Limit, message).at(body.range().start));
@@ -159,15 +172,17 @@ impl Loader {
             let message = "this is a WebAssembly component; only core modules are supported";
             return Err(ModuleError::new(ModuleErrorKind::Component, message).into());
         }
+        self.stop.check()?;
         self.validator.payload(&payload)?;
         match payload {
             Payload::TypeSection(types) => self.description.add_types(types, &self.engine.types)?,
             Payload::CodeSectionStart { count, unchecked_range: range, .. } => {
-                self.code_section_bytes = (range.end - range.start) as usize;
+                let bytes = (range.end - range.start) as usize;
+                self.description.declarations.code_section_bytes = bytes;
                 self.description.lay_out_context();
                 self.description.declarations.bodies.reserve_exact(count as usize);
-                let (bytes, count) = (self.code_section_bytes, count as usize);
-                self.bodies = Some(Bodies::new(&self.generator, self.timing, bytes, count)?);
+                self.bodies =
+                    Some(Bodies::new(&self.generator, self.timing, bytes, count as usize)?);
             }
             payload => self.description.add_section(payload, binary)?,
         }
@@ -182,7 +197,7 @@ impl Loader {
             ModuleError::invalid(&error).explained(ModuleErrorKind::Invalid, cause)
         })?;
         self.validator.end(offset)?;
-        if self.code_section_bytes == 0 {
+        if self.code_section_bytes() == 0 {
             self.description.lay_out_context();
         }
         Ok(())
@@ -193,6 +208,8 @@ impl Loader {
 fn check_magic(binary: &[u8], is_whole: bool) -> Result<(), ModuleError> {
     let cause = if binary.is_empty() && is_whole {
         "the input is empty"
+    } else if binary.starts_with(STORED_MAGIC) {
+        "this is a module stored with its machine code, which only deserializing loads"
     } else if binary.iter().zip(b"\0asm").any(|(byte, expected)| byte != expected) {
         "magic header not detected: this is not a WebAssembly binary"
     } else {

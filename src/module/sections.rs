@@ -116,6 +116,7 @@ impl Description {
             info.tables.len() as u32,
             info.imported_functions,
             info.tags.len() as u32,
+            info.types.len() as u32,
         );
     }
 

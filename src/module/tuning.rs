@@ -25,8 +25,8 @@ pub fn locals_limit(code_section_bytes: usize) -> u64 {
 
 /// The address space for an eager module's code, of which it gives the rest back. Threads leave
 /// holes, which must not decide whether the code is within its limit.
-pub fn eager_capacity(code_limit: usize) -> usize {
-    (2 * code_limit).min(MAX_CODE_BYTES)
+pub fn eager_capacity(code_section_bytes: usize) -> usize {
+    (2 * code_limit(code_section_bytes)).min(MAX_CODE_BYTES)
 }
 
 /// The room that a function is first given. Too little costs a second attempt, and too much leaves
@@ -59,3 +59,8 @@ pub const ADAPTER_CHUNK_BYTES: usize = 32 << 10;
 
 /// The most that is asked of a reader at once. It bounds how many threads a stream can use.
 pub const READ_BYTES: usize = 4 << 20;
+
+/// A stored module's code is compiled in parts with about this much of the bodies each. That fixes
+/// its layout, whichever thread takes which.
+#[cfg(feature = "serialize")]
+pub const STORED_PART_BYTES: u32 = 512 << 10;

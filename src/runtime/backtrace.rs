@@ -11,7 +11,7 @@ use crate::vm::{FrameLink, Location, Printable};
 const MAX_FRAMES: usize = 100;
 
 /// The stretch of stack between a call from the host and the builtin that is running above it.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Activation {
     pub entry_frame: usize,
     pub exit_frame: usize,
@@ -50,13 +50,19 @@ impl Store {
 
     /// The frames of all the calls in progress, innermost first.
     pub(super) fn all_frames(&self) -> impl Iterator<Item = StackFrame> {
-        // SAFETY: each outer activation is stopped in the host function that made the next call.
-        let outer = self.calls.outer().iter().rev().flat_map(|outer| unsafe { outer.frames() });
-        self.frames().chain(outer)
+        let waiting = self.calls.suspended.iter().chain(&self.calls.outer).rev();
+        // SAFETY: each is stopped in a builtin, on a stack that stays until it has gone on.
+        self.frames().chain(waiting.flat_map(|waiting| unsafe { waiting.frames() }))
     }
 
     pub(super) fn activation(&self) -> Activation {
         Activation { entry_frame: self.context.entry_frame, exit_frame: self.context.exit_frame }
+    }
+
+    #[inline]
+    pub(super) fn set_activation(&mut self, activation: Activation) {
+        self.context.entry_frame = activation.entry_frame;
+        self.context.exit_frame = activation.exit_frame;
     }
 
     pub(super) fn backtrace(&self) -> Backtrace {
@@ -107,6 +113,10 @@ impl Backtrace {
     pub fn frames(&self) -> &[Frame] {
         let frames = self.located();
         &frames[..frames.len().min(MAX_FRAMES)]
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.machine_frames.is_empty()
     }
 
     fn is_truncated(&self) -> bool {

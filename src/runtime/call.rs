@@ -7,32 +7,25 @@ use std::ptr::{self, NonNull};
 
 use super::backtrace::Activation;
 use super::host::{FloatMode, signals, stack};
-use super::{Backtrace, CodeAddress, Failure, Instance, Store, Trap, Unwound, host_function};
+use super::host_function::{Callback, Definition};
+use super::{Backtrace, CodeAddress, Failure, HostCall, Instance, Store, Trap, Unwound};
 use crate::vm::{Enter, FuncRef, RawValue};
 
 /// What a store knows about the calls in progress, beside the frames in its context.
+#[derive(Default)]
 pub struct Calls {
     /// The calls that wait for a host function which called in again, outermost first.
-    outer: Vec<Activation>,
-    /// What the contexts hold when no interrupt has raised it.
-    stack_limit: usize,
+    pub(super) outer: Vec<Activation>,
+    /// The async calls that are not running now, by the time when each stopped.
+    pub(super) suspended: Vec<Activation>,
+    #[cfg(feature = "async")]
+    pub(super) suspender: Option<super::fiber::Suspender>,
+    /// What the contexts hold when no request has raised it.
+    pub(super) stack_limit: usize,
     /// What the host gets back whenever its code runs.
     host_float_mode: FloatMode,
     /// Why the guest is unwinding to the host.
-    unwound: Option<Box<Unwound>>,
-}
-
-impl Default for Calls {
-    fn default() -> Self {
-        let host_float_mode = FloatMode::STANDARD;
-        Self { outer: Vec::new(), stack_limit: 0, host_float_mode, unwound: None }
-    }
-}
-
-impl Calls {
-    pub fn outer(&self) -> &[Activation] {
-        &self.outer
-    }
+    pub(super) unwound: Option<Box<Unwound>>,
 }
 
 /// Calls any function of `store`. `adapter` is the entry adapter for its type, and `caller` the
@@ -52,22 +45,42 @@ pub unsafe fn call(
     values: *mut RawValue,
 ) -> Result<(), Box<Unwound>> {
     // SAFETY: the caller vouches for the arguments. Each borrow of the store ends before the callee
-    // runs, and `stubs.enter` is the address of an `Enter`.
+    // runs.
     unsafe {
         let context = callee.as_ref().context;
         if context.is_null() {
-            return host_function::call(store, callee.as_ptr(), caller, values)
-                .map_err(|failure| (*store.as_ptr()).fail_in_host(failure));
+            let outcome = match &Definition::of(callee.as_ptr()).callback {
+                Callback::Sync(callback) => callback(HostCall { store, caller, values }),
+                #[cfg(feature = "async")]
+                Callback::Async(_) => Err(Failure::CannotSuspend),
+            };
+            return outcome.map_err(|failure| (*store.as_ptr()).fail_in_host(failure));
         }
-        let store = store.as_ptr();
-        (*store).begin_call()?;
-        let enter = std::mem::transmute::<usize, Enter>((&*store).engine.stubs.enter);
-        let running = signals::set_running(store);
-        (*store).calls.host_float_mode = FloatMode::enter_standard();
-        let returned = enter(callee.as_ptr(), values, adapter.get(), context) != 0;
-        (*store).calls.host_float_mode.restore();
+        (*store.as_ptr()).begin_call()?;
+        let enter = store.as_ref().enter_stub();
+        let returned = as_guest(store, || enter(callee.as_ptr(), values, adapter.get(), context));
+        (*store.as_ptr()).pop_activation();
+        (*store.as_ptr()).end_call(returned != 0)
+    }
+}
+
+/// Runs generated code, with the thread as that needs it.
+///
+/// # Safety
+/// There must be no reference to `store`.
+#[inline(always)]
+pub(super) unsafe fn as_guest<R>(store: NonNull<Store>, work: impl FnOnce() -> R) -> R {
+    // SAFETY: no access overlaps `work`.
+    unsafe {
+        if !store.as_ref().engine.settings.explicit_bounds_checks {
+            signals::prepare_thread();
+        }
+        let running = signals::set_running(store.as_ptr());
+        (*store.as_ptr()).calls.host_float_mode = FloatMode::enter_standard();
+        let result = work();
+        store.as_ref().calls.host_float_mode.restore();
         signals::set_running(running);
-        (*store).end_call(returned)
+        result
     }
 }
 
@@ -105,17 +118,32 @@ impl Store {
         if limit != self.calls.stack_limit || stack_pointer < limit || self.interrupt.is_raised() {
             self.change_stack_limit(limit, stack_pointer)?;
         }
-        if !self.engine.settings.explicit_bounds_checks {
-            signals::prepare_thread();
-        }
-        if is_nested {
-            self.calls.outer.push(self.activation());
-        }
+        self.push_activation();
         Ok(())
     }
 
+    #[inline]
+    pub(super) fn enter_stub(&self) -> Enter {
+        // SAFETY: the stub is of this type.
+        unsafe { std::mem::transmute::<usize, Enter>(self.engine.stubs.enter) }
+    }
+
+    /// Sets aside the call that is in a host function, if there is one, for another to run.
+    #[inline]
+    pub(super) fn push_activation(&mut self) {
+        if self.context.entry_frame != 0 {
+            self.calls.outer.push(self.activation());
+        }
+    }
+
+    #[inline]
+    pub(super) fn pop_activation(&mut self) {
+        let outer = self.calls.outer.pop();
+        self.set_activation(outer.unwrap_or_default());
+    }
+
     #[cold]
-    fn change_stack_limit(
+    pub(super) fn change_stack_limit(
         &mut self,
         limit: usize,
         stack_pointer: usize,
@@ -132,10 +160,7 @@ impl Store {
     }
 
     #[inline]
-    fn end_call(&mut self, has_returned: bool) -> Result<(), Box<Unwound>> {
-        let outer = self.calls.outer.pop();
-        self.context.entry_frame = outer.map_or(0, |outer| outer.entry_frame);
-        self.context.exit_frame = outer.map_or(0, |outer| outer.exit_frame);
+    pub(super) fn end_call(&mut self, has_returned: bool) -> Result<(), Box<Unwound>> {
         if !has_returned {
             return Err(self.take_unwound());
         }
@@ -178,7 +203,7 @@ impl Store {
 
     /// Ends a call that has no guest frames.
     #[cold]
-    fn fail_in_host(&mut self, failure: Failure) -> Box<Unwound> {
+    pub(super) fn fail_in_host(&mut self, failure: Failure) -> Box<Unwound> {
         self.consume_interrupt(&failure);
         Box::new(Unwound { failure, backtrace: Backtrace::default() })
     }
@@ -186,7 +211,8 @@ impl Store {
     /// A request lasts until it has ended the outermost call, so a host function that ignores a
     /// nested call's error cannot keep its guest running.
     pub(super) fn consume_interrupt(&self, failure: &Failure) {
-        if self.context.entry_frame == 0 && matches!(failure, Failure::Trap(Trap::Interrupted)) {
+        let is_outermost = self.context.entry_frame == 0 && self.calls.suspended.is_empty();
+        if is_outermost && matches!(failure, Failure::Trap(Trap::Interrupted)) {
             self.interrupt.withdraw();
         }
     }

@@ -1,18 +1,17 @@
-//! Host functions, as the runtime sees them.
+//! Host functions, as the runtime sees them. One reference to each serves every store.
 
 use std::ptr::{self, NonNull};
-use std::rc::Rc;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Acquire, Release};
 
 use super::{Failure, FuncType, Instance, ModuleError, Store};
 use crate::vm::{FuncRef, RawValue};
 
 /// One call of a host function. Only the runtime can make one, so a callback may trust it.
 pub struct HostCall<'a> {
-    store: NonNull<Store>,
-    caller: Option<&'a Instance>,
-    values: *mut RawValue,
+    pub(super) store: NonNull<Store>,
+    pub(super) caller: Option<&'a Instance>,
+    pub(super) values: *mut RawValue,
 }
 
 impl<'a> HostCall<'a> {
@@ -24,13 +23,44 @@ impl<'a> HostCall<'a> {
     }
 }
 
-type Callback = dyn Fn(HostCall<'_>) -> Result<(), Failure> + Send + Sync;
+pub(super) type SyncCallback = dyn Fn(HostCall<'_>) -> Result<(), Failure> + Send + Sync;
 
-/// A host function that belongs to no store yet.
+#[cfg(feature = "async")]
+pub type HostFuture<'a> = std::pin::Pin<Box<dyn Future<Output = Result<(), Failure>> + 'a>>;
+
+#[cfg(feature = "async")]
+pub(super) type AsyncCallback = dyn Fn(HostCall<'_>) -> HostFuture<'_> + Send + Sync;
+
+pub(super) enum Callback {
+    Sync(Box<SyncCallback>),
+    #[cfg(feature = "async")]
+    Async(Box<AsyncCallback>),
+}
+
 #[derive(Clone)]
-pub struct HostFunction {
+pub struct HostFunction(Arc<Definition>);
+
+#[repr(C)]
+pub(super) struct Definition {
+    /// First, so that a pointer to it is a pointer to the whole.
+    func_ref: FuncRef,
     ty: FuncType,
-    callback: Arc<Callback>,
+    pub callback: Callback,
+}
+
+// SAFETY: the reference's one pointer is null.
+unsafe impl Send for Definition {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Definition {}
+
+impl Definition {
+    /// # Safety
+    /// `func_ref` must be that of a host function which lives for `'a`.
+    #[inline]
+    pub unsafe fn of<'a>(func_ref: *const FuncRef) -> &'a Self {
+        // SAFETY: every host function's reference is the start of its definition.
+        unsafe { &*func_ref.cast() }
+    }
 }
 
 impl HostFunction {
@@ -40,49 +70,59 @@ impl HostFunction {
         ty: FuncType,
         callback: impl Fn(HostCall<'_>) -> Result<(), Failure> + Send + Sync + 'static,
     ) -> Self {
-        Self { ty, callback: Arc::new(callback) }
+        Self::with_callback(ty, Callback::Sync(Box::new(callback)))
+    }
+
+    /// # Safety
+    /// As for [`Self::new`]. The future must be fit to go to another thread along with its store.
+    #[cfg(feature = "async")]
+    pub(crate) unsafe fn new_async(
+        ty: FuncType,
+        callback: impl Fn(HostCall<'_>) -> HostFuture<'_> + Send + Sync + 'static,
+    ) -> Self {
+        Self::with_callback(ty, Callback::Async(Box::new(callback)))
+    }
+
+    fn with_callback(ty: FuncType, callback: Callback) -> Self {
+        let func_ref =
+            FuncRef { code: 0.into(), context: ptr::null_mut(), type_id: ty.id(), index: 0 };
+        Self(Arc::new(Definition { func_ref, ty, callback }))
     }
 
     pub(crate) fn ty(&self) -> &FuncType {
-        &self.ty
+        &self.0.ty
+    }
+
+    /// It is a function of any store that keeps this alive, and has the engine and the data that it
+    /// was made for. It has no code until [`Store::expose`] is called.
+    pub(crate) fn func_ref(&self) -> NonNull<FuncRef> {
+        NonNull::from(&*self.0).cast()
     }
 }
 
-#[repr(C)]
-pub(super) struct StoredHostFunction {
-    /// First, so that a pointer to it is a pointer to the whole.
-    func_ref: FuncRef,
-    function: HostFunction,
-}
-
 impl Store {
-    /// Adds a function. It has no code until [`Self::expose`] is called, so this cannot fail.
-    ///
-    /// # Safety
-    /// The function must have been made for this store's engine, and for the data that it has.
-    pub unsafe fn add_host_function(&mut self, function: HostFunction) -> NonNull<FuncRef> {
-        let func_ref = FuncRef {
-            code: 0.into(),
-            context: ptr::null_mut(),
-            type_id: function.ty.id(),
-            index: self.items.host_functions.len() as u32,
-        };
-        let stored = Rc::new(StoredHostFunction { func_ref, function });
-        let func_ref = NonNull::from(&*stored).cast();
-        self.items.host_functions.push(stored);
-        func_ref
+    pub fn add_host_function(&mut self, function: HostFunction) {
+        self.keep_host_functions(function.0);
+    }
+
+    /// Adds all the host functions that `owner` has, at the cost of one.
+    pub fn keep_host_functions(&mut self, owner: Arc<dyn Send + Sync>) {
+        self.items.host_functions.push(owner);
     }
 
     /// Makes a function ready to be given to a guest.
     ///
     /// # Safety
     /// It must be a function of this store.
+    #[inline]
     pub unsafe fn expose(&self, func_ref: NonNull<FuncRef>) -> Result<(), ModuleError> {
-        // SAFETY: a reference lives as long as its store.
-        let func_ref = unsafe { func_ref.as_ref() };
-        if func_ref.code.load(Relaxed) == 0 {
-            let ty = &self.items.host_functions[func_ref.index as usize].function.ty;
-            func_ref.code.store(self.engine.host_adapter(ty)?.get(), Relaxed);
+        // SAFETY: a reference lives as long as its store, and only a host function's has no code.
+        unsafe {
+            let code = &func_ref.as_ref().code;
+            if code.load(Acquire) == 0 {
+                let adapter = self.engine.host_adapter(&Definition::of(func_ref.as_ptr()).ty)?;
+                code.store(adapter.get(), Release);
+            }
         }
         Ok(())
     }
@@ -94,26 +134,9 @@ impl Store {
         unsafe {
             let &FuncRef { context, index, .. } = func_ref.as_ref();
             match context.is_null() {
-                true => self.items.host_functions[index as usize].function.ty.clone(),
+                true => Definition::of(func_ref.as_ptr()).ty.clone(),
                 false => Instance::of_context(context).module.func_type(index),
             }
         }
     }
-}
-
-/// Runs a host function.
-///
-/// # Safety
-/// `func_ref` must be a host function of `store`, to which there must be no reference. `values`
-/// must hold its parameters, and have room for its results.
-#[inline]
-pub(super) unsafe fn call(
-    store: NonNull<Store>,
-    func_ref: *const FuncRef,
-    caller: Option<&Instance>,
-    values: *mut RawValue,
-) -> Result<(), Failure> {
-    // SAFETY: every host function's reference is the start of a `StoredHostFunction`.
-    let stored = unsafe { &*func_ref.cast::<StoredHostFunction>() };
-    (stored.function.callback)(HostCall { store, caller, values })
 }

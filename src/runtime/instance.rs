@@ -10,11 +10,17 @@ use std::sync::Arc;
 use super::mirror::ContextBytes;
 use super::{CompiledModule, GlobalId, Item, Trap, range_within};
 use crate::vm::{
-    Context, ContextLayout, ElementItems, Entity, Extent, FuncRef, RawValue, ValueKind,
+    Context, ContextLayout, DataSegment, ElementItems, Entity, Extent, FuncRef, NONE, RawValue,
+    SegmentMode, ValueKind,
 };
 
 /// Function references are made this many at a time, when one of them is first needed.
 const FUNC_REF_GROUP: usize = 16;
+
+/// And the places for them this many groups at a time, so that a large module's cost nothing.
+const GROUPS_IN_PAGE: usize = 64;
+
+type FuncRefPage = [OnceCell<Box<[FuncRef]>>; GROUPS_IN_PAGE];
 
 pub struct Instance {
     pub module: Arc<CompiledModule>,
@@ -28,18 +34,21 @@ pub struct Instance {
     /// The values of each element segment that is made of expressions.
     pub(super) element_values: RefCell<Vec<Vec<u64>>>,
     dropped_elements: Box<[Cell<bool>]>,
-    dropped_data: Box<[Cell<bool>]>,
-    func_refs: Box<[OnceCell<Box<[FuncRef]>>]>,
+    /// The active data segments before this one have been applied, and so dropped.
+    pub(super) applied_data: Cell<u32>,
+    dropped_data: OnceCell<Box<[Cell<bool>]>>,
+    func_refs: Box<[OnceCell<Box<FuncRefPage>>]>,
     exported_memory: OnceCell<Option<u32>>,
     pub(super) context: ContextBytes,
+}
+
+fn defaults<T: Default>(count: usize) -> Box<[T]> {
+    std::iter::repeat_with(T::default).take(count).collect()
 }
 
 impl Instance {
     /// An instance with a context of zeros, which is linked to nothing yet.
     pub(super) fn new(module: &Arc<CompiledModule>, index: u32) -> Self {
-        fn defaults<T: Default>(count: usize) -> Box<[T]> {
-            std::iter::repeat_with(T::default).take(count).collect()
-        }
         let info = &module.info;
         let defined_functions = info.functions.len() - info.imported_functions as usize;
         Self {
@@ -51,8 +60,9 @@ impl Instance {
             imported_globals: Vec::new(),
             element_values: RefCell::new(vec![Vec::new(); module.elements().len()]),
             dropped_elements: defaults(module.elements().len()),
-            dropped_data: defaults(module.data().len()),
-            func_refs: defaults(defined_functions.div_ceil(FUNC_REF_GROUP)),
+            applied_data: Cell::new(0),
+            dropped_data: OnceCell::new(),
+            func_refs: defaults(defined_functions.div_ceil(FUNC_REF_GROUP * GROUPS_IN_PAGE)),
             exported_memory: OnceCell::new(),
             context: ContextBytes::new(info.layout.size()),
         }
@@ -113,7 +123,9 @@ impl Instance {
             return unsafe { *self.slot(info.layout.imported_function(function)) };
         };
         let (group, place) = (defined as usize / FUNC_REF_GROUP, defined as usize % FUNC_REF_GROUP);
-        let group = self.func_refs[group].get_or_init(|| {
+        let page = self.func_refs[group / GROUPS_IN_PAGE]
+            .get_or_init(|| Box::new([const { OnceCell::new() }; _]));
+        let group = page[group % GROUPS_IN_PAGE].get_or_init(|| {
             let functions = function - place as u32..info.functions.len() as u32;
             let new = |index: u32| FuncRef {
                 code: self.module.code(index).into(),
@@ -151,10 +163,11 @@ impl Instance {
 
     /// A data segment's bytes: none once it has been dropped.
     pub fn data(&self, segment: u32) -> &[u8] {
-        if self.dropped_data[segment as usize].get() {
-            return &[];
-        }
-        self.module.bytes(self.module.data()[segment as usize].bytes)
+        let DataSegment { mode, bytes } = self.module.data()[segment as usize];
+        let is_dropped = matches!(mode, SegmentMode::Active { .. })
+            && segment < self.applied_data.get()
+            || self.dropped_data.get().is_some_and(|dropped| dropped[segment as usize].get());
+        if is_dropped { &[] } else { self.module.bytes(bytes) }
     }
 
     /// The `length` bytes from `start`, if a data segment has them.
@@ -164,7 +177,8 @@ impl Instance {
     }
 
     pub(super) fn drop_data(&self, segment: u32) {
-        self.dropped_data[segment as usize].set(true);
+        let dropped = self.dropped_data.get_or_init(|| defaults(self.module.data().len()));
+        dropped[segment as usize].set(true);
     }
 
     /// An element segment's length: zero once it has been dropped.
@@ -192,6 +206,7 @@ impl Instance {
     /// A reference in an element segment. A segment of functions answers even after it is dropped.
     pub fn element(&self, segment: u32, index: usize) -> u64 {
         match &self.module.elements()[segment as usize].items {
+            ElementItems::Functions(functions) if functions[index] == NONE => 0,
             ElementItems::Functions(functions) => self.func_ref(functions[index]).as_ptr() as u64,
             ElementItems::Expressions(_) => self.element_values.borrow()[segment as usize][index],
         }

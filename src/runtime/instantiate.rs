@@ -8,8 +8,11 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::interrupt::Pace;
-use super::{CompiledModule, Failure, Instance, Item, LinearMemory, Store, StoredMemory, Table};
-use crate::vm::{Context, ElementItems, Entity, SegmentMode};
+use super::pool::Start;
+use super::{
+    CompiledModule, Counts, Failure, Instance, Item, LinearMemory, Store, StoredMemory, Table,
+};
+use crate::vm::{Context, ElementItems, Entity, SegmentMode, TypeId};
 
 impl Store {
     /// Does all of instantiation but running the start function.
@@ -24,12 +27,13 @@ impl Store {
     ) -> Result<Rc<Instance>, Failure> {
         // SAFETY: the caller lends the store.
         let store = unsafe { &mut *this };
-        let uncounted = store.budget.own();
+        store.check_counts(module)?;
+        let (uncounted, start) = (store.budget.own(), module.start_of_memory());
         store.budget.count_instance()?;
         let mut instance = Instance::new(module, store.items.instances.len() as u32);
         // SAFETY: the caller vouches for the imports.
         unsafe { store.link_imports(&mut instance, imports) }
-            .and_then(|()| store.allocate_definitions(&mut instance))
+            .and_then(|()| store.allocate_definitions(&mut instance, start))
             .inspect_err(|_| store.budget.roll_back(uncounted))?;
 
         let instance = Rc::new(instance);
@@ -37,9 +41,23 @@ impl Store {
         store.code.insert(module);
         store.fill_context(this, &instance);
 
+        if let Start::Again(Some(_)) = start {
+            instance.applied_data.set(module.data().len() as u32);
+        }
         // SAFETY: the instance is the store's, and its module is valid.
         unsafe { store.initialize(&instance) }.inspect_err(|end| store.consume_interrupt(end))?;
         Ok(instance)
+    }
+
+    fn check_counts(&mut self, module: &CompiledModule) -> Result<(), Failure> {
+        let (items, declared) = (&self.items, &module.declarations);
+        let memories = declared.memories.len() - declared.imported_memories as usize;
+        let tables = declared.tables.len() - declared.imported_tables as usize;
+        Ok(self.budget.check_counts(Counts {
+            instances: items.instances.len() + 1,
+            memories: items.memories.len() + memories,
+            tables: items.tables.len() + tables,
+        })?)
     }
 
     unsafe fn initialize(&mut self, instance: &Rc<Instance>) -> Result<(), Failure> {
@@ -52,7 +70,7 @@ impl Store {
     }
 
     unsafe fn link_imports(&self, instance: &mut Instance, items: &[Item]) -> Result<(), Failure> {
-        let module = instance.module.clone();
+        let module = &*instance.module;
         let layout = &module.info.layout;
         for (import, &item) in module.declarations.imports.iter().zip(items) {
             match (import.entity, item) {
@@ -76,15 +94,23 @@ impl Store {
     }
 
     /// Adds the module's own memories, tables and tags to the store: all of them, or none.
-    fn allocate_definitions(&mut self, instance: &mut Instance) -> Result<(), Failure> {
+    fn allocate_definitions(
+        &mut self,
+        instance: &mut Instance,
+        start: Start<'_>,
+    ) -> Result<(), Failure> {
         let module = &instance.module;
         let (info, declarations) = (&module.info, &module.declarations);
-        let budget = &mut self.budget;
+        let (engine, budget) = (&*self.engine, &mut self.budget);
+        let start_of = |memory| match start {
+            Start::Again(_) if memory > 0 => Start::Again(None),
+            _ => start,
+        };
         let memories = (declarations.imported_memories..info.memories.len() as u32)
-            .map(|i| LinearMemory::new(module.memory_type(i), &self.engine.settings, budget))
+            .map(|i| LinearMemory::new(module.memory_type(i), start_of(i), engine, budget))
             .collect::<Result<Vec<_>, _>>()?;
         let tables = (declarations.imported_tables..info.tables.len() as u32)
-            .map(|i| Table::new(module.table_type(i), budget))
+            .map(|i| Table::new(module.table_type(i), &engine.pool, budget))
             .collect::<Result<Vec<_>, _>>()?;
         let tags = (declarations.imported_tags..info.tags.len() as u32).map(|i| module.tag_type(i));
 
@@ -105,10 +131,12 @@ impl Store {
             instance: Rc::as_ptr(instance).cast_mut().cast(),
         };
         let (context, layout) = (&instance.context, &instance.module.info.layout);
-        // SAFETY: the context has room for its head, an extent for each memory and table, and a
-        // word for each tag.
+        // SAFETY: the context has room for its head, an extent for each memory and table, a word
+        // for each tag and an id for each type.
         unsafe {
             instance.context().write(head);
+            let type_ids = instance.module.type_ids();
+            instance.slot::<TypeId>(layout.type_id(0)).copy_from(type_ids.as_ptr(), type_ids.len());
             self.interrupt.attach(context.mirror(offset_of!(Context, stack_limit) as u32));
             for (index, &memory) in (0..).zip(&instance.memories) {
                 self.items.memory(memory).attach(context.mirror(layout.memory(index)));
@@ -171,7 +199,8 @@ impl Store {
     }
 
     unsafe fn initialize_memories(&mut self, instance: &Instance) -> Result<(), Failure> {
-        for (index, segment) in (0..).zip(instance.module.data()) {
+        let applied = instance.applied_data.get();
+        for (index, segment) in (applied..).zip(&instance.module.data()[applied as usize..]) {
             if let SegmentMode::Active { target, offset } = segment.mode {
                 let data = instance.data(index);
                 // SAFETY: the offset is the module's, and the range is within the memory.
@@ -180,7 +209,7 @@ impl Store {
                     let to = instance.bytes(target, offset, data.len() as u64)?;
                     Pace::guest(&self.interrupt).copy(to, data.as_ptr(), data.len())?;
                 }
-                instance.drop_data(index);
+                instance.applied_data.set(index + 1);
             }
         }
         Ok(())

@@ -1,4 +1,5 @@
-//! The stack limit in each context of a store, which another thread raises to stop the guest.
+//! The stack limit in each context of a store, which another thread raises to stop the guest or
+//! to make it yield.
 //!
 //! Every write to a limit happens under one lock, so setting the real limit cannot undo a request.
 
@@ -9,7 +10,7 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Mutex, OnceLock};
-use std::thread::Thread;
+use std::task::Waker;
 
 use super::host::fork::Generation;
 use super::mirror::{Mirror, Mirrors};
@@ -18,12 +19,18 @@ use super::{Trap, lock};
 /// Work in bulk looks for a request after each this many bytes, which take well under a millisecond.
 const PIECE_BYTES: usize = 256 << 10;
 
+/// The limits that stand for a request. No stack pointer is as high as either.
+pub const STOP: usize = usize::MAX;
+pub const YIELD: usize = STOP - 1;
+
 #[derive(Default)]
 pub struct Interrupt {
-    /// Whether the contexts hold `usize::MAX` in place of the real limit. This outlasts a withdrawn
+    /// Whether the contexts hold [`STOP`] in place of the real limit. This outlasts a withdrawn
     /// request, so that a guest which saw the raised limit is not said to have overflowed.
     is_raised: AtomicBool,
     is_pending: AtomicBool,
+    /// Whether the code comes back from its checks. If not, a raised limit can only end it.
+    can_yield: bool,
     state: Mutex<State>,
     /// An eventfd that is readable while a request is pending.
     event: OnceLock<File>,
@@ -33,17 +40,17 @@ pub struct Interrupt {
 struct State {
     limits: Mirrors<AtomicUsize>,
     real_limit: usize,
-    parked: Option<Thread>,
+    wants_yield: bool,
+    /// Wakes the thread or the task that waits on the guest's behalf.
+    waiter: Option<Waker>,
     event_made_in: Option<Generation>,
 }
 
-impl State {
-    fn write_limits(&self, value: usize) {
-        self.limits.update(|limit| limit.store(value, Relaxed));
-    }
-}
-
 impl Interrupt {
+    pub fn new(can_yield: bool) -> Self {
+        Self { can_yield, ..Self::default() }
+    }
+
     #[inline]
     pub fn is_raised(&self) -> bool {
         self.is_raised.load(Relaxed)
@@ -58,11 +65,35 @@ impl Interrupt {
         if self.is_raised() { Err(Trap::Interrupted) } else { Ok(()) }
     }
 
-    /// Whether a guest that found the stack pointer below its limit was stopped by a request.
-    pub fn stopped_guest(&self) -> bool {
+    fn limit(&self, state: &State) -> usize {
+        match (self.is_raised(), state.wants_yield) {
+            (true, _) => STOP,
+            (false, true) => YIELD,
+            (false, false) => state.real_limit,
+        }
+    }
+
+    fn write_limits(&self, state: &State) {
+        let value = self.limit(state);
+        state.limits.update(|limit| limit.store(value, Relaxed));
+    }
+
+    /// For a guest that found the stack pointer below its limit: which limit that was. A request to
+    /// yield is thereby taken.
+    pub fn take_limit(&self) -> usize {
         // The lock orders this after the whole of the request whose limit the guest saw.
-        let _state = lock(&self.state);
-        self.is_raised()
+        let mut state = lock(&self.state);
+        let limit = self.limit(&state);
+        if std::mem::take(&mut state.wants_yield) {
+            self.write_limits(&state);
+        }
+        limit
+    }
+
+    pub fn request_yield(&self) {
+        let mut state = lock(&self.state);
+        state.wants_yield = self.can_yield;
+        self.write_limits(&state);
     }
 
     pub fn request(&self) {
@@ -74,10 +105,10 @@ impl Interrupt {
             // This fails only if the counter is full, and then it is readable already.
             let _ = event.write(&1u64.to_ne_bytes());
         }
-        state.write_limits(usize::MAX);
-        if let Some(thread) = &state.parked {
-            thread.unpark();
-        }
+        self.write_limits(&state);
+        let waiter = state.waiter.take();
+        drop(state);
+        waiter.into_iter().for_each(Waker::wake);
     }
 
     pub fn withdraw(&self) {
@@ -94,28 +125,37 @@ impl Interrupt {
     pub(super) fn set_stack_limit(&self, limit: usize) {
         let mut state = lock(&self.state);
         state.real_limit = limit;
-        if !self.is_pending() {
-            self.is_raised.store(false, Relaxed);
-            state.write_limits(limit);
-        }
+        self.is_raised.store(self.is_pending(), Relaxed);
+        self.write_limits(&state);
+    }
+
+    /// The same in the middle of a call, which even a withdrawn request must end: it may have left
+    /// a collection unfinished.
+    #[cfg(feature = "async")]
+    pub(super) fn move_stack_limit(&self, limit: usize) {
+        let mut state = lock(&self.state);
+        state.real_limit = limit;
+        self.write_limits(&state);
     }
 
     /// Keeps a new context's limit equal to the others'.
     pub(super) fn attach(&self, mirror: Mirror<AtomicUsize>) {
         let mut state = lock(&self.state);
-        let value = if self.is_raised() { usize::MAX } else { state.real_limit };
+        let value = self.limit(&state);
         state.limits.add(mirror, |limit| limit.store(value, Relaxed));
     }
 
-    /// Has a request unpark `thread`, until the result is dropped.
-    pub fn unpark_on_request(&self, thread: Thread) -> impl Drop {
+    /// Has a request wake `waker`, until the result is dropped.
+    pub fn wake_on_request(&self, waker: Waker) -> impl Drop {
         struct Registration<'a>(&'a Interrupt);
         impl Drop for Registration<'_> {
             fn drop(&mut self) {
-                lock(&self.0.state).parked = None;
+                let waiter = lock(&self.0.state).waiter.take();
+                drop(waiter);
             }
         }
-        lock(&self.state).parked = Some(thread);
+        let earlier = lock(&self.state).waiter.replace(waker);
+        drop(earlier);
         Registration(self)
     }
 

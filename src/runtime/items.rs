@@ -8,8 +8,8 @@ use std::ptr::NonNull;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::host_function::StoredHostFunction;
 use super::interrupt::Pace;
+use super::pool::{Pool, Start};
 use super::{
     Failure, GlobalType, Instance, LinearMemory, MemoryType, Store, StoredMemory, Table, TableType,
     TagType, Trap,
@@ -68,7 +68,8 @@ pub struct Items {
     pub(super) tables: List<Table>,
     /// A tag's identity is its place here.
     pub(super) tags: List<TagType>,
-    pub(super) host_functions: List<Rc<StoredHostFunction>>,
+    /// The owners of the host functions that the store has references to.
+    pub(super) host_functions: List<Arc<dyn Send + Sync>>,
     host_globals: List<HostGlobal>,
 }
 
@@ -88,6 +89,10 @@ impl Items {
 
     pub(super) fn table_mut(&mut self, place: u32) -> &mut Table {
         &mut self.tables.0[place as usize]
+    }
+
+    pub(super) fn retire_tables(&mut self, pool: &Pool) {
+        self.tables.0.drain(..).for_each(|table| table.retire(pool));
     }
 
     /// Two tables, unless they are the same one.
@@ -136,7 +141,7 @@ impl Items {
 impl Store {
     /// `ty` must be valid.
     pub fn new_memory(&mut self, ty: MemoryType) -> Result<u32, Failure> {
-        let memory = LinearMemory::new(ty, &self.engine.settings, &mut self.budget)?;
+        let memory = LinearMemory::new(ty, Start::First, &self.engine, &mut self.budget)?;
         Ok(self.items.memories.push(StoredMemory::private(memory)))
     }
 
@@ -160,7 +165,7 @@ impl Store {
     /// # Safety
     /// `ty` must be valid and of this engine, and `element` a current reference of its elements'.
     pub unsafe fn new_table(&mut self, ty: TableType, element: u64) -> Result<u32, Failure> {
-        let mut table = Table::new(ty, &mut self.budget)?;
+        let mut table = Table::new(ty, &self.engine.pool, &mut self.budget)?;
         // SAFETY: the caller's promise.
         unsafe { table.fill_new(element, Pace::HOST) }?;
         Ok(self.items.tables.push(table))

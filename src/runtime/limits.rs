@@ -4,6 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::Limiter;
+
 /// Caps on what the guests of a [`Store`](crate::Store) may use.
 ///
 /// Past one, creating or growing something from the host fails with
@@ -88,6 +90,9 @@ pub enum Limit {
     /// [`StoreLimits::instances`]
     #[error("the store has reached its limit on instances")]
     Instances,
+    /// The store's [`ResourceLimiter`](crate::ResourceLimiter)
+    #[error("the store's limiter refused")]
+    Limiter,
 }
 
 /// What counts against [`StoreLimits::total_memory`] and [`StoreLimits::instances`].
@@ -101,6 +106,7 @@ pub struct Usage<Count = usize> {
 #[derive(Default)]
 pub struct Budget {
     pub limits: StoreLimits,
+    pub limiter: Option<Box<dyn Limiter>>,
     /// That of all the stores that share their limits.
     total: Arc<Usage<AtomicUsize>>,
     /// The part of the total that goes away with this store.
@@ -161,7 +167,12 @@ impl Budget {
         let own = self.own;
         other.total.bytes.fetch_add(own.bytes, Relaxed);
         other.total.instances.fetch_add(own.instances, Relaxed);
-        *self = Self { limits: other.limits, total: other.total.clone(), own };
+        *self = Self {
+            limits: other.limits,
+            limiter: self.limiter.take(),
+            total: other.total.clone(),
+            own,
+        };
     }
 }
 

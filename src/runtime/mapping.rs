@@ -1,6 +1,8 @@
 //! The pages behind a linear memory. They read as zero until they are written.
 
+use std::fs::File;
 use std::ops::Range;
+use std::os::fd::AsRawFd;
 use std::{io, slice};
 
 use memmap2::{MmapMut, MmapRaw, RemapOptions};
@@ -11,14 +13,23 @@ use region::Protection;
 const HUGE_PAGES_FROM: usize = 2 * HUGE_PAGE;
 const HUGE_PAGE: usize = 2 << 20;
 
+/// The address space that a memory needs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Shape {
+    /// How far it can grow without moving. With none, it moves when it must.
+    pub room: Option<usize>,
+    /// How many bytes past the accessible ones, at least, fault.
+    pub guard: usize,
+    /// Whether a guest can be running on it while it grows.
+    pub is_shared: bool,
+}
+
 pub struct Mapping {
     pages: Pages,
+    shape: Shape,
     /// How many bytes can be read and written: whole pages of the system.
     accessible: usize,
-    /// How many bytes past those, at least, fault.
-    guard: usize,
-    /// Whether a guest can be running on it while it grows.
-    is_shared: bool,
+    has_huge_pages: bool,
 }
 
 enum Pages {
@@ -32,19 +43,30 @@ enum Pages {
 unsafe impl Send for Mapping {}
 
 impl Mapping {
-    /// A mapping that never moves, and can grow to `bytes`.
-    pub fn reserved(bytes: usize, guard: usize, is_shared: bool) -> io::Result<Self> {
-        let pages =
-            region::alloc((bytes + guard).max(1), Protection::NONE).map_err(system_error)?;
-        Ok(Self { pages: Pages::Reserved(pages), accessible: 0, guard, is_shared })
+    /// A mapping with no accessible bytes.
+    pub fn new(shape: Shape) -> io::Result<Self> {
+        let pages = if let Some(room) = shape.room {
+            let bytes = (room + shape.guard).max(1);
+            Pages::Reserved(region::alloc(bytes, Protection::NONE).map_err(system_error)?)
+        } else {
+            let pages: MmapRaw = MmapMut::map_anon(shape.guard.max(region::page::size()))?.into();
+            // SAFETY: nothing has seen the pages.
+            unsafe { protect(addresses(&pages), Protection::NONE) }?;
+            Pages::Movable(pages)
+        };
+        Ok(Self { pages, shape, accessible: 0, has_huge_pages: false })
     }
 
-    /// A mapping that may move when it grows.
-    pub fn movable(guard: usize) -> io::Result<Self> {
-        let pages: MmapRaw = MmapMut::map_anon(guard.max(region::page::size()))?.into();
-        // SAFETY: nothing has seen the pages.
-        unsafe { protect(addresses(&pages), Protection::NONE) }?;
-        Ok(Self { pages: Pages::Movable(pages), accessible: 0, guard, is_shared: false })
+    pub fn shape(&self) -> Shape {
+        self.shape
+    }
+
+    pub fn accessible(&self) -> usize {
+        self.accessible
+    }
+
+    pub fn has_huge_pages(&self) -> bool {
+        self.has_huge_pages
     }
 
     /// Another mapping with the same room and contents.
@@ -52,12 +74,7 @@ impl Mapping {
     /// # Safety
     /// Nothing may write to this one meanwhile.
     pub unsafe fn duplicate(&self) -> io::Result<Self> {
-        let mut copy = match &self.pages {
-            Pages::Reserved(pages) => {
-                Self::reserved(pages.len() - self.guard, self.guard, self.is_shared)?
-            }
-            Pages::Movable(_) => Self::movable(self.guard)?,
-        };
+        let mut copy = Self::new(self.shape)?;
         // SAFETY: nothing has seen the copy's base, and both then have these bytes accessible.
         let (to, from) = unsafe {
             copy.grow(self.accessible)?;
@@ -79,26 +96,46 @@ impl Mapping {
         }
     }
 
-    /// Makes the first `bytes` accessible, which must be at most `isize::MAX`.
+    /// As [`resize`](Self::resize), for a memory that is in use or is expected to be.
     ///
     /// # Safety
     /// Unless the mapping is reserved, nothing may use the old base afterwards.
     pub unsafe fn grow(&mut self, bytes: usize) -> io::Result<()> {
-        let (old, new) = (self.accessible, bytes.next_multiple_of(region::page::size()));
-        if new <= old {
-            return Ok(());
+        // SAFETY: the caller's promise, and nothing is taken away.
+        unsafe { self.resize(bytes.max(self.accessible)) }?;
+        if !self.has_huge_pages && self.accessible >= HUGE_PAGES_FROM {
+            self.has_huge_pages = true;
+            let mapped = match &self.pages {
+                Pages::Reserved(pages) => pages.len(),
+                Pages::Movable(pages) => pages.len(),
+            };
+            // SAFETY: the range is this mapping, and the advice changes no contents. A kernel
+            // without huge pages refuses it, which does no harm.
+            unsafe { libc::madvise(self.base() as *mut _, mapped, libc::MADV_HUGEPAGE) };
         }
-        let mapped = match &mut self.pages {
+        Ok(())
+    }
+
+    /// Makes the first `bytes` accessible, which must be at most `isize::MAX`, and no others.
+    ///
+    /// # Safety
+    /// As for [`grow`](Self::grow). Any bytes that it takes away must be unused, and zero.
+    pub unsafe fn resize(&mut self, bytes: usize) -> io::Result<()> {
+        let (old, new) = (self.accessible, bytes.next_multiple_of(region::page::size()));
+        let (base, guard) = (self.base(), self.shape.guard);
+        match &mut self.pages {
+            // SAFETY: the caller's promise.
+            _ if new <= old => unsafe { protect(base + new..base + old, Protection::NONE) }?,
             Pages::Reserved(pages) => {
-                if new > pages.len() - self.guard {
+                if new > pages.len() - guard {
                     return Err(io::ErrorKind::OutOfMemory.into());
                 }
                 let reservation = pages.as_range();
                 let added = reservation.start + old..reservation.start + new;
                 // The huge page in which the memory now ends.
                 let last = added.end / HUGE_PAGE * HUGE_PAGE..added.end.next_multiple_of(HUGE_PAGE);
-                let prefault = !self.is_shared
-                    && old >= HUGE_PAGES_FROM
+                let prefault = !self.shape.is_shared
+                    && self.has_huge_pages
                     && added.contains(&last.start)
                     && last.end <= reservation.end;
                 // SAFETY: both ranges lie in the reservation, past the bytes in use.
@@ -108,27 +145,62 @@ impl Mapping {
                     }
                     protect(added, Protection::READ_WRITE)?;
                 }
-                pages.len()
             }
             Pages::Movable(pages) => {
                 // SAFETY: the caller allows the mapping to move, and no guest runs on it meanwhile.
                 unsafe {
-                    if new + self.guard > pages.len() {
-                        lengthen(pages, old, new + self.guard)?;
+                    if new + guard > pages.len() {
+                        lengthen(pages, old, new + guard)?;
                     }
                     let start = addresses(pages).start;
                     protect(start + old..start + new, Protection::READ_WRITE)?;
                 }
-                pages.len()
             }
-        };
-        self.accessible = new;
-        if old < HUGE_PAGES_FROM && new >= HUGE_PAGES_FROM {
-            // SAFETY: the range is this mapping, and the advice changes no contents. A kernel
-            // without huge pages refuses it, which does no harm.
-            unsafe { libc::madvise(self.base() as *mut _, mapped, libc::MADV_HUGEPAGE) };
         }
+        self.accessible = new;
         Ok(())
+    }
+
+    /// Makes `range` a private copy of the same range of a file, made page by page as it is written.
+    ///
+    /// # Safety
+    /// The range must be whole accessible pages of a reserved mapping that nothing uses, and the file
+    /// must have them and never change. After an error, the mapping must be dropped.
+    pub unsafe fn overlay(&mut self, range: Range<usize>, file: &File) -> io::Result<()> {
+        let (start, offset) = ((self.base() + range.start) as *mut _, range.start as libc::off_t);
+        let (access, flags) =
+            (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_FIXED);
+        // SAFETY: the caller's promise.
+        match unsafe { libc::mmap(start, range.len(), access, flags, file.as_raw_fd(), offset) } {
+            libc::MAP_FAILED => Err(io::Error::last_os_error()),
+            _ => Ok(()),
+        }
+    }
+
+    /// Undoes every write by giving the pages back, which leaves zeros and any overlay.
+    ///
+    /// # Safety
+    /// Nothing may use the mapping.
+    pub unsafe fn discard_pages(&mut self) -> io::Result<()> {
+        // SAFETY: the range is in this mapping, which is private.
+        match unsafe { libc::madvise(self.base() as *mut _, self.accessible, libc::MADV_DONTNEED) }
+        {
+            0 => Ok(()),
+            _ => Err(io::Error::last_os_error()),
+        }
+    }
+
+    /// Makes every byte zero, with no system call. A page that was never written is only read, so it
+    /// stays without memory behind it.
+    ///
+    /// # Safety
+    /// Nothing may use the mapping.
+    pub unsafe fn zero_pages(&mut self) {
+        static ZEROS: [u8; 4096] = [0; _];
+        // SAFETY: these bytes are accessible, and ours alone.
+        let bytes = unsafe { slice::from_raw_parts_mut(self.base() as *mut u8, self.accessible) };
+        let written = bytes.as_chunks_mut().0.iter_mut().filter(|page| **page != ZEROS);
+        written.for_each(|page| page.fill(0));
     }
 }
 

@@ -8,11 +8,12 @@ use std::sync::Mutex;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use super::host::signals;
-use super::mapping::Mapping;
+use super::mapping::Shape;
 use super::mirror::{Mirror, Mirrors};
+use super::pool::{Lease, Start};
 use super::wait::Waiters;
-use super::{Budget, Failure, Limit, MemoryType, Trap, lock};
-use crate::vm::{CodeSettings, Extent, MEMORY_GUARD_BYTES};
+use super::{Budget, EngineCore, Failure, Growth, MemoryType, Resource, Trap, lock};
+use crate::vm::{Extent, MEMORY_GUARD_BYTES};
 
 const REACH_OF_32_BITS: usize = 4 << 30;
 
@@ -24,55 +25,71 @@ pub struct LinearMemory {
     /// The inaccessible bytes past all that an index reaches: 4 GiB, or with 64 bits the length.
     guard: usize,
     extent: Extent,
-    growth: Mutex<Growth>,
+    place: Mutex<Place>,
     pub(super) waiters: Waiters,
 }
 
-struct Growth {
-    mapping: Mapping,
+/// Where the bytes are, and who is told when that changes.
+struct Place {
+    mapping: Lease,
     copies: Mirrors<Extent>,
 }
 
 impl LinearMemory {
-    /// `ty` must be valid.
+    /// `ty` must be valid, and an image must be for a memory of that type.
     pub fn new(
         ty: MemoryType,
-        settings: &CodeSettings,
+        start: Start<'_>,
+        engine: &EngineCore,
         budget: &mut Budget,
     ) -> Result<Self, Failure> {
-        let is_guarded = settings.is_guarded(&ty.info());
         let mut guard = 0;
-        if settings.has_guard(&ty.info()) {
+        if engine.settings.has_guard(&ty.info()) {
             signals::install_handler();
             guard = MEMORY_GUARD_BYTES as usize;
         }
-        let reservation = if is_guarded {
-            Some(REACH_OF_32_BITS)
-        } else if ty.is_shared() {
-            let bytes = |pages: u64| pages.saturating_mul(ty.page_size()) as usize;
-            Some(bytes(Self::maximum_pages(&ty)).min(MAX_SHARED_RESERVATION))
-        } else {
-            None
+        let room = match engine.settings.is_guarded(&ty.info()) {
+            true => Some(REACH_OF_32_BITS),
+            false => (ty.is_shared())
+                .then(|| bytes_in(&ty, Self::maximum_pages(&ty)).min(MAX_SHARED_RESERVATION)),
         };
-        let mapping = match reservation {
-            Some(bytes) => Mapping::reserved(bytes, guard, ty.is_shared()),
-            None => Mapping::movable(guard),
-        };
-        let wanted = (reservation.unwrap_or(0) + guard).max(1) as u64;
-        let mapping = mapping
-            .map_err(|error| if guard > 0 { suggest_explicit_checks(error) } else { error })
-            .map_err(|error| Failure::OutOfMemory(wanted, error))?;
-        let pages = ty.minimum();
-        let memory = Self {
+        let shape = Shape { room, guard, is_shared: ty.is_shared() };
+        let (mapping, bytes) = Self::add_pages(&ty, (0, ty.minimum()), budget, |bytes| {
+            let mapping = engine.pool.lease(shape, bytes, start).map_err(|error| {
+                let wanted = (room.unwrap_or(0).max(bytes) + guard) as u64;
+                let error = if guard > 0 { suggest_explicit_checks(error) } else { error };
+                Failure::OutOfMemory(wanted, error)
+            })?;
+            Ok((mapping, bytes))
+        })?;
+        Ok(Self {
             ty,
             guard,
-            extent: Extent { base: mapping.base().into(), length: 0.into() },
-            growth: Mutex::new(Growth { mapping, copies: Mirrors::default() }),
+            extent: Extent { base: mapping.base().into(), length: bytes.into() },
+            place: Mutex::new(Place { mapping, copies: Mirrors::default() }),
             waiters: Waiters::default(),
+        })
+    }
+
+    /// Runs `allocate` on the new size in bytes, if the memory may have `delta` more pages.
+    fn add_pages<T>(
+        ty: &MemoryType,
+        (old, delta): (u64, u64),
+        budget: &mut Budget,
+        allocate: impl FnOnce(usize) -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
+        let desired = bytes_in(ty, old.saturating_add(delta));
+        let growth = Growth {
+            resource: Resource::Memory,
+            current: bytes_in(ty, old),
+            desired,
+            maximum: ty.maximum().map(|pages| bytes_in(ty, pages)),
+            fits_type: delta <= Self::maximum_pages(ty) - old,
         };
-        // SAFETY: nothing has seen the base yet.
-        unsafe { memory.grow(pages, budget) }?;
-        Ok(memory)
+        budget.grow(growth, || match isize::try_from(desired) {
+            Ok(_) => allocate(desired),
+            Err(_) => Err(Failure::out_of_memory(desired as u64)),
+        })
     }
 
     /// The most pages that the type's addresses reach and `memory.size` can report.
@@ -131,28 +148,18 @@ impl LinearMemory {
     /// # Safety
     /// Unless the memory is shared, none of its bytes may be borrowed: it can move.
     pub unsafe fn grow(&self, delta: u64, budget: &mut Budget) -> Result<u64, Failure> {
-        let mut growth = lock(&self.growth);
+        let mut place = lock(&self.place);
         let old_pages = self.pages();
         if delta == 0 {
             return Ok(old_pages);
         }
-        let pages = old_pages
-            .checked_add(delta)
-            .filter(|&pages| pages <= Self::maximum_pages(&self.ty))
-            .ok_or(Failure::PastMaximum)?;
-        let bytes = pages.saturating_mul(self.ty.page_size()) as usize;
-        if bytes > budget.limits.memory_size {
-            return Err(Limit::Memory.into());
-        }
-        if isize::try_from(bytes).is_err() {
-            return Err(Failure::out_of_memory(bytes as u64));
-        }
-        budget.spend(bytes - self.extent.length.load(Relaxed), || {
+        Self::add_pages(&self.ty, (old_pages, delta), budget, |bytes| {
             // SAFETY: a shared memory's mapping is reserved, and the caller answers for the others.
-            unsafe { growth.mapping.grow(bytes) }
-                .map_err(|error| Failure::OutOfMemory(bytes as u64, error))
+            unsafe { place.mapping.grow(bytes) }
+                .map_err(|error| Failure::OutOfMemory(bytes as u64, error))?;
+            self.publish(&place, bytes);
+            Ok(())
         })?;
-        self.publish(&growth, bytes);
         Ok(old_pages)
     }
 
@@ -160,26 +167,26 @@ impl LinearMemory {
     ///
     /// # Safety
     /// No other thread may have the memory, and the old pages must outlast every borrow of them.
-    pub(super) unsafe fn move_to_copy(&self) -> io::Result<Mapping> {
-        let mut growth = lock(&self.growth);
+    pub(super) unsafe fn move_to_copy(&self) -> io::Result<Lease> {
+        let mut place = lock(&self.place);
         // SAFETY: nothing writes the memory meanwhile.
-        let copy = unsafe { growth.mapping.duplicate() }?;
-        let old = std::mem::replace(&mut growth.mapping, copy);
-        self.publish(&growth, self.bytes().len());
+        let copy = unsafe { place.mapping.duplicate() }?;
+        let old = std::mem::replace(&mut place.mapping, copy);
+        self.publish(&place, self.bytes().len());
         Ok(old)
     }
 
-    fn publish(&self, growth: &Growth, bytes: usize) {
-        let base = growth.mapping.base();
-        growth.copies.update(|copy| copy.set(base, bytes));
+    fn publish(&self, place: &Place, bytes: usize) {
+        let base = place.mapping.base();
+        place.copies.update(|copy| copy.set(base, bytes));
         // Last, so that every guest can use a size that the host has seen.
         self.extent.set(base, bytes);
     }
 
     /// Keeps a context's copy equal to the memory's extent.
     pub(super) fn attach(&self, mirror: Mirror<Extent>) {
-        let mut growth = lock(&self.growth);
-        growth.copies.add(mirror, |copy| copy.set(self.bytes().addr(), self.bytes().len()));
+        let mut place = lock(&self.place);
+        place.copies.add(mirror, |copy| copy.set(self.bytes().addr(), self.bytes().len()));
     }
 }
 
@@ -195,6 +202,11 @@ impl Extent {
         let fits = start.checked_add(length)? <= self.length.load(SeqCst) as u64;
         fits.then(|| (self.base.load(Relaxed) + start as usize) as *mut u8)
     }
+}
+
+/// It saturates.
+fn bytes_in(ty: &MemoryType, pages: u64) -> usize {
+    pages.saturating_mul(ty.page_size()) as usize
 }
 
 fn suggest_explicit_checks(error: io::Error) -> io::Error {

@@ -7,9 +7,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::call::Calls;
 use super::const_expr::Operands;
+use super::fuel::Tank;
 use super::gc::Heap;
 use super::items::Items;
-use super::{Budget, CodeMap, EngineCore, FuelPool, Interrupt, StoreLimits, builtins};
+use super::{Budget, CodeMap, EngineCore, Interrupt, Limiter, StoreLimits, builtins};
 use crate::vm::{RawValue, StoreContext, TRANSFER_VALUES};
 
 /// Different for every store that a process ever makes.
@@ -29,7 +30,7 @@ pub struct Store {
     pub(super) heap: Heap,
     pub(super) operands: Operands,
     pub(super) budget: Budget,
-    pub(super) fuel_pool: Option<Arc<FuelPool>>,
+    pub(super) tank: Tank,
     pub(super) interrupt: Arc<Interrupt>,
     transfer: Box<[MaybeUninit<UnsafeCell<RawValue>>]>,
 }
@@ -53,6 +54,7 @@ impl Store {
                 refuel: engine.stubs.refuel,
             },
             id: StoreId(NEXT_ID.fetch_add(1, Ordering::Relaxed)),
+            interrupt: Interrupt::new(engine.settings.interruptible).into(),
             engine,
             items: Items::default(),
             code: CodeMap::default(),
@@ -60,8 +62,7 @@ impl Store {
             heap: Heap::default(),
             operands: Operands::default(),
             budget: Budget::default(),
-            fuel_pool: None,
-            interrupt: Arc::default(),
+            tank: Tank::default(),
             transfer: Box::new_uninit_slice(TRANSFER_VALUES),
         }
     }
@@ -99,6 +100,10 @@ impl Store {
         self.budget.limits = limits;
     }
 
+    pub fn set_limiter(&mut self, limiter: Box<dyn Limiter>) {
+        self.budget.limiter = Some(limiter);
+    }
+
     pub fn share_limits_of(&mut self, other: &Self) {
         self.budget.join(&other.budget);
     }
@@ -112,5 +117,6 @@ impl Store {
 impl Drop for Store {
     fn drop(&mut self) {
         self.leave_fuel_pool();
+        self.items.retire_tables(&self.engine.pool);
     }
 }

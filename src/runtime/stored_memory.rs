@@ -5,13 +5,13 @@ use std::io;
 use std::sync::Arc;
 
 use super::LinearMemory;
-use super::mapping::Mapping;
+use super::pool::Lease;
 
 pub struct StoredMemory {
     memory: Arc<LinearMemory>,
     users: Cell<Users>,
     /// The pages that a slice may still point at, if the memory has had to leave them.
-    left_behind: Cell<Option<Mapping>>,
+    left_behind: Cell<Option<Lease>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]

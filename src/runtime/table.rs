@@ -14,7 +14,8 @@ use std::rc::Rc;
 
 use super::interrupt::Pace;
 use super::mirror::{Mirror, Mirrors};
-use super::{Budget, Failure, Instance, Limit, TableType, Trap};
+use super::pool::Pool;
+use super::{Budget, Failure, Growth, Instance, Resource, TableType, Trap};
 use crate::vm::{Extent, ValueKind};
 
 pub(super) const ELEMENT_BYTES: usize = size_of::<u64>();
@@ -23,6 +24,12 @@ pub(super) const ELEMENT_BYTES: usize = size_of::<u64>();
 /// and the number of parts that writes can cut a run into.
 const SETTLED_TOGETHER: usize = 4096;
 
+/// The elements of tables of these sizes are used again. A smaller one is as quickly cleared.
+const REUSED_SIZES: Range<usize> = 512..1 << 20;
+
+/// Once more than one element in this many has been read, clearing them all costs little beside that.
+const READ_SHARE: usize = 64;
+
 pub struct Table {
     ty: TableType,
     elements: Vec<u64>,
@@ -30,6 +37,8 @@ pub struct Table {
     runs: Vec<Run>,
     /// No function was written, and no run lies, from here on.
     untouched_from: usize,
+    /// The only elements that may not be zero, while they are few and nothing has been written.
+    filled_in: Option<Vec<usize>>,
     copies: Mirrors<Extent>,
 }
 
@@ -57,12 +66,24 @@ pub fn range_within(start: u64, length: u64, size: usize) -> Option<Range<usize>
 
 impl Table {
     /// A table of nulls, whatever its type. `ty` must be valid.
-    pub(super) fn new(ty: TableType, budget: &mut Budget) -> Result<Self, Failure> {
+    pub(super) fn new(ty: TableType, pool: &Pool, budget: &mut Budget) -> Result<Self, Failure> {
         let size = ty.minimum() as usize;
-        let elements = allocate(0, size, budget, |bytes| {
-            zeroed(size).ok_or_else(|| Failure::out_of_memory(bytes))
+        // Generated code writes tables of heap references itself.
+        let is_reused = REUSED_SIZES.contains(&size) && ty.element().kind() == ValueKind::FuncRef;
+        let elements = budget.grow(growth(&ty, 0, ty.minimum()), || {
+            let spare = is_reused.then(|| pool.tables.take(|spare| spare.len() == size));
+            spare.flatten().or_else(|| zeroed(size)).ok_or_else(|| no_room_for(size))
         })?;
-        Ok(Self { ty, elements, runs: Vec::new(), untouched_from: 0, copies: Mirrors::default() })
+        let (filled_in, copies) = (is_reused.then(Vec::new), Mirrors::default());
+        Ok(Self { ty, elements, runs: Vec::new(), untouched_from: 0, filled_in, copies })
+    }
+
+    /// Gives the elements to the pool, if few need clearing.
+    pub(super) fn retire(mut self, pool: &Pool) {
+        if let Some(filled_in) = self.filled_in {
+            filled_in.into_iter().for_each(|index| self.elements[index] = 0);
+            pool.tables.put(self.elements);
+        }
     }
 
     /// Gives every element of a table that nothing has written its initial value.
@@ -104,11 +125,11 @@ impl Table {
         if delta == 0 {
             return Ok(old as u64);
         }
-        let largest = if self.ty.is_64() { u64::MAX } else { u32::MAX.into() };
-        let maximum = self.ty.maximum().unwrap_or(largest) as usize;
-        let added = range_within(old as u64, delta, maximum).ok_or(Failure::PastMaximum)?;
-        let grown = allocate(old, added.end, budget, |bytes| {
-            self.elements.try_reserve(added.len()).map_err(|_| Failure::out_of_memory(bytes))?;
+        let growth = growth(&self.ty, old, delta);
+        let added = old..growth.desired;
+        self.filled_in = None;
+        let grown = budget.grow(growth, || {
+            self.elements.try_reserve(added.len()).map_err(|_| no_room_for(added.len()))?;
             let extend = |piece: Range<usize>| self.elements.resize(old + piece.end, value);
             Ok(pace.run((added.len(), ELEMENT_BYTES), extend)?)
         });
@@ -124,11 +145,14 @@ impl Table {
 
     pub(super) fn get(&mut self, index: u64) -> Option<u64> {
         let index = index as usize;
+        let few = self.elements.len() / READ_SHARE;
         let element = self.elements.get_mut(index)?;
         if *element == 0 {
             let next = self.runs.partition_point(|run| run.range.end <= index);
             if let Some(run) = self.runs.get(next).filter(|run| run.range.start <= index) {
                 *element = run.element(index);
+                self.filled_in.take_if(|filled_in| filled_in.len() == few);
+                self.filled_in.iter_mut().for_each(|filled_in| filled_in.push(index));
             }
         }
         Some(*element)
@@ -225,12 +249,14 @@ impl Table {
     }
 
     fn touch(&mut self, range: Range<usize>) -> &mut [u64] {
+        self.filled_in = None;
         self.untouched_from = self.untouched_from.max(range.end);
         &mut self.elements[range]
     }
 
     /// Fills in what the runs have in and around `range`, and takes that out of them.
     fn settle(&mut self, range: &Range<usize>) {
+        self.filled_in = None;
         let start = range.start - range.start % SETTLED_TOGETHER;
         let end = range.end.next_multiple_of(SETTLED_TOGETHER);
         let first = self.runs.partition_point(|run| run.range.end <= start);
@@ -256,19 +282,19 @@ fn part(whole: &Range<usize>, piece: &Range<usize>) -> Range<usize> {
     whole.start + piece.start..whole.start + piece.end
 }
 
-/// Runs `allocate` on the bytes that it takes, if the limits let a table go from `old` to `new`
-/// elements.
-fn allocate<T>(
-    old: usize,
-    new: usize,
-    budget: &mut Budget,
-    allocate: impl FnOnce(u64) -> Result<T, Failure>,
-) -> Result<T, Failure> {
-    if new > budget.limits.table_elements {
-        return Err(Limit::Table.into());
+fn growth(ty: &TableType, current: usize, delta: u64) -> Growth {
+    let largest = if ty.is_64() { u64::MAX } else { u32::MAX.into() };
+    Growth {
+        resource: Resource::Table,
+        current,
+        desired: current.saturating_add(delta as usize),
+        maximum: ty.maximum().map(|elements| elements as usize),
+        fits_type: delta <= ty.maximum().unwrap_or(largest) - current as u64,
     }
-    let bytes = (new - old).saturating_mul(ELEMENT_BYTES);
-    budget.spend(bytes, || allocate(bytes as u64))
+}
+
+fn no_room_for(elements: usize) -> Failure {
+    Failure::out_of_memory(elements.saturating_mul(ELEMENT_BYTES) as u64)
 }
 
 /// `vec![0; length]`, which leaves a large table's pages untouched, but without aborting on failure.

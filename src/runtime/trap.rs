@@ -128,12 +128,25 @@ pub enum Failure {
     PastMaximum,
     /// The system refused this many bytes.
     OutOfMemory(u64, io::Error),
+    /// An async host function was reached by a call that cannot wait for it.
+    #[cfg(feature = "async")]
+    CannotSuspend,
 }
 
 impl Failure {
     /// For a request that the allocator refused, or that no allocator could meet.
     pub fn out_of_memory(bytes: u64) -> Self {
         Self::OutOfMemory(bytes, io::ErrorKind::OutOfMemory.into())
+    }
+
+    /// A copy of the reason why something was not grown.
+    pub(super) fn refusal(&self) -> Self {
+        match *self {
+            Self::Limit(limit) => limit.into(),
+            Self::Trap(trap) => trap.into(),
+            Self::OutOfMemory(bytes, ref cause) => Self::OutOfMemory(bytes, cause.kind().into()),
+            _ => Self::PastMaximum,
+        }
     }
 }
 

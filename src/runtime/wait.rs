@@ -3,7 +3,8 @@
 //! A waiter compares the value and joins the queue under the lock that a notifier takes, so no
 //! notification falls between the two. Whoever takes a waiter out of the queue decides its outcome.
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
+use std::task::Wake;
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
@@ -20,6 +21,14 @@ pub enum WaitOutcome {
 #[derive(Default)]
 pub struct Waiters(Mutex<Vec<(usize, Thread)>>);
 
+struct Unpark(Thread);
+
+impl Wake for Unpark {
+    fn wake(self: Arc<Self>) {
+        self.0.unpark();
+    }
+}
+
 impl Waiters {
     pub fn wait(
         &self,
@@ -30,7 +39,7 @@ impl Waiters {
     ) -> Result<WaitOutcome, Trap> {
         let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
         let this_thread = thread::current();
-        let _registration = interrupt.unpark_on_request(this_thread.clone());
+        let _registration = interrupt.wake_on_request(Arc::new(Unpark(this_thread.clone())).into());
         let mut queue = lock(&self.0);
         if !is_expected() {
             return Ok(WaitOutcome::NotEqual);

@@ -35,6 +35,8 @@ pub enum Outcome {
 }
 
 type Compile = dyn FnMut(Vec<u8>) -> Result<Module> + Send;
+#[cfg(feature = "async")]
+type BlockOn = fn(std::pin::Pin<&mut dyn Future<Output = ()>>);
 type MakeStore = dyn Fn() -> Result<Store<()>> + Send + Sync;
 pub(super) type Report<'a, E> = dyn FnMut(usize, Outcome) -> Result<(), E> + 'a;
 
@@ -49,6 +51,8 @@ pub struct Runner<T: 'static> {
     thread_store: Option<Arc<MakeStore>>,
     print: fn(&str),
     traps_unknown_imports: bool,
+    #[cfg(feature = "async")]
+    block_on: Option<BlockOn>,
     definitions: Named<Module>,
     instances: Named<Instance>,
     registered: HashMap<String, Instance>,
@@ -67,6 +71,8 @@ impl<T: 'static> Runner<T> {
             thread_store: None,
             print: |_| {},
             traps_unknown_imports: false,
+            #[cfg(feature = "async")]
+            block_on: None,
             definitions: Named(Vec::new()),
             instances: Named(Vec::new()),
             registered: HashMap::new(),
@@ -99,6 +105,12 @@ impl<T: 'static> Runner<T> {
     /// Whether modules link as after [`Linker::define_unknown_imports_as_traps`].
     pub fn trap_unknown_imports(&mut self, enable: bool) {
         self.traps_unknown_imports = enable;
+    }
+
+    /// Makes calls and instantiations async. `block_on` must poll the future to its end.
+    #[cfg(feature = "async")]
+    pub fn call_async_with(&mut self, block_on: BlockOn) {
+        self.block_on = Some(block_on);
     }
 
     /// The store that holds every instance.
@@ -251,6 +263,10 @@ impl<T: 'static> Runner<T> {
         if self.traps_unknown_imports {
             linker.define_unknown_imports_as_traps(module)?;
         }
+        #[cfg(feature = "async")]
+        if let Some(block_on) = self.block_on {
+            return wait_for(block_on, linker.instantiate_async(&mut self.store, module));
+        }
         linker.instantiate(&mut self.store, module)
     }
 
@@ -294,9 +310,21 @@ impl<T: 'static> Runner<T> {
         let arguments = call.args.iter().map(|text| value::argument(&mut self.store, text));
         let arguments = arguments.collect::<Result<Vec<_>>>()?;
         let mut results = vec![Val::I32(0); function.ty(&self.store).results().len()];
+        #[cfg(feature = "async")]
+        if let Some(block_on) = self.block_on {
+            wait_for(block_on, function.call_async(&mut self.store, &arguments, &mut results))?;
+            return Ok(results);
+        }
         function.call(&mut self.store, &arguments, &mut results)?;
         Ok(results)
     }
+}
+
+#[cfg(feature = "async")]
+fn wait_for<R>(block_on: BlockOn, future: impl Future<Output = Result<R>>) -> Result<R> {
+    let mut outcome = None;
+    block_on(std::pin::pin!(async { outcome = Some(future.await) }));
+    outcome.unwrap_or_else(|| Err(Error::msg("the future was not polled to its end")))
 }
 
 fn no_export(kind: &str, name: &str) -> Error {

@@ -102,6 +102,8 @@ macro_rules! builtin_rows {
 
         /// Returns only if the store's fuel is not negative any more.
         Refuel: Plain = control::refuel();
+        /// For a stack pointer below the limit. Returns only if the guest was asked to yield.
+        CheckStack: Plain = control::check_stack();
     }};
 }
 pub(crate) use builtin_rows;

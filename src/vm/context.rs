@@ -72,7 +72,7 @@ pub struct FuncRef {
     /// Null for a host function, which runs in its caller's context.
     pub context: *mut Context,
     pub type_id: TypeId,
-    /// The function's index in its module, or among the store's host functions.
+    /// A guest function's index in its module.
     pub index: u32,
 }
 
@@ -85,6 +85,7 @@ pub struct ContextLayout {
     later_tables: u32,
     imported_functions: u32,
     tags: u32,
+    type_ids: u32,
     size: u32,
 }
 
@@ -104,6 +105,7 @@ impl ContextLayout {
         tables: u32,
         imported_functions: u32,
         tags: u32,
+        types: u32,
     ) -> Self {
         let mut size = Self::FIRST_TABLE + EXTENT;
         let mut take = |bytes: u32| {
@@ -117,6 +119,7 @@ impl ContextLayout {
             later_tables: take(tables.saturating_sub(1) * EXTENT),
             imported_functions: take(imported_functions * WORD),
             tags: take(tags * WORD),
+            type_ids: take(types * size_of::<TypeId>() as u32),
             size,
         }
     }
@@ -144,6 +147,11 @@ impl ContextLayout {
     /// A word that is equal for two tags exactly when they are the same tag.
     pub fn tag(&self, index: u32) -> u32 {
         self.tags + index * WORD
+    }
+
+    /// A type's [`TypeId`]. Code loads it, so that it can run in any engine.
+    pub fn type_id(&self, index: u32) -> u32 {
+        self.type_ids + index * size_of::<TypeId>() as u32
     }
 
     /// The size of the whole context, head included.

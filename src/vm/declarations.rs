@@ -88,6 +88,7 @@ pub struct Declarations {
     pub start: Option<u32>,
     /// One for each defined function.
     pub bodies: Vec<Span>,
+    pub code_section_bytes: usize,
     pub element_section: Option<Span>,
     pub data_section: Option<Span>,
     pub custom_sections: Vec<CustomSection>,

@@ -2,7 +2,7 @@
 
 use wasmparser::{DataKind, DataSectionReader, ElementKind, ElementSectionReader, Result};
 
-use super::{ConstExpr, ModuleInfo, Span, ValueKind};
+use super::{ConstExpr, ModuleInfo, NONE, Span, ValueKind};
 
 #[derive(Clone, Copy, Debug)]
 pub enum SegmentMode {
@@ -24,6 +24,7 @@ pub struct ElementSegment {
 
 #[derive(Debug)]
 pub enum ElementItems {
+    /// Function indices, and [`NONE`] for null.
     Functions(Box<[u32]>),
     Expressions(Box<[ConstExpr]>),
 }
@@ -65,8 +66,15 @@ impl ElementSegment {
             }
             wasmparser::ElementItems::Expressions(ty, items) => {
                 let items = items.into_iter().map(|item| ConstExpr::decode(&item?));
-                let items = ElementItems::Expressions(items.collect::<Result<_>>()?);
-                (info.reference_kind(ty.heap_type()), items)
+                let items: Box<[_]> = items.collect::<Result<_>>()?;
+                let kind = info.reference_kind(ty.heap_type());
+                let function = |item: &ConstExpr| match *item {
+                    ConstExpr::RefFunc(function) => Some(function),
+                    ConstExpr::Bits(0) if kind == ValueKind::FuncRef => Some(NONE),
+                    _ => None,
+                };
+                let functions = items.iter().map(function).collect::<Option<_>>();
+                (kind, functions.map_or(ElementItems::Expressions(items), ElementItems::Functions))
             }
         };
         Ok(Self { mode, kind, items })

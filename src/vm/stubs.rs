@@ -50,4 +50,6 @@ pub struct GuestStubs {
     /// Does a short `memory.copy` within a 32-bit memory 0 itself, and passes any other to
     /// [`Builtin::MemoryCopy`](super::Builtin::MemoryCopy). It takes that one's first three arguments.
     pub copy_memory: usize,
+    /// Calls [`Builtin::CheckStack`](super::Builtin::CheckStack), keeping every allocatable register.
+    pub check_stack: usize,
 }

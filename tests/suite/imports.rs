@@ -32,7 +32,10 @@ fn without_comments(source: &str) -> String {
 /// The names at the crate's root that `code` uses, from a module `depth` levels below the root.
 fn root_names(code: &str, depth: usize) -> Vec<&str> {
     let up_to_root = "super::".repeat(depth);
-    let paths = code.split("crate::").skip(1).chain(code.split(&up_to_root).skip(1));
+    // An exported macro's `$crate` is the path by which its user reaches the crate.
+    let starts = code.match_indices("crate::").filter(|&(at, _)| !code[..at].ends_with('$'));
+    let paths =
+        starts.map(|(at, root)| &code[at + root.len()..]).chain(code.split(&up_to_root).skip(1));
     paths.flat_map(first_names).collect()
 }
 

@@ -7,8 +7,9 @@ use std::time::{Duration, Instant};
 use updraft::{Config, Engine, Module, diagnostics};
 
 use crate::flags::Flags;
+use crate::input::Stored;
 use crate::stop::Stop;
-use crate::{output, text, threads};
+use crate::{output, program, text, threads};
 
 #[derive(Clone)]
 pub struct Compiler {
@@ -18,6 +19,8 @@ pub struct Compiler {
     config: Config,
     /// Modules are to be compiled and not run.
     pub only_compiles: bool,
+    /// The architecture that `--target` names.
+    target: Option<String>,
     prints_code: bool,
     traces: bool,
     only_function: Option<u32>,
@@ -50,7 +53,7 @@ impl Compiler {
             } else if is_foreign {
                 return Err(Stop::Error(format!(
                     "code for {architecture} cannot run on this machine; \
-                     --compile-only compiles it and --print-wasm-code shows it"
+                     `updraft compile` stores it, --compile-only compiles it and --print-wasm-code shows it"
                 )));
             }
         }
@@ -61,6 +64,7 @@ impl Compiler {
             threads_engine: Arc::default(),
             config,
             only_compiles,
+            target: flags.compiling.target.clone(),
             prints_code,
             traces,
             only_function,
@@ -107,12 +111,41 @@ impl Compiler {
     }
 
     fn engine_for(&self, head: &mut Vec<u8>, rest: &mut impl Read) -> updraft::Result<&Engine> {
-        let will_do = self.engine.is_interruptible() || self.only_compiles;
-        if will_do || !threads::will_spawn(head, rest).map_err(updraft::Error::new)? {
+        if self.engine.is_interruptible() || !threads::will_spawn(head, rest)? {
             return Ok(&self.engine);
         }
-        let engine = Engine::new(self.config.clone().interruptible(true))?;
+        self.engine_for_threads()
+    }
+
+    fn engine_for_threads(&self) -> updraft::Result<&Engine> {
+        let mut config = self.config.clone();
+        let engine =
+            diagnostics::engine_for_target(config.interruptible(true), self.target.as_deref())?;
         Ok(self.threads_engine.get_or_init(|| engine))
+    }
+
+    /// # Safety
+    /// As for [`Module::deserialize_file`].
+    pub unsafe fn stored(&self, stored: &Stored) -> updraft::Result<Module> {
+        // SAFETY: the caller's promise.
+        let load = |engine| unsafe {
+            match stored {
+                Stored::File(path) => Module::deserialize_file(engine, path),
+                Stored::Bytes(bytes) => Module::deserialize(engine, bytes),
+            }
+        };
+        self.compile(|| match load(&self.engine)? {
+            module if self.engine.is_interruptible() || !program::spawns_threads(&module) => {
+                Ok(module)
+            }
+            _ => load(self.engine_for_threads()?),
+        })
+    }
+
+    pub fn serialize(&self, module: &Module) -> updraft::Result<Vec<u8>> {
+        let (start, bytes) = (Instant::now(), module.serialize());
+        self.times.lock().unwrap_or_else(PoisonError::into_inner).compiling += start.elapsed();
+        bytes
     }
 
     pub fn text(&self, label: &str, source: &str) -> Result<Module, Stop> {
@@ -174,7 +207,9 @@ impl Compiler {
 
 fn config(flags: &Flags, prints: bool) -> Config {
     let Flags { limits, compiling, inspection, checks, .. } = flags;
+    // `compile` makes the code as it stores it.
     let is_lazy = compiling.wasm_lazy_compilation
+        || flags.is_compile
         || !(compiling.no_wasm_lazy_compilation || flags.compile_only);
     let mut config = Config::new();
     config

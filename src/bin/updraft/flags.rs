@@ -20,7 +20,8 @@ const PAGE_BYTES: usize = 64 << 10;
 
 const USAGE: &str = "\
 updraft [FLAGS] [FILE]... [-- ARGS...]
-       updraft run [FLAGS] FILE [ARGS]...";
+       updraft run [FLAGS] FILE [ARGS]...
+       updraft compile [FLAGS] FILE [-o OUT]";
 
 const AFTER_FEATURES: &str = "\
 Spelling:
@@ -34,6 +35,7 @@ Examples:
   updraft --shell fib.wat                       load a module, then show the prompt
   updraft --test spec/                          run every script under a directory
   updraft --timeout=2s - < program.wasm         stream a module and run it with a limit
+  updraft compile a.wasm -o a.cwasm             store a module with its machine code
   updraft --cpu=rva23 --print-wasm-code a.wat   show the RISC-V code of a module";
 
 /// Runs WebAssembly modules (binary or text) and .wast scripts, or with no file shows a prompt
@@ -102,6 +104,9 @@ pub struct Flags {
     /// The command line starts with `run`.
     #[arg(skip)]
     pub is_run: bool,
+    /// It starts with `compile`.
+    #[arg(skip)]
+    pub is_compile: bool,
 }
 
 #[derive(Clone)]
@@ -190,6 +195,12 @@ pub struct Compiling {
     /// Make every NaN that arithmetic produces the canonical one
     #[arg(long)]
     pub canonicalize_nans: bool,
+    /// Where `compile` writes [default: the file's stem and .cwasm]
+    #[arg(short, long, value_name = "OUT")]
+    pub output: Option<PathBuf>,
+    /// Run files that `compile` wrote. Whoever made one can run any code with it
+    #[arg(long)]
+    pub allow_precompiled: bool,
 }
 
 #[derive(Args)]
@@ -245,11 +256,13 @@ impl Flags {
         let mut command = Self::command().args(Feature::ALL.iter().map(|&feature| switch(feature)));
         let mut words = words.peekable();
         let is_run = words.next_if(|word| word == "run").is_some();
+        let is_compile = words.next_if(|word| !is_run && word == "compile").is_some();
         let words = spelling::normalize(&command, words, is_run)?;
         let matches = command.try_get_matches_from_mut(words).map_err(usage)?;
         let mut flags = Self::from_arg_matches(&matches).map_err(usage)?;
 
-        flags.is_run = is_run;
+        (flags.is_run, flags.is_compile) = (is_run, is_compile);
+        flags.compile_only |= is_compile;
         let files = flags.files.iter().cloned().map(Step::File).collect();
         let texts = flags.eval.iter().cloned().map(Step::Eval).collect();
         flags.steps = in_order(&matches, [("files", files), ("eval", texts)]);
@@ -286,6 +299,13 @@ impl Flags {
                 "{flag} runs nothing, so it takes no file\n{}",
                 spelling::GUEST_ARGUMENTS
             ));
+        }
+        if self.is_compile && (self.files.len() != 1 || self.steps.len() + self.preload.len() > 1) {
+            return Err("`compile` takes one module, and runs nothing".into());
+        } else if self.is_compile && (self.shell || self.test) {
+            return Err("`compile` runs nothing, so it takes neither --shell nor --test".into());
+        } else if !self.is_compile && self.compiling.output.is_some() {
+            return Err("--output is for `updraft compile FILE`".into());
         }
         let needs = [
             ("`run`", self.is_run),

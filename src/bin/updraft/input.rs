@@ -1,9 +1,11 @@
 //! Reads an input and tells by its content, not its name, what it is.
 
+use std::ffi::OsStr;
 use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use updraft::Module;
 use wast::lexer::TokenKind;
 
 use crate::stop::Stop;
@@ -13,14 +15,23 @@ use crate::{output, text};
 pub const STDIN: &str = "-";
 
 pub const BINARY_MAGIC: &[u8] = b"\0asm";
+const STORED_MAGIC_BYTES: u64 = 8;
 
 pub enum Input {
     Binary(Vec<u8>),
     /// A binary module that is still arriving.
     Stream(Box<dyn Read>),
+    /// What `compile` wrote.
+    Stored(Stored),
     /// One module in the text format.
     Text(String),
     Script(String),
+}
+
+pub enum Stored {
+    File(PathBuf),
+    /// From a pipe, which cannot be mapped.
+    Bytes(Vec<u8>),
 }
 
 /// What messages call the input.
@@ -39,17 +50,28 @@ pub fn has_script_name(path: &Path) -> bool {
 }
 
 pub fn has_wasm_name(path: &Path) -> bool {
-    has_script_name(path) || path.extension().is_some_and(|name| name == "wasm" || name == "wat")
+    let is_module = |extension: &OsStr| ["wasm", "wat", "cwasm"].iter().any(|&e| extension == e);
+    has_script_name(path) || path.extension().is_some_and(is_module)
 }
 
 pub fn read(path: &Path) -> Result<Input, Stop> {
-    let input = if path == STDIN { read_stdin() } else { fs::read(path).and_then(classify) };
+    let input = if path == STDIN { read_stdin() } else { read_file(path) };
     input.map_err(|error| match error.kind() {
         io::ErrorKind::IsADirectory => {
             Stop::error(label(path), "is a directory; --test runs the scripts under one")
         }
         _ => Stop::error(label(path), error),
     })
+}
+
+fn read_file(path: &Path) -> io::Result<Input> {
+    let (mut file, mut bytes) = (fs::File::open(path)?, Vec::new());
+    file.by_ref().take(STORED_MAGIC_BYTES).read_to_end(&mut bytes)?;
+    if Module::is_serialized(&bytes) && file.metadata()?.is_file() {
+        return Ok(Input::Stored(Stored::File(path.to_owned())));
+    }
+    file.read_to_end(&mut bytes)?;
+    classify(bytes)
 }
 
 fn read_stdin() -> io::Result<Input> {
@@ -68,6 +90,9 @@ fn classify(bytes: Vec<u8>) -> io::Result<Input> {
     }
     if bytes.starts_with(BINARY_MAGIC) || BINARY_MAGIC.starts_with(&bytes) {
         return Ok(Input::Binary(bytes));
+    }
+    if Module::is_serialized(&bytes) {
+        return Ok(Input::Stored(Stored::Bytes(bytes)));
     }
     let (source, _, is_damaged) = encoding_rs::UTF_8.decode(&bytes);
     match text::tokens(&source).next() {

@@ -18,6 +18,7 @@ mod shell;
 mod spelling;
 mod stats;
 mod stop;
+mod stored;
 mod text;
 mod threads;
 mod wasmtime;

@@ -86,6 +86,7 @@ impl Shell {
                 }
                 Task::Eval(text) => self.evaluate("-e", 0, &text),
                 Task::Preload(name, path) => self.preload(&name, &path),
+                Task::File(file) if self.flags.is_compile => self.write_stored(&file.path),
                 Task::File(file) => {
                     if self.is_test(&file.path) && all > 1 {
                         let (name, tally) = (input::stem(&file.path), self.tally);
@@ -141,6 +142,7 @@ impl Shell {
         Ok(match input {
             Input::Binary(binary) => Loaded::Module(self.compiler.file(binary).map_err(refused)?),
             Input::Stream(bytes) => Loaded::Module(self.compiler.stream(bytes).map_err(refused)?),
+            Input::Stored(stored) => Loaded::Module(self.load_stored(&label, &stored)?),
             // One module alone is also a script. The name decides, unless it is a program to run.
             Input::Text(source) if input::has_script_name(path) && !is_program(&source) => {
                 Loaded::Script(source)

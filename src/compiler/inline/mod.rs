@@ -56,7 +56,7 @@ impl Inliner {
             return false;
         }
         // Where fuel runs out must not depend on how the module was loaded.
-        let sees_later_bodies = !job.module.is_streamed && !settings.fuel;
+        let sees_later_bodies = !job.is_streamed && !settings.fuel;
         let mut lookup = Lookup { callees: &mut self.callees, job, sees_later_bodies, is_valid };
         self.sites.clear();
         let levels = choose_recursion(&mut lookup, hints, &mut self.sites).unwrap_or_else(|| {

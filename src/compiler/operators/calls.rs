@@ -75,7 +75,8 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         let func_ref = scratch.follow(self.masm, elements.indexed(index, Width::W64, Size::B8));
         self.masm.branch(Condition::is_zero(Width::W64, func_ref.base), slow);
         let type_id = func_ref.plus(offset_of!(FuncRef, type_id) as i32);
-        self.masm.branch(self.is_exactly(type_id, type_index).negated(), slow);
+        let is_same = self.is_exactly(type_id, type_index, M::CALL_TEMP);
+        self.masm.branch(is_same.negated(), slow);
         self.masm.bind(checked);
         drop(scratch);
 

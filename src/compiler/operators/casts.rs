@@ -121,22 +121,29 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
                     type_id = header;
                 }
                 if !info.is_final {
-                    self.masm.branch(self.is_exactly(type_id, index), success);
+                    let is_same = self.is_exactly(type_id, index, temp);
+                    self.masm.branch(is_same, success);
                     let ancestor =
                         offset_of!(TypeRow, ancestors) + info.depth as usize * size_of::<TypeId>();
                     type_id = self.type_row(type_id, temp, &scratch).plus(ancestor as i32);
                 }
-                self.masm.branch(self.is_exactly(type_id, index).negated(), failure);
+                let is_same = self.is_exactly(type_id, index, temp);
+                self.masm.branch(is_same.negated(), failure);
             }
         }
         self.masm.bind(success.label);
     }
 
+    /// Loads the id of the module's type `index`.
+    pub fn load_type_id(&mut self, dst: Gpr, index: u32) {
+        let type_id = self.in_context(self.module.layout.type_id(index));
+        self.masm.load(dst.into(), type_id, ValueKind::I32);
+    }
+
     /// Whether the type id at an address is that of the module's type `index`.
-    pub fn is_exactly(&self, type_id: Address, index: u32) -> Condition {
-        let lhs = Operand::Memory(type_id);
-        let rhs = Operand::Immediate(self.module.types[index as usize].id.0 as i32);
-        Condition::Int { compare: IntCompare::Eq, width: W32, lhs, rhs }
+    pub fn is_exactly(&mut self, type_id: Address, index: u32, temp: Gpr) -> Condition {
+        self.load_type_id(temp, index);
+        Condition::int(IntCompare::Eq, W32, temp, Operand::Memory(type_id))
     }
 
     /// The row of the type whose id is at an address.

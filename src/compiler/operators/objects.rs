@@ -54,7 +54,8 @@ impl<'a, M: SimdAssembler> FunctionCompiler<'a, M> {
         drop(scratch);
 
         let header = |offset: usize| Address::new(object, offset as i32);
-        let type_id = Immediate(self.module.types[type_index as usize].id.0 as i32);
+        self.load_type_id(end, type_index);
+        let type_id = Operand::Register(end);
         if length == 0 {
             self.masm.store_int(header(0), type_id, Size::B8);
         } else {

@@ -10,7 +10,7 @@ use super::Assembler;
 use super::encoding::*;
 use super::labels::Test;
 use super::registers::*;
-use crate::compiler::{Destination, Distance, Gpr, Label};
+use crate::compiler::{Address, Destination, Distance, Gpr, Label};
 use crate::vm::{Context, FrameLink, TrapCode};
 
 const LINK: i32 = size_of::<FrameLink>() as i32;
@@ -41,6 +41,8 @@ pub struct Frame {
     capacity: u32,
     patches: Vec<(usize, Patch)>,
     overflow: Option<Label>,
+    /// Where the check starts, if it is made again after the guest has yielded.
+    retry: Option<Destination>,
 }
 
 impl Frame {
@@ -93,6 +95,11 @@ impl Assembler<'_> {
             self.will_patch(Patch::Link);
         }
         self.link_frame();
+        self.frame.retry = self.settings.interruptible.then(|| {
+            let label = self.new_label();
+            self.bind(label);
+            Destination { label, distance: end }
+        });
         if known > PAGE {
             self.subtract_known_slots(SCRATCH2);
             self.check_frame(SCRATCH2, end);
@@ -145,7 +152,15 @@ impl Assembler<'_> {
     pub(super) fn finish_frame(&mut self, slot_bytes: u32) -> bool {
         if let Some(overflow) = self.frame.overflow.take() {
             self.bind(overflow);
-            self.trap(TrapCode::StackLimit);
+            if let Some(retry) = self.frame.retry {
+                self.call_stub(Address::new(
+                    CONTEXT,
+                    offset_of!(Context, stubs.check_stack) as i32,
+                ));
+                self.jump(retry);
+            } else {
+                self.trap(TrapCode::StackLimit);
+            }
         }
         self.frame.known_slots = slot_bytes;
         if slot_bytes > self.frame.capacity {

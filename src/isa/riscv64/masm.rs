@@ -14,6 +14,7 @@ impl MacroAssembler for Assembler<'_> {
     const FUEL: Gpr = registers::FUEL;
     const CALLEE: Gpr = registers::CALLEE;
     const CALL_OPERAND: Gpr = registers::CALL_OPERAND;
+    const CALL_TEMP: Gpr = registers::CALL_TEMP;
     const SLOT_BASE: SlotBase = SlotBase::StackPointer(registers::SP);
     const I32_EXTENSION: Sign = Sign::Signed;
     const HAS_MEMORY_OPERANDS: bool = false;

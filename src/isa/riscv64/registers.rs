@@ -30,6 +30,8 @@ pub const FUEL: Gpr = Gpr(25);
 pub const MEMORY_BASE: Gpr = Gpr(26);
 /// s11
 pub const CONTEXT: Gpr = Gpr(27);
+/// t5
+pub const CALL_TEMP: Gpr = Gpr(30);
 /// t6
 pub const CALL_OPERAND: Gpr = Gpr(31);
 

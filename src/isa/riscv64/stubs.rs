@@ -45,9 +45,10 @@ impl Assembler<'_> {
             switch_context: self.switch_context_stub(),
             resolve_indirect: self.resolve_indirect_stub(),
             copy_memory: self.copy_memory_stub(),
+            check_stack: self.check_stub(Builtin::CheckStack),
         };
         let compile_lazily = self.compile_lazily_stub();
-        let refuel = self.refuel_stub();
+        let refuel = self.check_stub(Builtin::Refuel);
         assert!(self.resolve_labels(), "a stub is short");
         Stubs { guest, enter, unwind_to_host, memory_fault, compile_lazily, refuel }
     }
@@ -198,12 +199,13 @@ impl Assembler<'_> {
         start
     }
 
-    fn refuel_stub(&mut self) -> usize {
+    /// With fuel off, the C convention keeps its register.
+    fn check_stub(&mut self, builtin: Builtin) -> usize {
         let start = self.start_stub();
         let kept = self.registers.allocatable - FUEL.into();
         self.link_frame();
         self.push(kept);
-        self.load_immediate(BUILTIN_NUMBER, Builtin::Refuel as i64);
+        self.load_immediate(BUILTIN_NUMBER, builtin as i64);
         self.run_builtin();
         self.pop(kept);
         self.return_from_stub();

@@ -77,6 +77,11 @@ impl Assembler<'_> {
         self.immediate(i32::from_le_bytes([LEAVE, RET, 0, 0]), Size::B2);
     }
 
+    fn jump_back(&mut self, offset: usize) {
+        self.byte(0xe9);
+        self.immediate(offset as i32 - (self.offset() + 4) as i32, Size::B4);
+    }
+
     pub(super) fn finish_frame(&mut self, slot_bytes: u32) {
         let lowest = -(slot_bytes as i32);
         for &end in &self.buffers.frame.sized {
@@ -94,12 +99,15 @@ impl Assembler<'_> {
             self.lea(Width::W64, RAX, Address::new(RBP, lowest));
             self.compare_with_limit(RAX, overflow.near());
             self.mov(Width::W64, RSP, RAX);
-            self.byte(0xe9);
-            self.immediate(end as i32 - (self.offset() + 4) as i32, Size::B4);
+            self.jump_back(end);
         }
         if let Some(overflow) = self.buffers.frame.overflow {
             self.bind(overflow);
-            self.trap(TrapCode::StackLimit);
+            if !self.settings.interruptible {
+                return self.trap(TrapCode::StackLimit);
+            }
+            self.call_stub(Address::new(CONTEXT, offset_of!(Context, stubs.check_stack) as i32));
+            self.jump_back(start);
         }
     }
 }

@@ -13,6 +13,7 @@ impl MacroAssembler for Assembler<'_> {
     const FUEL: Gpr = registers::FUEL;
     const CALLEE: Gpr = registers::CALLEE;
     const CALL_OPERAND: Gpr = registers::CALL_OPERAND;
+    const CALL_TEMP: Gpr = registers::RAX;
     const SLOT_BASE: SlotBase = SlotBase::FramePointer(registers::RBP);
     const I32_EXTENSION: Sign = Sign::Unsigned;
     const HAS_MEMORY_OPERANDS: bool = true;

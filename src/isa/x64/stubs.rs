@@ -54,9 +54,10 @@ impl Assembler<'_> {
             switch_context: self.switch_context_stub(),
             resolve_indirect: self.resolve_indirect_stub(),
             copy_memory: self.copy_memory_stub(),
+            check_stack: self.check_stub(Builtin::CheckStack),
         };
         let compile_lazily = self.compile_lazily_stub();
-        let refuel = self.refuel_stub();
+        let refuel = self.check_stub(Builtin::Refuel);
         assert!(self.resolve_labels(), "a stub is short");
         Stubs { guest, enter, unwind_to_host, memory_fault, compile_lazily, refuel }
     }
@@ -191,10 +192,11 @@ impl Assembler<'_> {
         start
     }
 
-    fn refuel_stub(&mut self) -> usize {
+    /// With fuel off, the C convention keeps its register.
+    fn check_stub(&mut self, builtin: Builtin) -> usize {
         let kept = MODEL.allocatable - FUEL.into();
         let start = self.open_stub(kept);
-        self.pass_number(Builtin::Refuel as u8);
+        self.pass_number(builtin as u8);
         self.run_builtin();
         self.restore(kept);
         self.return_to_caller();

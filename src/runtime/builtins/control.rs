@@ -1,16 +1,20 @@
-//! The builtins for traps and for reaching a function.
+//! The builtins for traps, for checks that can yield, and for reaching a function.
 
 use std::ptr::NonNull;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{Outcome, check_interrupt, exception};
+use super::{Outcome, exception, stack_limit};
 use crate::runtime::call::as_host;
-use crate::runtime::{Failure, Instance, Store, Trap, host_function};
+#[cfg(feature = "async")]
+use crate::runtime::fiber::{Request, suspend};
+use crate::runtime::host_function::{Callback, Definition};
+use crate::runtime::interrupt::{STOP, YIELD};
+use crate::runtime::{Failure, HostCall, Instance, Store, Trap};
 use crate::vm::{FuncRef, RawValue, TrapCode};
 
 pub fn trap(store: &mut Store, _: &Instance, code: u8) -> Outcome {
     Err(Failure::Trap(match TrapCode::ALL[usize::from(code)] {
-        TrapCode::StackLimit if store.interrupt.stopped_guest() => Trap::Interrupted,
+        TrapCode::StackLimit if store.interrupt.take_limit() == STOP => Trap::Interrupted,
         code => code.into(),
     }))
 }
@@ -18,6 +22,49 @@ pub fn trap(store: &mut Store, _: &Instance, code: u8) -> Outcome {
 /// The check that comes before every builtin is all that it takes.
 pub fn refuel(_: &mut Store, _: &Instance) -> Outcome {
     Ok(())
+}
+
+pub unsafe fn check_stack(store: NonNull<Store>, _: &Instance) -> Outcome {
+    // SAFETY: this is a builtin.
+    if unsafe { answer_request(store) }? { Ok(()) } else { Err(Trap::StackOverflow.into()) }
+}
+
+/// Does what a raised stack limit asks for. Returns false if it is not raised.
+#[cold]
+pub unsafe fn answer_request(store: NonNull<Store>) -> Outcome<bool> {
+    // SAFETY: a builtin is running, which has not borrowed the store.
+    unsafe {
+        match store.as_ref().interrupt.take_limit() {
+            STOP => Err(Trap::Interrupted.into()),
+            YIELD => give_way(store).map(|()| true),
+            _ => Ok(false),
+        }
+    }
+}
+
+#[cold]
+pub unsafe fn take_more_fuel(mut store: NonNull<Store>) -> Outcome {
+    // SAFETY: as above.
+    unsafe {
+        store.as_mut().check_fuel()?;
+        if store.as_mut().refill() { give_way(store) } else { Ok(()) }
+    }
+}
+
+/// Lets the executor run other tasks, if the call is async. The future keeps the store to itself
+/// meanwhile, so nothing collects, and the check needs no stack map.
+unsafe fn give_way(store: NonNull<Store>) -> Outcome {
+    // SAFETY: as above.
+    unsafe {
+        #[cfg(feature = "async")]
+        suspend(store, Request::Yield).transpose()?;
+        // A request to yield that came meanwhile has had its effect, and must not hold the guest up.
+        if store.as_ref().interrupt.take_limit() == STOP {
+            Err(Trap::Interrupted.into())
+        } else {
+            Ok(())
+        }
+    }
 }
 
 pub unsafe fn compile_lazily(_: &mut Store, instance: &Instance, cell: usize) -> Outcome<usize> {
@@ -44,9 +91,17 @@ pub unsafe fn call_host(
 ) -> Outcome {
     // SAFETY: a host adapter passes its function and an array for its signature.
     unsafe {
-        match as_host(store, || host_function::call(store, func_ref, Some(instance), values)) {
+        let call = HostCall { store, caller: Some(&*std::ptr::from_ref(instance)), values };
+        let outcome = match &Definition::of(func_ref).callback {
+            Callback::Sync(callback) => as_host(store, || callback(call)),
+            #[cfg(feature = "async")]
+            Callback::Async(callback) => suspend(store, Request::Call((&**callback).into(), call))
+                .unwrap_or(Err(Failure::CannotSuspend)),
+        };
+        match outcome {
             // An interrupt may have ended a nested call in the middle of a collection.
-            Ok(()) => Ok(check_interrupt(instance.context())?),
+            Ok(()) if stack_limit(instance.context()) == STOP => Err(Trap::Interrupted.into()),
+            Ok(()) => Ok(()),
             Err(failure) => throw_or_fail(store.as_mut(), instance, failure),
         }
     }

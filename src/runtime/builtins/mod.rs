@@ -4,7 +4,7 @@
 //! of memories, tables and segments come from the compiler. Those that are unsafe are so in the same
 //! way: they must be called by a valid module's code, with what it would pass.
 //!
-//! Each one first checks the guest's fuel and looks for an interrupt. Work in bulk is paid for before
+//! Each one first checks the guest's fuel and looks for a request. Work in bulk is paid for before
 //! it starts, and done at a [`Pace`](super::interrupt::Pace).
 
 mod array;
@@ -17,7 +17,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::NonNull;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{Failure, Instance, Store, Trap};
+use super::interrupt::YIELD;
+use super::{Failure, Instance, Store};
 use crate::vm::{Builtin, BuiltinTable, Context, FuncRef, RawValue, builtin_rows};
 
 type Outcome<T = ()> = Result<T, Failure>;
@@ -87,15 +88,19 @@ unsafe fn run(
     body: impl FnOnce(NonNull<Store>, &Instance) -> Outcome<u64>,
 ) -> u64 {
     // SAFETY: a context points at its instance and at its store, which outlive the call.
-    let (mut store, instance) = unsafe {
+    let (store, instance) = unsafe {
         (NonNull::new_unchecked((*context).store.cast::<Store>()), Instance::of_context(context))
     };
     let within_limits = move || {
-        if builtin != Builtin::Trap {
-            // SAFETY: the body has not borrowed the store yet.
-            unsafe {
-                store.as_mut().check_fuel()?;
-                check_interrupt(context)?;
+        // SAFETY: the body has not borrowed the store yet.
+        unsafe {
+            if !matches!(builtin, Builtin::Trap | Builtin::CheckStack) {
+                if store.as_ref().context.fuel < 0 {
+                    control::take_more_fuel(store)?;
+                }
+                if stack_limit(context) >= YIELD {
+                    control::answer_request(store)?;
+                }
             }
         }
         body(store, instance)
@@ -111,10 +116,9 @@ unsafe fn run(
 
 /// Asks the context, which is at hand, and not the store's `Interrupt`.
 #[inline(always)]
-unsafe fn check_interrupt(context: *const Context) -> Result<(), Trap> {
+unsafe fn stack_limit(context: *const Context) -> usize {
     // SAFETY: the caller passes a live context.
-    let limit = unsafe { (*context).stack_limit.load(Relaxed) };
-    if limit == usize::MAX { Err(Trap::Interrupted) } else { Ok(()) }
+    unsafe { (*context).stack_limit.load(Relaxed) }
 }
 
 impl Store {
@@ -122,7 +126,7 @@ impl Store {
     fn growth_outcome(&self, old_size: Outcome<u64>) -> Outcome<u64> {
         match old_size {
             Err(Failure::Limit(_)) if self.budget.limits.trap_on_grow_failure => old_size,
-            Err(Failure::Trap(_)) => old_size,
+            Err(Failure::Trap(_) | Failure::Host(_)) => old_size,
             _ => old_size.or(Ok(u64::MAX)),
         }
     }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::{CodeCursor, CodeMemory, CompiledModule, ModuleError, ModuleErrorKind, PlacedFunction};
+use crate::runtime::pool::Pool;
 use crate::runtime::{FuncType, TypeRegistry};
 use crate::vm::{CodeSettings, FrameMetadata, Location, Signature, Stubs};
 
@@ -11,6 +12,7 @@ pub struct EngineCore {
     pub options: RuntimeOptions,
     pub stubs: Stubs,
     pub types: Arc<TypeRegistry>,
+    pub(in crate::runtime) pool: Arc<Pool>,
     pub(super) generator: Arc<dyn CodeGenerator>,
 }
 
@@ -35,13 +37,21 @@ pub struct Adapter {
 #[derive(Clone, Copy, Debug)]
 pub struct RuntimeOptions {
     pub max_wasm_stack: usize,
+    #[cfg(feature = "async")]
+    pub async_stack_size: usize,
     pub stress_gc: bool,
     pub verify_heap: bool,
 }
 
 impl Default for RuntimeOptions {
     fn default() -> Self {
-        Self { max_wasm_stack: 1 << 20, stress_gc: false, verify_heap: false }
+        Self {
+            max_wasm_stack: 1 << 20,
+            #[cfg(feature = "async")]
+            async_stack_size: 2 << 20,
+            stress_gc: false,
+            verify_heap: false,
+        }
     }
 }
 
@@ -82,7 +92,8 @@ impl EngineCore {
         settings: CodeSettings,
         options: RuntimeOptions,
     ) -> std::io::Result<Arc<Self>> {
-        Ok(Arc::new(Self { settings, options, stubs, types: TypeRegistry::new()?, generator }))
+        let (types, pool) = (TypeRegistry::new()?, Arc::default());
+        Ok(Arc::new(Self { settings, options, stubs, types, pool, generator }))
     }
 
     #[inline]

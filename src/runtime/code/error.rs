@@ -34,6 +34,11 @@ pub enum ModuleErrorKind {
     Io,
     /// The system refused memory for its code, or this engine or CPU cannot run that code.
     System,
+    /// It is a stored module that is truncated or damaged, or no stored module at all.
+    Damaged,
+    /// An interrupt ended the loading. An [`Error`](crate::Error) has this as a trap.
+    #[doc(hidden)]
+    Interrupted,
 }
 
 impl ModuleError {

@@ -18,6 +18,16 @@ pub struct PlacedFunction {
 }
 
 impl CodeIndex {
+    #[cfg(feature = "serialize")]
+    pub fn new(functions: Vec<PlacedFunction>, frames: FrameMetadata) -> Self {
+        Self { functions, frames }
+    }
+
+    #[cfg(feature = "serialize")]
+    pub fn frames(&self) -> &FrameMetadata {
+        &self.frames
+    }
+
     /// Adds a function that lies after all the others.
     #[inline]
     pub fn push(&mut self, placed: PlacedFunction, frames: &FrameMetadata) {
@@ -27,13 +37,16 @@ impl CodeIndex {
         }
     }
 
-    /// Adds the functions that another thread compiled. Call [`sort`](Self::sort) afterwards.
-    pub fn append(&mut self, other: Self) {
-        if self.functions.is_empty() {
+    /// Adds the functions of another index, whose offsets are from `origin`. Unless they lie after all
+    /// of these, call [`sort`](Self::sort) afterwards.
+    pub fn append(&mut self, other: Self, origin: u32) {
+        if self.functions.is_empty() && origin == 0 {
             *self = other;
         } else {
-            self.functions.extend(other.functions);
-            self.append_frames(&other.frames, 0);
+            let moved =
+                |placed: PlacedFunction| PlacedFunction { start: origin + placed.start, ..placed };
+            self.functions.extend(other.functions.into_iter().map(moved));
+            self.append_frames(&other.frames, origin);
         }
     }
 
@@ -106,7 +119,7 @@ mod tests {
         push(&mut index, 1, 0);
         push(&mut index, 3, 200);
         push(&mut other, 2, 100);
-        index.append(other);
+        index.append(other, 0);
         index.sort();
         for (function, start) in [(1, 0), (2, 100), (3, 200)] {
             assert_eq!(index.function_at(start + 99), Some(PlacedFunction { start, function }));

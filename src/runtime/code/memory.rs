@@ -47,6 +47,45 @@ impl CodeMemory {
         Ok(memory)
     }
 
+    /// Sealed memory with a copy of `code`.
+    #[cfg(feature = "serialize")]
+    pub fn copied(cells: usize, code: &[u8]) -> io::Result<Self> {
+        let mut memory = Self::claimed(cells, code.len())?;
+        memory.seal(|room, _| room[..code.len()].copy_from_slice(code))?;
+        Ok(memory)
+    }
+
+    /// Sealed memory whose code is `bytes` of a file, from an offset that must be at a page.
+    ///
+    /// # Safety
+    /// The file must have them, and never change.
+    #[cfg(feature = "serialize")]
+    pub unsafe fn mapped(
+        cells: usize,
+        file: &std::fs::File,
+        offset: usize,
+        bytes: usize,
+    ) -> io::Result<Self> {
+        use std::os::fd::AsRawFd;
+        let memory = Self::claimed(cells, bytes)?;
+        let (start, offset) = (memory.start as *mut _, offset as libc::off_t);
+        let (access, flags) =
+            (libc::PROT_READ | libc::PROT_EXEC, libc::MAP_PRIVATE | libc::MAP_FIXED);
+        // SAFETY: it replaces unused pages of the new reservation.
+        match unsafe { libc::mmap(start, bytes, access, flags, file.as_raw_fd(), offset) } {
+            libc::MAP_FAILED => Err(io::Error::last_os_error()),
+            _ => flush_instruction_cache(memory.range()).map(|()| memory),
+        }
+    }
+
+    /// Memory with room for just so many bytes, which no cursor can have.
+    #[cfg(feature = "serialize")]
+    fn claimed(cells: usize, bytes: usize) -> io::Result<Self> {
+        let page = region::page::size();
+        let memory = Self::reserve(cells, bytes.next_multiple_of(page), page)?;
+        Ok(Self { claimed: memory.capacity.into(), ..memory })
+    }
+
     fn reserve(cell_count: usize, capacity: usize, page: usize) -> io::Result<Self> {
         let (cell_bytes, capacity) = (cell_count * size_of::<usize>(), capacity - capacity % page);
         let mut options = MmapOptions::new();

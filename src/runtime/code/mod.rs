@@ -1,5 +1,6 @@
 //! Compiled modules: their code, the memory that holds it, and the way back from an address.
 
+mod binary;
 mod engine;
 mod error;
 mod index;
@@ -7,6 +8,7 @@ mod map;
 mod memory;
 mod module;
 
+pub use binary::*;
 pub use engine::*;
 pub use error::*;
 pub use index::*;

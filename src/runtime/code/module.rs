@@ -4,18 +4,20 @@
 
 use std::io;
 use std::ops::Range;
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::{Arc, Mutex, OnceLock, RwLock, RwLockReadGuard};
 
 use wasmparser::{Operator, OperatorsReader};
 
-use super::{CodeCursor, CodeIndex, CodeMemory, EngineCore, ModuleError, PlacedFunction};
+use super::{Binary, CodeCursor, CodeIndex, CodeMemory, EngineCore, ModuleError, PlacedFunction};
+use crate::runtime::image::Image;
 use crate::runtime::{
-    ExternType, FuncType, GlobalType, MemoryType, ModuleTypes, TableType, TagType, lock,
+    ExternType, FuncType, GlobalType, MemoryType, ModuleTypes, Start, TableType, TagType, lock,
 };
 use crate::vm::{
     DataSegment, Declarations, ElementSegment, Entity, FrameMetadata, Location, ModuleInfo, Names,
-    Span,
+    Span, TypeId,
 };
 
 const VALIDATED: &str = "the module was validated";
@@ -24,7 +26,7 @@ pub struct CompiledModule {
     pub engine: Arc<EngineCore>,
     pub info: ModuleInfo,
     pub declarations: Declarations,
-    pub binary: Vec<u8>,
+    pub binary: Binary,
     pub machine_code: MachineCode,
     types: ModuleTypes,
     elements: OnceLock<Box<[ElementSegment]>>,
@@ -32,6 +34,9 @@ pub struct CompiledModule {
     names: OnceLock<Names>,
     /// The positions of the exports, sorted by name.
     export_order: OnceLock<Box<[u32]>>,
+    type_ids: OnceLock<Box<[TypeId]>>,
+    was_instantiated: AtomicBool,
+    image: OnceLock<Option<Arc<Image>>>,
 }
 
 /// A module's code. Its memory has a code cell for each defined function.
@@ -41,12 +46,26 @@ pub struct MachineCode {
     cursor: Option<Mutex<CodeCursor>>,
     /// It holds every function whose cell has been filled.
     index: RwLock<CodeIndex>,
+    /// Whether it was read and not compiled.
+    #[cfg(feature = "serialize")]
+    pub is_stored: bool,
 }
 
 impl MachineCode {
     /// Code that is complete.
     pub fn sealed(memory: Arc<CodeMemory>, index: CodeIndex) -> Self {
-        Self { memory, cursor: None, index: index.into() }
+        Self {
+            memory,
+            cursor: None,
+            index: index.into(),
+            #[cfg(feature = "serialize")]
+            is_stored: false,
+        }
+    }
+
+    #[cfg(feature = "serialize")]
+    pub fn stored(memory: Arc<CodeMemory>, index: CodeIndex) -> Self {
+        Self { is_stored: true, ..Self::sealed(memory, index) }
     }
 
     /// Room for the code of so many functions, each of which is still to be compiled.
@@ -63,7 +82,7 @@ impl MachineCode {
         for cell in unsafe { memory.cells() } {
             cell.store(engine.stubs.compile_lazily, Relaxed);
         }
-        Ok(Self { memory, cursor: Some(cursor.into()), index: RwLock::default() })
+        Ok(Self { cursor: Some(cursor.into()), ..Self::sealed(memory, CodeIndex::default()) })
     }
 
     /// The addresses that can hold code.
@@ -87,7 +106,7 @@ impl CompiledModule {
     /// result may be changed.
     pub unsafe fn new(
         engine: Arc<EngineCore>,
-        binary: Vec<u8>,
+        binary: Binary,
         info: ModuleInfo,
         declarations: Declarations,
         types: ModuleTypes,
@@ -104,6 +123,9 @@ impl CompiledModule {
             data: OnceLock::new(),
             names: OnceLock::new(),
             export_order: OnceLock::new(),
+            type_ids: OnceLock::new(),
+            was_instantiated: false.into(),
+            image: OnceLock::new(),
         }
     }
 
@@ -174,6 +196,19 @@ impl CompiledModule {
             .get_or_init(|| DataSegment::decode_section(section, &self.binary).expect(VALIDATED))
     }
 
+    pub fn type_ids(&self) -> &[TypeId] {
+        self.type_ids.get_or_init(|| self.info.types.iter().map(|ty| ty.id).collect())
+    }
+
+    /// For a new instance's memory 0. An image pays only from the second instance on.
+    pub fn start_of_memory(&self) -> Start<'_> {
+        if !self.was_instantiated.load(Relaxed) {
+            self.was_instantiated.store(true, Relaxed);
+            return Start::First;
+        }
+        Start::Again(self.image.get_or_init(|| Image::of(self).map(Arc::new)).as_ref())
+    }
+
     /// The operators of a [`ConstExpr::Sequence`](crate::vm::ConstExpr::Sequence).
     pub fn operators(&self, span: Span) -> impl Iterator<Item = Operator<'_>> {
         let mut reader = OperatorsReader::new(span.reader(&self.binary));
@@ -223,7 +258,7 @@ impl CompiledModule {
         if let Some(code) = compiled() {
             return Ok(code);
         }
-        let MachineCode { memory, cursor, index } = &self.machine_code;
+        let MachineCode { memory, cursor, index, .. } = &self.machine_code;
         let mut cursor = lock(cursor.as_ref().expect("an eager module has all its code"));
         if let Some(code) = compiled() {
             return Ok(code);

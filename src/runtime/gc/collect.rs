@@ -220,10 +220,13 @@ impl Store {
         let steady = if ideal < last / 4 { ideal } else { ideal.max(last) };
         // Half of the room stays for memories and tables.
         let mut eden = steady.max(wanted + ideal / 2).min(room / 2).max(least);
+        let mut is_allowed = |eden| self.budget.allows_heap(spaces.charged, 2 * (live + eden));
+        let allowed = [eden, least].into_iter().find(|&eden| eden <= room && is_allowed(eden));
+        eden = allowed.unwrap_or(0);
         // A store that shares the budget may have taken the room since we looked.
         let more = (2 * (live + eden)).saturating_sub(spaces.charged);
         let reserve = || spaces.eden.reserve(eden).or(Err(Limit::TotalMemory));
-        let fits = eden <= room && self.budget.spend(more, reserve).is_ok();
+        let fits = allowed.is_some() && self.budget.spend(more, reserve).is_ok();
         spaces.charged += if fits { more } else { 0 };
         if !fits {
             eden = 0;

@@ -9,9 +9,15 @@ use std::arch::asm;
 #[derive(Clone, Copy)]
 pub struct FloatMode(u32);
 
+impl Default for FloatMode {
+    fn default() -> Self {
+        Self::STANDARD
+    }
+}
+
 impl FloatMode {
     /// Round to nearest, keep subnormals, and mask every exception.
-    pub const STANDARD: Self = Self(if cfg!(target_arch = "x86_64") { 0x1f80 } else { 0 });
+    const STANDARD: Self = Self(if cfg!(target_arch = "x86_64") { 0x1f80 } else { 0 });
 
     /// The flags that record exceptions, which are no part of the mode.
     const STATUS: u32 = if cfg!(target_arch = "x86_64") { 0x3f } else { 0 };

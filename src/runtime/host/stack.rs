@@ -11,6 +11,9 @@ use crate::vm::UNCHECKED_STACK_BYTES;
 /// without optimization, the compiler alone comes close to 128 KiB.
 const HOST_RESERVE: usize = if cfg!(debug_assertions) { 256 << 10 } else { 128 << 10 };
 
+/// How far short of its stack's end a guest stops.
+pub const RESERVE: usize = HOST_RESERVE + UNCHECKED_STACK_BYTES;
+
 /// Limits are multiples of this, so that calls from nearby depths share one.
 const LIMIT_GRAIN: usize = 4 << 10;
 
@@ -36,13 +39,23 @@ pub fn pointer() -> usize {
 /// ends sooner. Of a stack that the host made itself, such as a coroutine's, nothing is known.
 #[inline]
 pub fn limit(stack_pointer: usize, bytes: usize) -> usize {
-    let (low, high) = BOUNDS.get().unwrap_or_else(find_bounds);
+    limit_within(BOUNDS.get().unwrap_or_else(find_bounds), stack_pointer, bytes)
+}
+
+/// The same on the stack between two addresses.
+#[inline]
+pub fn limit_within((low, high): (usize, usize), stack_pointer: usize, bytes: usize) -> usize {
     let wanted = stack_pointer.saturating_sub(bytes) & !(LIMIT_GRAIN - 1);
-    if (low..high).contains(&stack_pointer) {
-        wanted.max(low + HOST_RESERVE + UNCHECKED_STACK_BYTES)
-    } else {
-        wanted
-    }
+    if (low..high).contains(&stack_pointer) { wanted.max(low + RESERVE) } else { wanted }
+}
+
+/// Runs `switch`, during which the thread is on the stack between these addresses.
+#[cfg(feature = "async")]
+pub fn with_bounds<R>(bounds: (usize, usize), switch: impl FnOnce() -> R) -> R {
+    let own = BOUNDS.replace(Some(bounds));
+    let result = switch();
+    BOUNDS.set(own);
+    result
 }
 
 /// The thread's stack. It is empty if the C library cannot tell, as for a main thread without /proc.

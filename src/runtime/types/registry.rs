@@ -4,11 +4,11 @@
 //! all other types by handle, so equal groups have equal definitions and one entry serves them all.
 //! An entry lives while a handle or another group refers to it; then its numbers are used again.
 
-use std::collections::HashMap;
 use std::hash::{Hash, Hasher};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, Weak};
 use std::{io, ptr};
 
+use foldhash::HashMap;
 use memmap2::{MmapOptions, MmapRaw};
 
 use super::{

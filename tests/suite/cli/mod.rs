@@ -9,6 +9,7 @@ mod modules;
 mod prompt;
 mod run;
 mod scripts;
+mod stored;
 mod streams;
 mod terminal;
 mod threads;

@@ -5,9 +5,14 @@ mod calls;
 mod control;
 mod floats;
 mod items;
+mod limiter;
 mod linking;
 mod metering;
+mod porting;
 mod process;
+mod reuse;
+#[cfg(feature = "async")]
+mod suspension;
 mod tables;
 mod threads;
 
@@ -64,6 +69,19 @@ fn engine(config: &Config) -> Engine {
 /// An engine that relies on guard pages, and one that checks every access.
 fn both_bounds_modes() -> [Engine; 2] {
     [false, true].map(|explicit| engine(Config::new().explicit_bounds_checks(explicit)))
+}
+
+/// Polls a future to its end, and counts how often it was pending.
+#[cfg(feature = "async")]
+pub fn finish<R>(future: impl Future<Output = R>) -> (R, usize) {
+    use std::task::{Context, Poll, Waker};
+    let (mut future, mut waits) = (std::pin::pin!(future), 0);
+    loop {
+        match future.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
+            Poll::Ready(result) => return (result, waits),
+            Poll::Pending => waits += 1,
+        }
+    }
 }
 
 #[track_caller]

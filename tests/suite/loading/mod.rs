@@ -1,9 +1,12 @@
 //! From bytes to a module: modes, streams, features, limits and types.
 
+mod bounds;
 mod features;
 mod inlining;
 mod limits;
 mod modes;
+#[cfg(feature = "serialize")]
+mod stored;
 mod streaming;
 mod types;
 

@@ -1,0 +1,17 @@
+;; The module in each `format-N.cwasm` here. Those files are never written again.
+(module $stored
+  (type $pair (struct (field i32) (field i32)))
+  (type $make (func (param i32) (result (ref $pair))))
+  (tag $odd (param i32))
+  (memory 1) (data (i32.const 8) "\28")
+  (table funcref (elem $make))
+  (func $make (type $make)
+    (if (i32.and (local.get 0) (i32.const 1)) (then (throw $odd (local.get 0))))
+    (struct.new $pair (i32.load (i32.const 8)) (i32.div_u (i32.const 4) (local.get 0))))
+  (func $run (export "run") (param i32) (result i32) (local $pair (ref $pair))
+    (try_table (catch $odd 0)
+      (local.set $pair (call_indirect (type $make) (local.get 0) (i32.const 0)))
+      (drop (call $make (i32.const 2)))
+      (return (i32.add (struct.get $pair 0 (local.get $pair)) (struct.get $pair 1 (local.get $pair)))))
+    (unreachable))
+  (@custom "note" "kept"))
