@@ -17,13 +17,13 @@ pub fn engine_for_target(config: &Config, architecture: Option<&str>) -> Result<
 
 /// The engine's architecture, and the extensions that its code may use.
 pub fn describe_target(engine: &Engine) -> (&'static str, Vec<&'static str>) {
-    let target = engine.generator.target;
+    let target = engine.0.generator.target;
     (target.architecture(), target.features())
 }
 
 /// What the engine has compiled so far.
 pub fn statistics(engine: &Engine) -> Statistics {
-    engine.generator.statistics()
+    engine.0.generator.statistics()
 }
 
 /// Has engines made from `config` call `observer` after they compile each function.
@@ -56,10 +56,10 @@ pub fn exported_function(module: &Module, name: &str) -> Option<u32> {
 /// A function's instructions under the operators that they came from, as an eager module has them.
 #[cfg(feature = "shell")]
 pub fn listing(module: &Module, function: u32) -> Result<String> {
-    Ok(crate::module::disassembly(&module.engine.generator, &module.compiled, function)?)
+    Ok(crate::module::disassembly(&module.engine.0.generator, &module.compiled, function)?)
 }
 
 /// A function's operators, each with its spills and the value stack after it.
 pub fn trace(module: &Module, function: u32) -> Result<String> {
-    Ok(crate::module::trace(&module.engine.generator, &module.compiled, function)?)
+    Ok(crate::module::trace(&module.engine.0.generator, &module.compiled, function)?)
 }

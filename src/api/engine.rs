@@ -12,12 +12,16 @@ use crate::vm::TRANSFER_VALUES;
 /// Compiles modules, and holds what their stores share. Make one, and clone it freely: clones are
 /// the same engine, and any thread may use them.
 #[derive(Clone)]
-pub struct Engine {
-    pub(crate) core: Arc<EngineCore>,
-    pub(crate) generator: Arc<Generator>,
-    pub(crate) timing: Timing,
+pub struct Engine(pub(crate) Arc<Parts>);
+
+/// Behind one count, since every store takes a handle.
+#[derive(Clone)]
+pub(crate) struct Parts {
+    pub core: Arc<EngineCore>,
+    pub generator: Arc<Generator>,
+    pub timing: Timing,
     /// What stops the loading that this handle does.
-    pub(crate) stop: Stop,
+    pub stop: Stop,
 }
 
 impl Engine {
@@ -30,7 +34,7 @@ impl Engine {
 
     /// Whether two handles are the same engine.
     pub fn same(a: &Self, b: &Self) -> bool {
-        Arc::ptr_eq(&a.core, &b.core)
+        Arc::ptr_eq(&a.0.core, &b.0.core)
     }
 
     /// The same engine, but loading a module through this handle fails with
@@ -47,17 +51,17 @@ impl Engine {
     /// ```
     #[must_use]
     pub fn interrupted_by(&self, interrupt: &InterruptHandle) -> Self {
-        Self { stop: Stop::at(interrupt.0.clone()), ..self.clone() }
+        Self(Arc::new(Parts { stop: Stop::at(interrupt.0.clone()), ..Parts::clone(&self.0) }))
     }
 
     /// Whether the engine was made with [`Config::interruptible`].
     pub fn is_interruptible(&self) -> bool {
-        self.core.settings.interruptible
+        self.0.core.settings.interruptible
     }
 
     /// See [`Config::max_wasm_stack`]. A thread that runs guests needs more stack than this.
     pub fn max_wasm_stack(&self) -> usize {
-        self.core.options.max_wasm_stack
+        self.0.core.options.max_wasm_stack
     }
 
     pub(crate) fn for_target(config: &Config, target: Target) -> Result<Self> {
@@ -73,11 +77,11 @@ impl Engine {
             })?;
         let is_eager = config.is_eager || config.generator.perf_map;
         let timing = if is_eager { Timing::Eager } else { Timing::Lazy };
-        Ok(Self { core, generator, timing, stop: Stop::default() })
+        Ok(Self(Arc::new(Parts { core, generator, timing, stop: Stop::default() })))
     }
 
     pub(crate) fn loader(&self, timing: Timing) -> Loader {
-        Loader::new(self.core.clone(), self.generator.clone(), timing, self.stop.clone())
+        Loader::new(self.0.core.clone(), self.0.generator.clone(), timing, self.0.stop.clone())
     }
 }
 
@@ -93,7 +97,7 @@ impl Default for Engine {
 
 impl fmt::Debug for Engine {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Engine").field("target", &self.generator.target).finish_non_exhaustive()
+        f.debug_struct("Engine").field("target", &self.0.generator.target).finish_non_exhaustive()
     }
 }
 
@@ -112,7 +116,7 @@ impl FuncType {
             params.len().max(results.len()) <= TRANSFER_VALUES,
             "a function has at most {TRANSFER_VALUES} parameters and as many results"
         );
-        engine.core.types.func_type(params, results)
+        engine.0.core.types.func_type(params, results)
     }
 }
 
@@ -125,7 +129,7 @@ impl StructType {
         const MAX_FIELDS: usize = 10_000;
         let fields = Vec::from_iter(fields);
         assert!(fields.len() <= MAX_FIELDS, "a struct has at most {MAX_FIELDS} fields");
-        engine.core.types.struct_type(fields)
+        engine.0.core.types.struct_type(fields)
     }
 }
 
@@ -135,6 +139,6 @@ impl ArrayType {
     /// # Panics
     /// If the element's type belongs to another engine.
     pub fn new(engine: &Engine, element: FieldType) -> Self {
-        engine.core.types.array_type(element)
+        engine.0.core.types.array_type(element)
     }
 }

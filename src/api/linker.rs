@@ -272,7 +272,7 @@ impl<T: 'static> Linker<T> {
     }
 
     pub(super) fn check_type(&self, ty: &FuncType) -> Result<()> {
-        if ty.belongs_to(&self.engine.core) { Ok(()) } else { Err(ErrorKind::WrongEngine.into()) }
+        if ty.belongs_to(&self.engine.0.core) { Ok(()) } else { Err(ErrorKind::WrongEngine.into()) }
     }
 
     fn check_free(&self, module: &str, name: &str) -> Result<()> {

@@ -229,7 +229,7 @@ impl SharedMemory {
         if !ty.is_shared() {
             return Err(Error::mismatch(format_args!("the type {ty} is not shared")));
         }
-        let memory = LinearMemory::new(ty, Start::First, &engine.core, &mut Budget::default())?;
+        let memory = LinearMemory::new(ty, Start::First, &engine.0.core, &mut Budget::default())?;
         Ok(Self { memory: memory.into(), engine: engine.clone() })
     }
 

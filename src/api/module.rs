@@ -29,25 +29,25 @@ pub struct Module {
 impl Module {
     /// Loads a copy of a binary or, with the `wat` feature, a module in the text format.
     pub fn new(engine: &Engine, bytes: impl AsRef<[u8]>) -> Result<Self> {
-        engine.generator.options.limits.check_module(bytes.as_ref().len())?;
+        engine.0.generator.options.limits.check_module(bytes.as_ref().len())?;
         Self::from_vec(engine, to_binary(bytes.as_ref().to_vec(), None)?)
     }
 
     /// Loads a copy of a binary, and never takes it for text.
     pub fn from_binary(engine: &Engine, binary: &[u8]) -> Result<Self> {
-        engine.generator.options.limits.check_module(binary.len())?;
+        engine.0.generator.options.limits.check_module(binary.len())?;
         Self::from_vec(engine, binary.to_vec())
     }
 
     /// Loads a binary, and keeps it without copying it.
     pub fn from_vec(engine: &Engine, binary: Vec<u8>) -> Result<Self> {
-        let compiled = engine.loader(engine.timing).finish(binary)?;
+        let compiled = engine.loader(engine.0.timing).finish(binary)?;
         Ok(Self { engine: engine.clone(), compiled })
     }
 
     /// Loads a file, in either format as for [`Module::new`].
     pub fn from_file(engine: &Engine, path: impl AsRef<Path>) -> Result<Self> {
-        let (path, limits) = (path.as_ref(), engine.generator.options.limits);
+        let (path, limits) = (path.as_ref(), engine.0.generator.options.limits);
         let bytes =
             read_file(path, limits.module_bytes).map_err(|error| unreadable(path, &error))?;
         limits.check_module(bytes.len())?;

@@ -26,7 +26,7 @@ impl Module {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn serialize(&self) -> Result<Vec<u8>> {
-        Ok(stored::write(&self.engine.generator, &self.compiled, &self.engine.stop)?)
+        Ok(stored::write(&self.engine.0.generator, &self.compiled, &self.engine.0.stop)?)
     }
 
     /// Whether `bytes` start as those of [`Module::serialize`] do. Eight are enough to tell.
@@ -77,12 +77,12 @@ impl Module {
         file: Option<&File>,
         keep: impl FnOnce(Range<usize>) -> Binary,
     ) -> Result<Self> {
-        let opened = Opened::new(&engine.generator, bytes)?;
-        let Some(code) = opened.code_for(&engine.generator) else {
+        let opened = Opened::new(&engine.0.generator, bytes)?;
+        let Some(code) = opened.code_for(&engine.0.generator) else {
             return Self::from_binary(engine, &bytes[opened.module()]);
         };
         // SAFETY: the caller vouches for the bytes, which were made for an engine like this one.
-        let compiled = unsafe { code.load(&engine.core, keep(opened.module()), file) }?;
+        let compiled = unsafe { code.load(&engine.0.core, keep(opened.module()), file) }?;
         Ok(Self { engine: engine.clone(), compiled })
     }
 }

@@ -40,7 +40,7 @@ unsafe impl<T: Send> Send for Store<T> {}
 impl<T> Store<T> {
     /// An empty store with the default [`StoreLimits`] and no fuel.
     pub fn new(engine: &Engine, data: T) -> Self {
-        let core = runtime::Store::new(engine.core.clone());
+        let core = runtime::Store::new(engine.0.core.clone());
         let parts = StoreData { core, engine: engine.clone(), data };
         Self { parts: Box::leak(Box::new(parts)).into(), invariant: PhantomData }
     }

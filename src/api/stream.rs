@@ -40,7 +40,7 @@ impl ModuleStream {
     pub fn push(&mut self, chunk: &[u8]) -> Result<()> {
         let loader = self.loader.as_mut().map_err(|error| error.clone())?;
         // One byte over the limit is enough for the loader to refuse the module.
-        let limit = self.engine.generator.options.limits.module_bytes;
+        let limit = self.engine.0.generator.options.limits.module_bytes;
         let chunk = &chunk[..chunk.len().min(limit + 1 - self.binary.len())];
         let outcome = match self.binary.try_reserve(chunk.len()) {
             Ok(()) => {

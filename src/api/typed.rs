@@ -5,6 +5,8 @@ use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 use std::ptr::NonNull;
 
+use smallvec::{SmallVec, smallvec};
+
 use super::context::Access;
 use super::{
     AnyRef, AsContextMut, Caller, Engine, Error, ErrorKind, ExnRef, ExternRef, Func, Result,
@@ -16,6 +18,8 @@ use crate::vm::RawValue;
 
 /// The length of the longest tuple that is a [`WasmTyList`].
 pub(super) const MAX_VALUES: usize = 16;
+
+type Types = SmallVec<[ValType; 4]>;
 
 /// A [`Func`] whose type has been checked, which makes it the fastest way to call a guest.
 ///
@@ -45,7 +49,7 @@ impl<Params: WasmTyList, Results: WasmTyList> TypedFunc<Params, Results> {
             && params.iter().zip(ty.params()).all(|(given, taken)| given.matches(&taken))
             && ty.results().zip(&results).all(|(given, taken)| given.matches(taken));
         if !fits {
-            let asked = store.engine().types.func_type(params, results);
+            let asked = store.engine().types.func_type(params.into_vec(), results.into_vec());
             return Err(Error::mismatch(format_args!("the function's type is {ty}, not {asked}")));
         }
         Ok(Self { func, adapter: store.engine().entry_adapter(&ty)?, types: PhantomData })
@@ -223,7 +227,7 @@ impl<R: Reference> Value for Option<R> {
 
 /// As [`Value`], for as many slots in a row as there are types.
 pub trait Values: Sized + Send + 'static {
-    fn types() -> Vec<ValType>;
+    fn types() -> Types;
 
     /// # Safety
     /// See [`Value::lower`].
@@ -235,8 +239,8 @@ pub trait Values: Sized + Send + 'static {
 }
 
 impl<V: Value> Values for V {
-    fn types() -> Vec<ValType> {
-        vec![V::ty()]
+    fn types() -> Types {
+        smallvec![V::ty()]
     }
 
     #[inline]
@@ -304,8 +308,8 @@ macro_rules! tuple {
         // The empty tuple uses neither its arguments nor `unsafe`.
         #[allow(unused_variables, unused_unsafe, clippy::unused_unit)]
         impl<$($V: Value),*> Values for ($($V,)*) {
-            fn types() -> Vec<ValType> {
-                vec![$($V::ty()),*]
+            fn types() -> Types {
+                smallvec![$($V::ty()),*]
             }
 
             #[inline]

@@ -100,9 +100,7 @@ impl<'a> Reader<'a> {
 
     #[inline(always)]
     pub fn skip_number(&mut self) {
-        if self.byte() >= CONTINUES {
-            self.long_leb128();
-        }
+        while self.byte() >= CONTINUES {}
     }
 
     #[inline(always)]

@@ -86,9 +86,10 @@ pub const INLINING_LOOP_BYTES: u32 = 1024;
 /// matters, and the less code it is worth.
 pub const INLINED_BYTES_BY_LOOP_BYTES: u32 = 32 << 10;
 
-/// A body with an inlined call is scanned twice. Each call pays for so many bytes of that, and no
-/// longer body than the second figure is looked at.
-pub const RESCANNED_BYTES_PER_CALL: usize = 2048;
+/// A body with an inlined call is scanned twice. Each call pays for so many bytes of that, or for
+/// fewer in a long loop, and no longer body than the last figure is looked at.
+pub const RESCANNED_BYTES_PER_CALL: u32 = 2048;
+pub const RESCANNED_BYTES_BY_LOOP_BYTES: u32 = 256 << 10;
 pub const INLINING_CALLER_BYTES: usize = 16 << 10;
 
 /// A body may grow by its own size and an equal share of the first figure, up to the second. So a

@@ -7,6 +7,8 @@ use std::ops::Range;
 use std::ptr::{self, NonNull};
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::mirror::ContextBytes;
 use super::{CompiledModule, GlobalId, Item, Trap, range_within};
 use crate::vm::{
@@ -20,15 +22,15 @@ const FUNC_REF_GROUP: usize = 16;
 /// And the places for them this many groups at a time, so that a large module's cost nothing.
 const GROUPS_IN_PAGE: usize = 64;
 
-type FuncRefPage = [OnceCell<Box<[FuncRef]>>; GROUPS_IN_PAGE];
+type FuncRefPage = [OnceCell<Box<[FuncRef]>>];
 
 pub struct Instance {
     pub module: Arc<CompiledModule>,
     /// Its place among the store's instances.
     pub index: u32,
     /// The places in the store of what the module's indices name.
-    pub(super) memories: Vec<u32>,
-    pub(super) tables: Vec<u32>,
+    pub(super) memories: SmallVec<[u32; 4]>,
+    pub(super) tables: SmallVec<[u32; 4]>,
     pub(super) tags: Vec<u32>,
     pub(super) imported_globals: Vec<GlobalId>,
     /// The values of each element segment that is made of expressions.
@@ -54,8 +56,8 @@ impl Instance {
         Self {
             module: module.clone(),
             index,
-            memories: Vec::new(),
-            tables: Vec::new(),
+            memories: SmallVec::new(),
+            tables: SmallVec::new(),
             tags: Vec::new(),
             imported_globals: Vec::new(),
             element_values: RefCell::new(vec![Vec::new(); module.elements().len()]),
@@ -123,8 +125,8 @@ impl Instance {
             return unsafe { *self.slot(info.layout.imported_function(function)) };
         };
         let (group, place) = (defined as usize / FUNC_REF_GROUP, defined as usize % FUNC_REF_GROUP);
-        let page = self.func_refs[group / GROUPS_IN_PAGE]
-            .get_or_init(|| Box::new([const { OnceCell::new() }; _]));
+        let groups = info.functions.len().div_ceil(FUNC_REF_GROUP).min(GROUPS_IN_PAGE);
+        let page = self.func_refs[group / GROUPS_IN_PAGE].get_or_init(|| defaults(groups));
         let group = page[group % GROUPS_IN_PAGE].get_or_init(|| {
             let functions = function - place as u32..info.functions.len() as u32;
             let new = |index: u32| FuncRef {

@@ -7,6 +7,8 @@ use std::mem::offset_of;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::interrupt::Pace;
 use super::pool::Start;
 use super::{
@@ -38,7 +40,7 @@ impl Store {
 
         let instance = Rc::new(instance);
         store.items.instances.push(instance.clone());
-        store.code.insert(module);
+        store.code.insert(&instance);
         store.fill_context(this, &instance);
 
         if let Start::Again(Some(_)) = start {
@@ -108,10 +110,10 @@ impl Store {
         };
         let memories = (declarations.imported_memories..info.memories.len() as u32)
             .map(|i| LinearMemory::new(module.memory_type(i), start_of(i), engine, budget))
-            .collect::<Result<Vec<_>, _>>()?;
+            .collect::<Result<SmallVec<[_; 1]>, _>>()?;
         let tables = (declarations.imported_tables..info.tables.len() as u32)
             .map(|i| Table::new(module.table_type(i), &engine.pool, budget))
-            .collect::<Result<Vec<_>, _>>()?;
+            .collect::<Result<SmallVec<[_; 1]>, _>>()?;
         let tags = (declarations.imported_tags..info.tags.len() as u32).map(|i| module.tag_type(i));
 
         let (items, memories) = (&mut self.items, memories.into_iter().map(StoredMemory::private));

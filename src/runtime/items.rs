@@ -8,6 +8,8 @@ use std::ptr::NonNull;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::interrupt::Pace;
 use super::pool::{Pool, Start};
 use super::{
@@ -37,12 +39,12 @@ struct HostGlobal {
     value: Rc<UnsafeCell<RawValue>>,
 }
 
-/// A list whose entries keep their numbers.
-pub(super) struct List<T>(Vec<T>);
+/// A list whose entries keep their numbers. Most stores have one thing of each kind, or none.
+pub(super) struct List<T>(SmallVec<[T; 1]>);
 
 impl<T> Default for List<T> {
     fn default() -> Self {
-        Self(Vec::new())
+        Self(SmallVec::new())
     }
 }
 

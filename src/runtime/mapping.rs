@@ -190,17 +190,13 @@ impl Mapping {
         }
     }
 
-    /// Makes every byte zero, with no system call. A page that was never written is only read, so it
-    /// stays without memory behind it.
+    /// Makes every byte zero, with no system call.
     ///
     /// # Safety
     /// Nothing may use the mapping.
     pub unsafe fn zero_pages(&mut self) {
-        static ZEROS: [u8; 4096] = [0; _];
         // SAFETY: these bytes are accessible, and ours alone.
-        let bytes = unsafe { slice::from_raw_parts_mut(self.base() as *mut u8, self.accessible) };
-        let written = bytes.as_chunks_mut().0.iter_mut().filter(|page| **page != ZEROS);
-        written.for_each(|page| page.fill(0));
+        unsafe { (self.base() as *mut u8).write_bytes(0, self.accessible) };
     }
 }
 

@@ -8,6 +8,8 @@ use std::marker::PhantomData;
 use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, Weak};
 
+use smallvec::SmallVec;
+
 use crate::vm::{Extent, RawValue};
 
 #[derive(Default)]
@@ -59,11 +61,11 @@ impl<T> Mirror<T> {
     }
 }
 
-pub struct Mirrors<T>(Vec<Mirror<T>>);
+pub struct Mirrors<T>(SmallVec<[Mirror<T>; 1]>);
 
 impl<T> Default for Mirrors<T> {
     fn default() -> Self {
-        Self(Vec::new())
+        Self(SmallVec::new())
     }
 }
 

@@ -15,7 +15,7 @@ use super::mapping::{Mapping, Shape};
 /// How many things of each kind are kept. It need only cover the swings in how many are in use.
 const SPARES: usize = 64;
 
-/// Up to this size, looking through a memory's pages costs less than a system call and the page
+/// Up to this size, zeroing a memory costs less than a system call and the page
 /// faults that follow it.
 pub const ZEROED_IN_PLACE_BYTES: usize = 256 << 10;
 

@@ -38,6 +38,7 @@ pub struct Store {
 impl Store {
     pub fn new(engine: Arc<EngineCore>) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        let id = StoreId(NEXT_ID.fetch_add(1, Ordering::Relaxed));
         Self {
             context: StoreContext {
                 entry_frame: 0,
@@ -53,13 +54,13 @@ impl Store {
                 builtins: &builtins::TABLE,
                 refuel: engine.stubs.refuel,
             },
-            id: StoreId(NEXT_ID.fetch_add(1, Ordering::Relaxed)),
+            id,
             interrupt: Interrupt::new(engine.settings.interruptible).into(),
             engine,
             items: Items::default(),
             code: CodeMap::default(),
             calls: Calls::default(),
-            heap: Heap::default(),
+            heap: Heap::new(id),
             operands: Operands::default(),
             budget: Budget::default(),
             tank: Tank::default(),

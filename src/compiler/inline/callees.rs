@@ -1,7 +1,6 @@
 //! Which functions can be inlined, and how large they are.
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use smallvec::SmallVec;
 
 use super::returning_call;
@@ -49,14 +48,14 @@ pub struct Lookup<'a> {
 impl Lookup<'_> {
     /// Nearly all functions are turned down by their length alone.
     #[inline]
-    fn is_candidate(&self, function: u32) -> bool {
-        let span = self.job.span_of(function);
-        span.is_some_and(|span| span.len() <= tuning::INLINED_CALLEE_BYTES as usize)
-            && (self.sees_later_bodies || function <= self.job.function)
+    pub fn length(&self, function: u32) -> Option<u32> {
+        let length = self.job.span_of(function)?.len() as u32;
+        let is_seen = self.sees_later_bodies || function <= self.job.function;
+        (is_seen && length <= tuning::INLINED_CALLEE_BYTES).then_some(length)
     }
 
     fn verdict(&mut self, function: u32) -> Option<&Callee> {
-        self.is_candidate(function).then_some(())?;
+        self.length(function)?;
         let verdict = self.callees.0.entry(function).or_insert_with(|| {
             let job = self.job.for_function(function);
             (self.is_valid)(&job).then(|| Callee::read(&job)).flatten()

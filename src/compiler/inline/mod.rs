@@ -117,22 +117,37 @@ fn choose_recursion(lookup: &mut Lookup<'_>, hints: &Hints, sites: &mut Vec<Site
 fn choose_in_loops(lookup: &mut Lookup<'_>, hints: &Hints, sites: &mut Vec<Site>) {
     let job = lookup.job;
     let body = job.body.as_bytes();
+    let is_small_for =
+        |call: &CallHint, size| size * call.loop_bytes <= tuning::INLINED_BYTES_BY_LOOP_BYTES;
+    // The lengths of the callees rule out most calls, before any of them is read.
     for call in hints.calls_in_loops(tuning::INLINING_LOOP_BYTES) {
         if let Some(callee) = returning_call(body, call.position)
-            && let Some(size) = lookup.size(callee, tuning::INLINED_NESTING)
-            && size * call.loop_bytes <= tuning::INLINED_BYTES_BY_LOOP_BYTES
+            && let Some(size) = lookup.length(callee).filter(|&size| is_small_for(&call, size))
         {
             sites.push(Site { call, size });
         }
     }
-    if sites.is_empty() {
-        return;
+    if !pays_for_rescan(body, sites) {
+        return sites.clear();
     }
+    sites.retain_mut(|site| {
+        let callee = returning_call(body, site.call.position);
+        let size = callee.and_then(|callee| lookup.size(callee, tuning::INLINED_NESTING));
+        size.inspect(|&size| site.size = size).is_some_and(|size| is_small_for(&site.call, size))
+    });
     sites.sort_unstable_by_key(|site| (Reverse(site.call.depth), site.size, site.call.position));
     let mut room = budget(job);
     sites.retain(|site| room.checked_sub(site.size).map(|rest| room = rest).is_some());
     sites.sort_unstable_by_key(|site| site.call.position);
-    if body.len() > sites.len() * tuning::RESCANNED_BYTES_PER_CALL {
+    if !pays_for_rescan(body, sites) {
         sites.clear();
     }
+}
+
+fn pays_for_rescan(body: &[u8], sites: &[Site]) -> bool {
+    let worth = |site: &Site| {
+        (tuning::RESCANNED_BYTES_BY_LOOP_BYTES / site.call.loop_bytes)
+            .min(tuning::RESCANNED_BYTES_PER_CALL)
+    };
+    body.len() as u32 <= sites.iter().map(worth).sum()
 }

@@ -85,7 +85,10 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
             TABLE_SET => self.table_set(),
 
             I32_LOAD => self.load_i32(),
-            I64_LOAD..=I64_LOAD32_U => self.load(opcode),
+            // A range would be tested after the jump table, not be part of it.
+            I64_LOAD | F32_LOAD | F64_LOAD | I32_LOAD8_S | I32_LOAD8_U | I32_LOAD16_S
+            | I32_LOAD16_U | I64_LOAD8_S | I64_LOAD8_U | I64_LOAD16_S | I64_LOAD16_U
+            | I64_LOAD32_S | I64_LOAD32_U => self.load(opcode),
             I32_STORE8 | I64_STORE8 => self.store_any_int(B1),
             I32_STORE16 | I64_STORE16 => self.store_any_int(B2),
             I32_STORE | I64_STORE32 => self.store_int(B4),

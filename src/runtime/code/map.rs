@@ -1,21 +1,25 @@
 //! From an address to the code there, among the modules of one store.
 
 use std::ops::Range;
+use std::rc::Rc;
 use std::sync::Arc;
 
-use super::CompiledModule;
+use smallvec::SmallVec;
 
-/// The modules that a store has instantiated, by the address of their code. It keeps them alive.
+use super::CompiledModule;
+use crate::runtime::Instance;
+
+/// The modules that a store has instantiated, by the address of their code, each as its first instance.
 #[derive(Default)]
 pub struct CodeMap {
-    modules: Vec<(Range<usize>, Arc<CompiledModule>)>,
+    modules: SmallVec<[(Range<usize>, Rc<Instance>); 1]>,
 }
 
 impl CodeMap {
-    pub fn insert(&mut self, module: &Arc<CompiledModule>) {
-        let range = module.machine_code.range();
+    pub fn insert(&mut self, instance: &Rc<Instance>) {
+        let range = instance.module.machine_code.range();
         if let Err(position) = self.modules.binary_search_by_key(&range.start, |(r, _)| r.start) {
-            self.modules.insert(position, (range, module.clone()));
+            self.modules.insert(position, (range, instance.clone()));
         }
     }
 
@@ -47,7 +51,7 @@ impl CodeMap {
 
     fn locate(&self, pc: usize) -> Option<(&Arc<CompiledModule>, u32)> {
         let after = self.modules.partition_point(|(range, _)| range.start <= pc);
-        let (range, module) = &self.modules[after.checked_sub(1)?];
-        range.contains(&pc).then(|| (module, (pc - range.start) as u32))
+        let (range, instance) = &self.modules[after.checked_sub(1)?];
+        range.contains(&pc).then(|| (&instance.module, (pc - range.start) as u32))
     }
 }

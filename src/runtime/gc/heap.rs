@@ -7,12 +7,11 @@ use super::collect::Spaces;
 use super::copy::forwarded;
 use super::root::RootSet;
 use super::{Object, Root, i31_value};
-use crate::runtime::{DefinedType, HOST_TYPE, HeapType, Store};
+use crate::runtime::{DefinedType, HOST_TYPE, HeapType, Store, StoreId};
 use crate::vm::TypeCategory;
 
 pub type HostData = Box<dyn Any + Send + Sync>;
 
-#[derive(Default)]
 pub struct Heap {
     /// A store that never allocates has none.
     pub(super) spaces: Option<Box<Spaces>>,
@@ -54,6 +53,15 @@ impl Store {
 }
 
 impl Heap {
+    pub fn new(store: StoreId) -> Self {
+        Self {
+            spaces: None,
+            roots: RootSet::new(store),
+            host_data: Vec::new(),
+            host_types: HashSet::new(),
+        }
+    }
+
     /// The reference that a handle holds now, unless it is another store's.
     pub fn bits(&self, root: &Root) -> Option<u64> {
         self.roots.bits(root)

@@ -4,14 +4,15 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
+use crate::runtime::StoreId;
+
 /// A reference other than null, which keeps its object alive and follows it when it moves.
 #[derive(Clone, Debug)]
 pub struct Root(Arc<Cell>);
 
 #[derive(Debug)]
 struct Cell {
-    /// The [`RootSet`] that it belongs to.
-    owner: u64,
+    owner: StoreId,
     /// Only whoever has the store reads or writes it.
     bits: AtomicU64,
 }
@@ -19,18 +20,15 @@ struct Cell {
 /// A heap's roots. One that the host has dropped is noticed by its count, so dropping a handle needs
 /// neither the store nor a lock.
 pub struct RootSet {
-    id: u64,
+    id: StoreId,
     cells: Vec<Arc<Cell>>,
 }
 
-impl Default for RootSet {
-    fn default() -> Self {
-        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-        Self { id: NEXT_ID.fetch_add(1, Relaxed), cells: Vec::new() }
-    }
-}
-
 impl RootSet {
+    pub fn new(id: StoreId) -> Self {
+        Self { id, cells: Vec::new() }
+    }
+
     pub fn add(&mut self, bits: u64) -> Root {
         if self.cells.len() == self.cells.capacity() {
             self.forget_dropped();
