@@ -12,7 +12,7 @@ pub enum BlockSignature {
 }
 
 impl BlockSignature {
-    #[inline(always)]
+    #[inline]
     pub fn params(self, module: &ModuleInfo) -> &[ValueKind] {
         if let Self::Type(index) = self { &module.signature(index).params } else { &[] }
     }
@@ -68,7 +68,7 @@ pub struct Block {
 
 impl Block {
     /// The kinds of the values that a branch to it carries.
-    #[inline(always)]
+    #[inline]
     pub fn carried<'m>(&self, module: &'m ModuleInfo) -> &'m [ValueKind] {
         match self.kind {
             BlockKind::Loop => self.signature.params(module),
@@ -136,17 +136,17 @@ impl Blocks {
     }
 
     /// The block at a branch's relative depth.
-    #[inline(always)]
+    #[inline]
     pub fn at_depth(&self, depth: u32) -> usize {
         self.open.len() - 1 - depth as usize
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn innermost(&mut self) -> &mut Block {
         self.open.last_mut().expect("the function's own block is open")
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn merge(&mut self, block: usize) -> &mut Merge {
         if block >= self.merges.len() {
             self.add_merges(block);

@@ -17,33 +17,33 @@ impl Bound {
     pub const DRIFT: u64 = crate::vm::MEMORY_GUARD_BYTES / 2;
 
     /// Not negative, and less than two to this power.
-    #[inline(always)]
+    #[inline]
     pub const fn bits(bits: u32, width: Width) -> Self {
         if bits < width.bits() { Self(bits as u8) } else { Self::UNKNOWN }
     }
 
-    #[inline(always)]
+    #[inline]
     pub const fn at_most(largest: u64, width: Width) -> Self {
         Self::bits(u64::BITS - largest.leading_zeros(), width)
     }
 
-    #[inline(always)]
+    #[inline]
     pub const fn zero_extended(from: Size, width: Width) -> Self {
         Self::bits(from.bytes() * 8, width)
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn largest(self) -> Option<u64> {
         (self < Self::IN_MEMORY).then(|| (1 << self.0) - 1)
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn fits(self, bits: u32) -> bool {
         u32::from(self.0) <= bits
     }
 
     /// After an unsigned shift right by less than the width.
-    #[inline(always)]
+    #[inline]
     pub fn shifted_right(self, count: u32, width: Width) -> Self {
         Self::bits(u32::from(self.0).min(width.bits()).saturating_sub(count), width)
     }

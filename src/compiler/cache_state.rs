@@ -40,12 +40,12 @@ pub enum VarState {
 const _: () = assert!(size_of::<VarState>() == 8);
 
 impl VarState {
-    #[inline(always)]
+    #[inline]
     pub fn in_register(kind: ValueKind, register: LiftoffRegister) -> Self {
         Self::Register { kind, register, bound: Bound::UNKNOWN }
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn bound(&self) -> Bound {
         if let Self::Register { bound, .. } = *self { bound } else { Bound::UNKNOWN }
     }
@@ -60,7 +60,7 @@ impl VarState {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn register(&self) -> Option<LiftoffRegister> {
         if let Self::Register { register, .. } = *self { Some(register) } else { None }
     }
@@ -93,13 +93,13 @@ impl Default for LocalCache {
 
 impl LocalCache {
     /// The register of a local that is cached.
-    #[inline(always)]
+    #[inline]
     pub fn register(&self, local: Tracked) -> LiftoffRegister {
         debug_assert!(self.cached.contains(local));
         self.registers[local.index()]
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn get(&self, local: Tracked) -> Option<LiftoffRegister> {
         self.cached.contains(local).then(|| self.register(local))
     }
@@ -121,27 +121,27 @@ impl LocalCache {
     }
 
     /// Forgets a local that is cached, without storing it.
-    #[inline(always)]
+    #[inline]
     pub fn remove(&mut self, local: Tracked) {
         self.units.remove(self.register(local));
         self.cached.remove(local);
         self.dirty.remove(local);
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn retain(&mut self, keep: LocalSet) {
         (self.cached - keep).for_each(|local| self.remove(local));
     }
 
     /// Plain assignment would call `memcpy`, which is slower at this size.
-    #[inline(always)]
+    #[inline]
     pub fn copy_from(&mut self, other: &Self) {
         (self.cached, self.dirty, self.units) = (other.cached, other.dirty, other.units);
         self.in_memory = other.in_memory;
         self.registers = other.registers;
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn clear(&mut self) {
         (self.cached, self.dirty, self.units) = (LocalSet::EMPTY, LocalSet::EMPTY, RegList::EMPTY);
     }
@@ -176,41 +176,41 @@ impl CacheState {
         self.locals.clear();
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn stack(&self) -> &[VarState] {
         &self.stack
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn height(&self) -> usize {
         self.stack.len()
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn watermark(&self) -> usize {
         self.watermark
     }
 
     /// Notes that the operand at the watermark is in no register.
-    #[inline(always)]
+    #[inline]
     pub fn raise_watermark(&mut self) {
         debug_assert!(self.stack[self.watermark].register().is_none());
         self.watermark += 1;
     }
 
     /// The units that hold operands.
-    #[inline(always)]
+    #[inline]
     pub fn held(&self) -> &RegList {
         &self.held
     }
 
     /// The units of one file that hold an operand or a local.
-    #[inline(always)]
+    #[inline]
     pub fn used(&self, file: usize) -> u32 {
         self.held.mask(file) | self.locals.units.mask(file)
     }
 
-    #[inline(always)]
+    #[inline]
     fn hold(&mut self, register: LiftoffRegister) {
         register.for_each_unit(|unit| {
             self.use_counts[unit.unit()] += 1;
@@ -228,7 +228,7 @@ impl CacheState {
         });
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn push(&mut self, value: VarState) {
         self.stack.push(value);
         if let Some(register) = value.register() {
@@ -236,7 +236,7 @@ impl CacheState {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn top(&self) -> &VarState {
         self.stack.last().expect("validation leaves an operand here")
     }
@@ -252,20 +252,20 @@ impl CacheState {
     }
 
     /// Pops the top operand, which is in `register`.
-    #[inline(always)]
+    #[inline]
     pub fn pop_register(&mut self, register: LiftoffRegister) {
         self.stack.pop();
         self.release(register);
     }
 
     /// Pops the top operand, which is in no register.
-    #[inline(always)]
+    #[inline]
     pub fn pop_other(&mut self) {
         self.stack.pop();
         self.watermark = self.watermark.min(self.height());
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn truncate(&mut self, height: usize) {
         while self.height() > height {
             self.pop();

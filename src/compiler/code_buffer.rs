@@ -20,13 +20,13 @@ impl<'a> CodeBuffer<'a> {
     }
 
     /// Where the next byte goes, from the start of the function.
-    #[inline(always)]
+    #[inline]
     pub fn offset(&self) -> usize {
         self.offset
     }
 
     /// Where the next byte will be when it runs.
-    #[inline(always)]
+    #[inline]
     pub fn address(&self) -> usize {
         self.address + self.offset
     }
@@ -45,7 +45,7 @@ impl<'a> CodeBuffer<'a> {
     }
 
     /// Overwrites bytes that were emitted before.
-    #[inline(always)]
+    #[inline]
     pub fn patch<const N: usize>(&mut self, offset: usize, bytes: [u8; N]) {
         if let Some(room) = self.bytes.get_mut(offset..offset + N) {
             room.copy_from_slice(&bytes);
@@ -53,7 +53,7 @@ impl<'a> CodeBuffer<'a> {
     }
 
     /// Bytes that were emitted before, or zeros if they were dropped.
-    #[inline(always)]
+    #[inline]
     pub fn read<const N: usize>(&self, offset: usize) -> [u8; N] {
         self.bytes.get(offset..).and_then(<[u8]>::first_chunk).copied().unwrap_or([0; N])
     }
@@ -69,7 +69,7 @@ impl<'a> CodeBuffer<'a> {
     }
 
     /// Checks that all bytes so far were kept, and that so many more would be.
-    #[inline(always)]
+    #[inline]
     pub fn check_room(&self, bytes: usize) -> Result<(), CompileError> {
         let fits = self.offset + bytes + WORD <= self.bytes.len();
         if fits { Ok(()) } else { Err(CompileError::OutOfRoom) }

@@ -41,12 +41,12 @@ impl RegisterModel {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn param_registers(&self) -> Assignment<'_> {
         Assignment { model: self, passing: &self.params, taken: [0; FILES] }
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn result_registers(&self) -> Assignment<'_> {
         Assignment { model: self, passing: &self.results, taken: [0; FILES] }
     }
@@ -75,7 +75,7 @@ impl Assignment<'_> {
     }
 }
 
-#[inline(always)]
+#[inline]
 fn take<'a, T, const N: usize>(registers: &'a [T], taken: &mut usize) -> Option<&'a [T; N]> {
     registers.get(*taken..)?.first_chunk().inspect(|_| *taken += N)
 }

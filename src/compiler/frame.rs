@@ -42,12 +42,12 @@ impl Frame {
     }
 
     /// The room that the slots take so far.
-    #[inline(always)]
+    #[inline]
     pub fn size(&self) -> u32 {
         self.bytes.next_multiple_of(STACK_ALIGNMENT)
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn address(&self, slot: Slot) -> Address {
         Address::new(self.base, slot.0)
     }

@@ -41,12 +41,12 @@ impl Meter {
     }
 
     /// Makes the next run start with a check.
-    #[inline(always)]
+    #[inline]
     pub fn require_check(&mut self) {
         self.unchecked = tuning::UNCHECKED_OPERATORS;
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn count_call(&mut self) {
         self.unchecked += tuning::UNCHECKED_AT_RETURN;
     }
@@ -86,7 +86,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     }
 
     /// Before a return or a tail call. The count stays as it is, for the code after a branch.
-    #[inline(always)]
+    #[inline]
     pub fn check_before_leaving(&mut self) {
         if self.meter.is_on && self.meter.unchecked > tuning::UNCHECKED_AT_RETURN {
             self.check_fuel();

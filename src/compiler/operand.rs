@@ -19,17 +19,17 @@ pub struct Index {
 }
 
 impl Address {
-    #[inline(always)]
+    #[inline]
     pub const fn new(base: Gpr, offset: i32) -> Self {
         Self { base, index: None, offset }
     }
 
-    #[inline(always)]
+    #[inline]
     pub const fn indexed(self, register: Gpr, width: Width, scale: Size) -> Self {
         Self { index: Some(Index { register, width, scale }), ..self }
     }
 
-    #[inline(always)]
+    #[inline]
     pub const fn plus(self, bytes: i32) -> Self {
         Self { offset: self.offset + bytes, ..self }
     }
@@ -88,12 +88,12 @@ pub enum LaneTest {
 }
 
 impl Condition {
-    #[inline(always)]
+    #[inline]
     pub const fn int(compare: IntCompare, width: Width, lhs: Gpr, rhs: Operand) -> Self {
         Self::Int { compare, width, lhs: Operand::Register(lhs), rhs }
     }
 
-    #[inline(always)]
+    #[inline]
     pub const fn is_zero(width: Width, value: Gpr) -> Self {
         Self::int(IntCompare::Eq, width, value, Operand::Immediate(0))
     }
@@ -133,7 +133,7 @@ pub struct Destination {
 
 impl Label {
     /// The label as a destination that is bound already, or a handful of instructions ahead.
-    #[inline(always)]
+    #[inline]
     pub const fn near(self) -> Destination {
         Destination { label: self, distance: Distance::NEAR }
     }

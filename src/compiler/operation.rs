@@ -11,12 +11,12 @@ pub enum Width {
 
 impl Width {
     /// The width of a scalar kind.
-    #[inline(always)]
+    #[inline]
     pub const fn of(kind: ValueKind) -> Self {
         if matches!(kind, ValueKind::I32 | ValueKind::F32) { Self::W32 } else { Self::W64 }
     }
 
-    #[inline(always)]
+    #[inline]
     pub const fn size(self) -> Size {
         match self {
             Self::W32 => Size::B4,
@@ -24,12 +24,12 @@ impl Width {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     pub const fn bits(self) -> u32 {
         self.size().bytes() * 8
     }
 
-    #[inline(always)]
+    #[inline]
     pub const fn int(self) -> ValueKind {
         match self {
             Self::W32 => ValueKind::I32,
@@ -37,7 +37,7 @@ impl Width {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     pub const fn float(self) -> ValueKind {
         match self {
             Self::W32 => ValueKind::F32,
@@ -56,7 +56,7 @@ pub enum Size {
 }
 
 impl Size {
-    #[inline(always)]
+    #[inline]
     pub const fn bytes(self) -> u32 {
         1 << self as u32
     }
@@ -128,14 +128,14 @@ pub enum IntCompare {
 
 impl IntCompare {
     /// The comparison that holds exactly when this one does not.
-    #[inline(always)]
+    #[inline]
     pub const fn negated(self) -> Self {
         use IntCompare::*;
         [Ne, Eq, GeS, LtS, LeS, GtS, GeU, LtU, LeU, GtU][self as usize]
     }
 
     /// The same comparison with its operands exchanged.
-    #[inline(always)]
+    #[inline]
     pub const fn swapped(self) -> Self {
         use IntCompare::*;
         [Eq, Ne, GtS, LeS, LtS, GeS, GtU, LeU, LtU, GeU][self as usize]

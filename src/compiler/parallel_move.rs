@@ -25,7 +25,7 @@ impl From<Address> for Place {
 }
 
 impl From<LiftoffRegister> for Place {
-    #[inline(always)]
+    #[inline]
     fn from(register: LiftoffRegister) -> Self {
         Self::Register(register)
     }
@@ -90,7 +90,7 @@ pub struct ParallelMove {
 }
 
 impl ParallelMove {
-    #[inline(always)]
+    #[inline]
     pub fn len(&self) -> usize {
         self.stores.len() + self.units.len() + self.loads.len()
     }

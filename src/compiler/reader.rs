@@ -43,7 +43,7 @@ impl<'a> Reader<'a> {
     }
 
     /// From the start of the body.
-    #[inline(always)]
+    #[inline]
     pub fn position(&self) -> u32 {
         self.position as u32
     }
@@ -53,7 +53,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The bytes that are still to be read.
-    #[inline(always)]
+    #[inline]
     pub fn rest(&self) -> &'a [u8] {
         self.body.get(self.position..).unwrap_or_default()
     }
@@ -70,7 +70,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The next byte, which is left unread.
-    #[inline(always)]
+    #[inline]
     pub fn peek(&self) -> u8 {
         self.body.get(self.position).copied().unwrap_or(END)
     }
@@ -303,7 +303,7 @@ impl<'a> Reader<'a> {
 const ALL_CONTINUE: u64 = u64::from_le_bytes([CONTINUES; 8]);
 
 /// The length of the number that starts in the lowest byte of `word`, if it ends in the word.
-#[inline(always)]
+#[inline]
 pub fn leb128_length(word: u64) -> Option<u32> {
     NonZero::new(!word & ALL_CONTINUE).map(|last_bytes| last_bytes.trailing_zeros() / 8 + 1)
 }

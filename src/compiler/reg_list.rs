@@ -64,18 +64,18 @@ impl RegList {
         with(register.file(), Self::bits(register))
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn insert(&mut self, register: LiftoffRegister) {
         Self::with_units(register, |file, units| self.0[file] |= units);
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn remove(&mut self, register: LiftoffRegister) {
         Self::with_units(register, |file, units| self.0[file] &= !units);
     }
 
     /// Whether any unit of `register` is in the set.
-    #[inline(always)]
+    #[inline]
     pub fn overlaps(&self, register: LiftoffRegister) -> bool {
         Self::with_units(register, |file, units| self.0[file] & units != 0)
     }

@@ -98,7 +98,7 @@ impl LiftoffRegister {
     }
 
     /// The same register, in a form that shows its class to the optimizer.
-    #[inline(always)]
+    #[inline]
     pub const fn known_as(self, class: RegClass) -> Self {
         debug_assert!(self.is(class));
         if class.is_pair() { self } else { Self::single(class, self.index()) }

@@ -27,12 +27,12 @@ impl Traps {
 
     /// How far off the code after the body is. What is there already counts as long as the body so
     /// far, which it grows with.
-    #[inline(always)]
+    #[inline]
     pub fn distance(&self) -> Distance {
         Distance(self.body_size + 16)
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn add(&mut self, label: Label, code: TrapCode) -> Destination {
         self.sites.push(TrapSite { label, code, position: self.position });
         Destination { label, distance: self.distance() }

@@ -17,7 +17,7 @@ pub struct HostCall<'a> {
 impl<'a> HostCall<'a> {
     /// The store that the function was added to, which nothing borrows; the calling instance, if
     /// there is one; and the array that holds the parameters and has room for the results.
-    #[inline(always)]
+    #[inline]
     pub fn into_parts(self) -> (NonNull<Store>, Option<&'a Instance>, *mut RawValue) {
         (self.store, self.caller, self.values)
     }

@@ -11,12 +11,12 @@ pub const TRACKED: usize = u64::BITS as usize;
 pub struct Tracked(u8);
 
 impl Tracked {
-    #[inline(always)]
+    #[inline]
     pub const fn new(number: usize) -> Self {
         Self((number % TRACKED) as u8)
     }
 
-    #[inline(always)]
+    #[inline]
     pub const fn index(self) -> usize {
         self.0 as usize % TRACKED
     }
@@ -29,33 +29,33 @@ impl LocalSet {
     pub const EMPTY: Self = Self(0);
     pub const ALL: Self = Self(u64::MAX);
 
-    #[inline(always)]
+    #[inline]
     pub const fn of(local: Tracked) -> Self {
         Self(1 << local.index())
     }
 
-    #[inline(always)]
+    #[inline]
     pub const fn is_empty(self) -> bool {
         self.0 == 0
     }
 
-    #[inline(always)]
+    #[inline]
     pub const fn contains(self, local: Tracked) -> bool {
         self.0 >> local.index() & 1 != 0
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn insert(&mut self, local: Tracked) {
         *self |= Self::of(local);
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn remove(&mut self, local: Tracked) {
         *self -= Self::of(local);
     }
 
     /// The set itself, or the empty one, without a branch.
-    #[inline(always)]
+    #[inline]
     pub const fn only_if(self, condition: bool) -> Self {
         Self(self.0 & (condition as u64).wrapping_neg())
     }
@@ -64,7 +64,7 @@ impl LocalSet {
 impl Iterator for LocalSet {
     type Item = Tracked;
 
-    #[inline(always)]
+    #[inline]
     fn next(&mut self) -> Option<Tracked> {
         let lowest = (self.0 != 0).then(|| Tracked::new(self.0.trailing_zeros() as usize))?;
         self.0 &= self.0 - 1;
@@ -75,7 +75,7 @@ impl Iterator for LocalSet {
 impl BitOr for LocalSet {
     type Output = Self;
 
-    #[inline(always)]
+    #[inline]
     fn bitor(self, other: Self) -> Self {
         Self(self.0 | other.0)
     }
@@ -84,7 +84,7 @@ impl BitOr for LocalSet {
 impl BitAnd for LocalSet {
     type Output = Self;
 
-    #[inline(always)]
+    #[inline]
     fn bitand(self, other: Self) -> Self {
         Self(self.0 & other.0)
     }
@@ -93,21 +93,21 @@ impl BitAnd for LocalSet {
 impl Sub for LocalSet {
     type Output = Self;
 
-    #[inline(always)]
+    #[inline]
     fn sub(self, other: Self) -> Self {
         Self(self.0 & !other.0)
     }
 }
 
 impl BitOrAssign for LocalSet {
-    #[inline(always)]
+    #[inline]
     fn bitor_assign(&mut self, other: Self) {
         *self = *self | other;
     }
 }
 
 impl SubAssign for LocalSet {
-    #[inline(always)]
+    #[inline]
     fn sub_assign(&mut self, other: Self) {
         *self = *self - other;
     }

@@ -62,12 +62,12 @@ impl Point {
     /// Where a run starts if nothing jumps to it.
     const UNNAMED: Self = Self(1);
 
-    #[inline(always)]
+    #[inline]
     const fn label(block: u32) -> Self {
         Self(block * 2)
     }
 
-    #[inline(always)]
+    #[inline]
     const fn alternative(block: u32) -> Self {
         Self(block * 2 + 1)
     }
@@ -135,7 +135,7 @@ pub struct Access {
 }
 
 impl Access {
-    #[inline(always)]
+    #[inline]
     pub fn tracked(&self) -> Option<Tracked> {
         (usize::from(self.rank) < TRACKED).then(|| Tracked::new(self.rank.into()))
     }
@@ -150,23 +150,23 @@ pub struct NextAccess(u32);
 impl NextAccess {
     pub const NEVER: Self = Self(u32::MAX);
 
-    #[inline(always)]
+    #[inline]
     const fn new(index: u32, is_in_other_run: bool, writes: bool) -> Self {
         Self(index << 2 | (is_in_other_run as u32) << 1 | writes as u32)
     }
 
-    #[inline(always)]
+    #[inline]
     pub const fn index(self) -> u32 {
         self.0 >> 2
     }
 
-    #[inline(always)]
+    #[inline]
     pub const fn writes(self) -> bool {
         self.0 & 1 != 0
     }
 
     /// What is needed after the access that this follows, as far as its own local goes.
-    #[inline(always)]
+    #[inline]
     pub const fn needs(self, outlook: &Outlook) -> &Needs {
         &outlook.0[self.0 as usize % 4]
     }
@@ -186,7 +186,7 @@ impl Default for Outlook {
 }
 
 impl Outlook {
-    #[inline(always)]
+    #[inline]
     pub fn enter(&mut self, run: &Run) {
         self.0[2..].fill(run.needs_after);
     }
@@ -194,19 +194,19 @@ impl Outlook {
 
 impl Hints {
     /// The placeholder of each local, the parameters first, and then of each of the `globals`.
-    #[inline(always)]
+    #[inline]
     pub fn locals(&self) -> &[Access] {
         &self.accesses[..self.local_count + self.globals.len()]
     }
 
     /// The first access that is no placeholder.
-    #[inline(always)]
+    #[inline]
     pub fn first_access(&self) -> usize {
         self.local_count + tuning::CACHED_GLOBALS
     }
 
     /// What is needed where a branch to the block goes.
-    #[inline(always)]
+    #[inline]
     pub fn needs_at_label(&self, block: u32) -> Needs {
         self.needs[Point::label(block).0 as usize]
     }

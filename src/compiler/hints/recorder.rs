@@ -143,7 +143,7 @@ impl Hints {
         self.end_run_with(branch, then, false);
     }
 
-    #[inline(always)]
+    #[inline]
     fn enclosing(&self, depth: u32) -> OpenBlock {
         self.recorder.open[self.recorder.open.len() - 1 - depth as usize]
     }

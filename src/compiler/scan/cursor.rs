@@ -13,12 +13,12 @@ pub struct Cursor<'a> {
 }
 
 impl<'a> Cursor<'a> {
-    #[inline(always)]
+    #[inline]
     pub fn new(body: &'a [u8]) -> Self {
         Self { bytes: body.iter() }
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn rest(&self) -> &'a [u8] {
         self.bytes.as_slice()
     }
@@ -32,12 +32,12 @@ impl<'a> Cursor<'a> {
         result
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn peek(&self) -> Option<u8> {
         self.bytes.clone().next().copied()
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn byte(&mut self) -> Option<u8> {
         self.bytes.next().copied()
     }

@@ -80,7 +80,7 @@ impl DeclaredTypes {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn signature(&self, index: u32) -> Option<&Signature> {
         let Shape::Function(signature) = &self.defined.get(index as usize)?.shape else {
             return None;
@@ -88,19 +88,19 @@ impl DeclaredTypes {
         Some(signature)
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn fields(&self, index: u32) -> Option<&[Place]> {
         let Shape::Struct(fields) = &self.defined.get(index as usize)?.shape else { return None };
         Some(fields)
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn element(&self, index: u32) -> Option<Place> {
         let Shape::Array(element) = self.defined.get(index as usize)?.shape else { return None };
         Some(element)
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn is_subtype(&self, actual: Type, expected: Type) -> bool {
         actual == expected || self.is_subreference(actual, expected)
     }

@@ -30,37 +30,37 @@ impl<'a> Operands<'a> {
         Self { slots, height: 0 }
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn cut_to(self, height: usize) -> Self {
         Self { height, ..self }
     }
 
     /// The innermost block's last operand, or [`FLOOR`].
-    #[inline(always)]
+    #[inline]
     pub fn top(self) -> Option<Type> {
         self.slots.0.get(self.height).map(Cell::get)
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn push(self, ty: Type) -> Option<Self> {
         self.slots.0.get(self.height.wrapping_add(1))?.set(ty);
         Some(self.cut_to(self.height.wrapping_add(1)))
     }
 
     /// Pops exactly this type.
-    #[inline(always)]
+    #[inline]
     pub fn pop(self, ty: Type) -> Option<Self> {
         (self.top()? == ty).then_some(self.cut_to(self.height.wrapping_sub(1)))
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn pop_any(self) -> Option<(Self, Type)> {
         let top = self.top().filter(|&top| top != FLOOR)?;
         Some((self.cut_to(self.height.wrapping_sub(1)), top))
     }
 
     /// Pops this type or a subtype.
-    #[inline(always)]
+    #[inline]
     pub fn pop_as(self, ty: Type, types: &DeclaredTypes) -> Option<Self> {
         types.is_subtype(self.top()?, ty).then_some(self.cut_to(self.height.wrapping_sub(1)))
     }
@@ -84,7 +84,7 @@ impl<'a> Operands<'a> {
     }
 
     /// Blocks with no operands between them share a floor, so nesting alone takes no room.
-    #[inline(always)]
+    #[inline]
     pub fn with_floor(self) -> Option<Self> {
         if self.top()? == FLOOR { Some(self) } else { self.push(FLOOR) }
     }

@@ -45,44 +45,44 @@ impl Type {
     }
 
     /// The type that `byte` stands for, if it is a scalar number's.
-    #[inline(always)]
+    #[inline]
     pub fn scalar(byte: u8) -> Option<Self> {
         (F64.0..=I32.0).contains(&byte.into()).then_some(Self(byte.into()))
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn index(is_64: bool) -> Self {
         if is_64 { I64 } else { I32 }
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn unpacked(self) -> Self {
         if self == I8 || self == I16 { I32 } else { self }
     }
 
     /// What it refers to, if it is a reference.
-    #[inline(always)]
+    #[inline]
     pub fn heap(self) -> Option<Heap> {
         (self.0 & REFERENCE != 0).then_some(Heap(self.0 & (REFERENCE - 1)))
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn is_nullable(self) -> bool {
         self.0 & NULLABLE != 0
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn has_default(self) -> bool {
         self.0 & (REFERENCE | NULLABLE) != REFERENCE
     }
 
     /// For a local that must be written before it is read.
-    #[inline(always)]
+    #[inline]
     pub fn with_unset(self, is_unset: bool) -> Self {
         Self(self.0 & !UNSET | if is_unset { UNSET } else { 0 })
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn is_unset(self) -> bool {
         self.0 & UNSET != 0
     }
@@ -132,25 +132,25 @@ impl Heap {
     }
 
     /// The abstract type that `byte` stands for.
-    #[inline(always)]
+    #[inline]
     pub fn from_byte(byte: u8) -> Option<Self> {
         let code = ABSTRACT | u32::from(byte);
         (Self::EXN.0..=Self::NO_EXN.0).contains(&code).then_some(Self(code))
     }
 
     /// The module must have a type at `index`.
-    #[inline(always)]
+    #[inline]
     pub fn defined(index: u32) -> Self {
         Self(index)
     }
 
     /// For an abstract type, this is beyond the types of any module.
-    #[inline(always)]
+    #[inline]
     pub fn index(self) -> usize {
         self.0 as usize
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn reference(self, is_nullable: bool) -> Type {
         Type(self.0 | REFERENCE | if is_nullable { NULLABLE } else { 0 })
     }

@@ -135,7 +135,7 @@ impl Values {
     }
 
     /// Ends an operator.
-    #[inline(always)]
+    #[inline]
     pub fn unlock_all(&mut self) {
         self.locked = RegList::EMPTY;
     }

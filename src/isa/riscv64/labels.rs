@@ -21,12 +21,12 @@ const BYTES_OF_MERGE: u32 = 64;
 pub struct Test(pub Branch, pub Gpr, pub Gpr);
 
 impl Test {
-    #[inline(always)]
+    #[inline]
     pub fn negated(self) -> Self {
         Self(self.0.inverse(), self.1, self.2)
     }
 
-    #[inline(always)]
+    #[inline]
     fn numbers(self, distance: i32) -> Numbers {
         Branch::numbers((self.1, self.2, distance))
     }

@@ -97,12 +97,12 @@ impl<'a> Assembler<'a> {
         Buffers { labels, frame, pool, data }
     }
 
-    #[inline(always)]
+    #[inline]
     fn has(&self, features: Features) -> bool {
         self.features.has(features)
     }
 
-    #[inline(always)]
+    #[inline]
     fn offset(&self) -> u32 {
         self.code.offset() as u32
     }

@@ -18,21 +18,21 @@ pub enum Rm {
 }
 
 impl From<Gpr> for Rm {
-    #[inline(always)]
+    #[inline]
     fn from(register: Gpr) -> Self {
         Self::Register(register.0)
     }
 }
 
 impl From<Fpr> for Rm {
-    #[inline(always)]
+    #[inline]
     fn from(register: Fpr) -> Self {
         Self::Register(register.0)
     }
 }
 
 impl From<Address> for Rm {
-    #[inline(always)]
+    #[inline]
     fn from(address: Address) -> Self {
         Self::Memory(address)
     }
@@ -69,22 +69,22 @@ pub struct Opcode {
 }
 
 impl Opcode {
-    #[inline(always)]
+    #[inline]
     pub const fn new(prefix: Prefix, map: Map, byte: u8) -> Self {
         Self { prefix, map, byte, is_wide: false, has_byte_registers: false, is_commutative: false }
     }
 
-    #[inline(always)]
+    #[inline]
     pub const fn primary(byte: u8) -> Self {
         Self::new(Prefix::None, Map::Primary, byte)
     }
 
-    #[inline(always)]
+    #[inline]
     pub const fn escaped(byte: u8) -> Self {
         Self::new(Prefix::None, Map::M0F, byte)
     }
 
-    #[inline(always)]
+    #[inline]
     pub const fn width(self, width: Width) -> Self {
         Self { is_wide: matches!(width, Width::W64), ..self }
     }
@@ -94,7 +94,7 @@ impl Opcode {
         self.width(Width::W64)
     }
 
-    #[inline(always)]
+    #[inline]
     pub const fn bytewise(self) -> Self {
         Self { has_byte_registers: true, ..self }
     }
@@ -123,17 +123,17 @@ struct Bytes {
 }
 
 impl Bytes {
-    #[inline(always)]
+    #[inline]
     fn new(word: impl Into<u64>, length: usize) -> Self {
         Self { word: word.into(), length }
     }
 
-    #[inline(always)]
+    #[inline]
     fn then(self, next: Self) -> Self {
         Self::new(self.word | next.word << (self.length * 8), self.length + next.length)
     }
 
-    #[inline(always)]
+    #[inline]
     fn skip(self, bytes: usize) -> Self {
         Self::new(self.word >> (bytes * 8), self.length - bytes)
     }
@@ -188,12 +188,12 @@ fn layout(reg: u8, rm: Rm) -> Bytes {
 }
 
 impl Assembler<'_> {
-    #[inline(always)]
+    #[inline]
     pub(super) fn byte(&mut self, byte: u8) {
         self.code.emit(byte.into(), 1);
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn immediate(&mut self, value: i32, size: Size) {
         self.code.emit(i64::from(value) as u64, size.bytes() as usize);
     }

@@ -36,7 +36,7 @@ impl Cc {
         self.negated_if(true)
     }
 
-    #[inline(always)]
+    #[inline]
     pub const fn negated_if(self, condition: bool) -> Self {
         Self(self.0 ^ condition as u8)
     }
@@ -119,7 +119,7 @@ impl Assembler<'_> {
         self.code.rewind(jump.start as usize);
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn label_offset(&self, label: Label) -> u32 {
         self.buffers.labels.offsets[label.0 as usize]
     }

@@ -71,12 +71,12 @@ impl<'a> Assembler<'a> {
         self.buffers
     }
 
-    #[inline(always)]
+    #[inline]
     fn is_v3(&self) -> bool {
         self.level == Level::V3
     }
 
-    #[inline(always)]
+    #[inline]
     fn offset(&self) -> u32 {
         self.code.offset() as u32
     }

@@ -33,14 +33,14 @@ impl FloatMode {
     }
 
     /// Switches back from the standard mode.
-    #[inline(always)]
+    #[inline]
     pub fn restore(self) {
         if !self.is_standard() {
             self.set();
         }
     }
 
-    #[inline(always)]
+    #[inline]
     fn is_standard(self) -> bool {
         self.0 & !Self::STATUS == Self::STANDARD.0
     }
