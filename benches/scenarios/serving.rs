@@ -87,7 +87,8 @@ pub fn suspended() -> Outcome {
         let gates = caller.data().clone();
         Box::new(async move {
             gates[0].add_permits(1);
-            Ok(gates[1].acquire().await?.forget())
+            gates[1].acquire().await?.forget();
+            Ok(())
         })
     })?;
     let guest = linker.instantiate_pre(&Module::new(&engine, GUEST)?)?;

@@ -68,7 +68,7 @@ pub struct Block {
 
 impl Block {
     /// The kinds of the values that a branch to it carries.
-    #[inline]
+    #[inline(always)]
     pub fn carried<'m>(&self, module: &'m ModuleInfo) -> &'m [ValueKind] {
         match self.kind {
             BlockKind::Loop => self.signature.params(module),

@@ -121,7 +121,7 @@ impl LocalCache {
     }
 
     /// Forgets a local that is cached, without storing it.
-    #[inline]
+    #[inline(always)]
     pub fn remove(&mut self, local: Tracked) {
         self.units.remove(self.register(local));
         self.cached.remove(local);

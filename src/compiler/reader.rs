@@ -100,7 +100,10 @@ impl<'a> Reader<'a> {
 
     #[inline(always)]
     pub fn skip_number(&mut self) {
-        while self.byte() >= CONTINUES {}
+        // With the first byte apart, the common case is not compiled as a loop.
+        if self.byte() >= CONTINUES {
+            while self.byte() >= CONTINUES {}
+        }
     }
 
     #[inline(always)]
