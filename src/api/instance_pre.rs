@@ -55,8 +55,10 @@ impl<T: 'static> InstancePre<T> {
         if !Engine::same(&store.parts().engine, self.module.engine()) {
             return Err(ErrorKind::WrongEngine.into());
         }
-        let items = self.imports.iter().map(|import| import.item(store.core()));
-        let items = items.collect::<Result<SmallVec<[_; 64]>>>()?;
+        let mut items = SmallVec::<[_; 64]>::new();
+        for import in self.imports.iter() {
+            items.push(import.item(store.core())?);
+        }
         if !items.is_empty() {
             store.core_mut().keep_host_functions(self.imports.clone());
         }

@@ -7,8 +7,6 @@ use std::mem::offset_of;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use smallvec::SmallVec;
-
 use super::interrupt::Pace;
 use super::pool::Start;
 use super::{
@@ -33,10 +31,15 @@ impl Store {
         let (uncounted, start) = (store.budget.own(), module.start_of_memory());
         store.budget.count_instance()?;
         let mut instance = Instance::new(module, store.items.instances.len() as u32);
+        let (memories, tables) = (store.items.memories.len(), store.items.tables.len());
         // SAFETY: the caller vouches for the imports.
         unsafe { store.link_imports(&mut instance, imports) }
             .and_then(|()| store.allocate_definitions(&mut instance, start))
-            .inspect_err(|_| store.budget.roll_back(uncounted))?;
+            .inspect_err(|_| {
+                store.items.memories.truncate(memories);
+                store.items.tables.truncate(tables);
+                store.budget.roll_back(uncounted);
+            })?;
 
         let instance = Rc::new(instance);
         store.items.instances.push(instance.clone());
@@ -95,31 +98,29 @@ impl Store {
         Ok(())
     }
 
-    /// Adds the module's own memories, tables and tags to the store: all of them, or none.
+    /// Adds the module's own memories, tables and tags to the store.
     fn allocate_definitions(
         &mut self,
         instance: &mut Instance,
-        start: Start<'_>,
+        mut start: Start<'_>,
     ) -> Result<(), Failure> {
         let module = &instance.module;
         let (info, declarations) = (&module.info, &module.declarations);
-        let (engine, budget) = (&*self.engine, &mut self.budget);
-        let start_of = |memory| match start {
-            Start::Again(_) if memory > 0 => Start::Again(None),
-            _ => start,
-        };
-        let memories = (declarations.imported_memories..info.memories.len() as u32)
-            .map(|i| LinearMemory::new(module.memory_type(i), start_of(i), engine, budget))
-            .collect::<Result<SmallVec<[_; 1]>, _>>()?;
-        let tables = (declarations.imported_tables..info.tables.len() as u32)
-            .map(|i| Table::new(module.table_type(i), &engine.pool, budget))
-            .collect::<Result<SmallVec<[_; 1]>, _>>()?;
-        let tags = (declarations.imported_tags..info.tags.len() as u32).map(|i| module.tag_type(i));
-
-        let (items, memories) = (&mut self.items, memories.into_iter().map(StoredMemory::private));
-        instance.memories.extend(memories.map(|memory| items.memories.push(memory)));
-        instance.tables.extend(tables.into_iter().map(|table| items.tables.push(table)));
-        instance.tags.extend(tags.map(|tag| items.tags.push(tag)));
+        let (engine, budget, items) = (&*self.engine, &mut self.budget, &mut self.items);
+        for index in declarations.imported_memories..info.memories.len() as u32 {
+            if index > 0 && matches!(start, Start::Again(_)) {
+                start = Start::Again(None);
+            }
+            let memory = LinearMemory::new(module.memory_type(index), start, engine, budget)?;
+            instance.memories.push(items.memories.push(StoredMemory::private(memory)));
+        }
+        for index in declarations.imported_tables..info.tables.len() as u32 {
+            let table = Table::new(module.table_type(index), &engine.pool, budget)?;
+            instance.tables.push(items.tables.push(table));
+        }
+        for index in declarations.imported_tags..info.tags.len() as u32 {
+            instance.tags.push(items.tags.push(module.tag_type(index)));
+        }
         Ok(())
     }
 

@@ -49,9 +49,15 @@ impl<T> Default for List<T> {
 }
 
 impl<T> List<T> {
+    #[inline]
     pub fn push(&mut self, item: T) -> u32 {
         self.0.push(item);
         u32::try_from(self.0.len() - 1).expect("a store holds fewer than 2^32 things of a kind")
+    }
+
+    /// Takes back entries whose numbers nobody has kept.
+    pub fn truncate(&mut self, length: usize) {
+        self.0.truncate(length);
     }
 }
 

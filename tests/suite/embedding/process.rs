@@ -321,7 +321,9 @@ fn dropping_everything_returns_its_memory() {
             (address_space(), allocated())
         };
         let (before, after) = (cycles(10), cycles(200));
-        assert!(after.0 <= before.0 && after.1 < before.1 + 200 * 16, "{before:?} {after:?}");
+        // musl's allocator keeps a few pages. A mapping that leaked would take at least one a cycle.
+        assert!(after.0 < before.0 + 200 * 1024, "{before:?} {after:?}");
+        assert!(after.1 < before.1 + 200 * 16, "{before:?} {after:?}");
     });
 }
 
