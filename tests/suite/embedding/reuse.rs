@@ -87,16 +87,34 @@ fn a_reservation_is_used_again_and_its_image_goes_with_the_module() {
     });
 }
 
+/// The limit would allow no image, though a module has one without it.
+fn data_is_copied_under(resource: impl Into<i64>, value: u64) {
+    // An emulator writes `/proc/self/maps` to a file, which the limit would forbid.
+    let images_open = || {
+        let descriptors = std::fs::read_dir("/proc/self/fd").unwrap();
+        let files = descriptors.filter_map(|entry| entry.unwrap().path().read_link().ok());
+        files.filter(|file| file.to_string_lossy().contains("updraft-image")).count()
+    };
+    let images_after_use = || {
+        let subject = Subject::new(&Engine::default(), "i32", 20, (b'a', 300_000));
+        (0..3).for_each(|_| _ = subject.use_once(0));
+        images_open()
+    };
+    passes_in_child(|| {
+        assert_eq!(images_after_use(), 1);
+        limit(resource, value);
+        assert_eq!(images_after_use(), 0);
+    });
+}
+
 #[test]
 fn without_room_for_a_file_the_data_is_copied() {
-    for (resource, value) in [(libc::RLIMIT_FSIZE, 1000), (libc::RLIMIT_NOFILE, 7)] {
-        passes_in_child(|| {
-            limit(resource, value);
-            let subject = Subject::new(&Engine::default(), "i32", 20, (b'a', 300_000));
-            (0..3).for_each(|_| _ = subject.use_once(0));
-            assert_eq!(images_mapped(), 0);
-        });
-    }
+    data_is_copied_under(libc::RLIMIT_FSIZE, 1000);
+}
+
+#[test]
+fn with_few_descriptors_the_data_is_copied() {
+    data_is_copied_under(libc::RLIMIT_NOFILE, 7);
 }
 
 #[test]
