@@ -214,6 +214,35 @@ impl<T> Store<T> {
     }
 }
 
+impl<T> Caller<'_, T> {
+    /// Whether this sync host function runs on the stack of an async call, and so can [wait](Self::wait_for).
+    #[inline]
+    pub fn can_wait(&self) -> bool {
+        self.core().suspender().is_some()
+    }
+
+    /// Suspends the async call until `future` is ready. The future is polled on the executor's stack,
+    /// so this also gets an interpreter back to the stack whose bounds it knows.
+    ///
+    /// Fails with [`CannotSuspend`](crate::ErrorKind::CannotSuspend) in a sync call, and with a trap
+    /// if the call is interrupted or cancelled.
+    ///
+    /// # Safety
+    /// The call's future must stay on this thread, since the host function's frames wait with it.
+    pub unsafe fn wait_for<R>(&mut self, future: impl Future<Output = R>) -> Result<R> {
+        let mut output = None;
+        {
+            let future = std::pin::pin!(async {
+                output = Some(future.await);
+                Ok(())
+            });
+            // SAFETY: the caller's promise, and `self` is the only borrow of the store.
+            unsafe { runtime::wait_in_host(self.store_pointer().cast(), future) }?;
+        }
+        Ok(output.expect("the future was ready"))
+    }
+}
+
 /// The result may be added only to a `Store<T>` of `engine`.
 fn typed_host_function<T: 'static, Params: WasmTyList, R: WasmRet + 'static>(
     engine: &Engine,

@@ -76,6 +76,13 @@ impl<'a, T> StoreContext<'a, T> {
 }
 
 impl<T> StoreContextMut<'_, T> {
+    /// # Safety
+    /// The store must be the result's to use.
+    #[inline]
+    pub(super) unsafe fn new(store: NonNull<StoreData<T>>) -> Self {
+        Self(store, PhantomData)
+    }
+
     /// The host's data.
     pub fn data(&self) -> &T {
         &self.parts().data

@@ -3,7 +3,8 @@
 use std::error::Error as StdError;
 use std::{fmt, io};
 
-use super::{ConfigError, ExnRef, LinkError};
+use super::context::Access;
+use super::{AsContext, ConfigError, ExnRef, LinkError};
 use crate::runtime::{Backtrace, Failure, Limit, ModuleError, ModuleErrorKind, Trap, Unwound};
 use crate::vm::Printable;
 
@@ -196,6 +197,13 @@ impl Error {
     /// What the runtime only carries back to the host, whatever its kind.
     pub(super) fn into_opaque_failure(self) -> Failure {
         Failure::Host(self.0)
+    }
+}
+
+impl Backtrace {
+    /// The guest functions that have called the host code which is running now.
+    pub fn capture(store: impl AsContext) -> Self {
+        store.core().backtrace()
     }
 }
 

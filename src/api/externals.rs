@@ -15,7 +15,7 @@ use crate::runtime::{
 /// assert!(item.ty(&store).func().is_some());
 /// assert!(item.into_memory().is_none());
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Extern {
     /// A function.

@@ -92,6 +92,14 @@ impl Func {
         self.ty_in(store.core())
     }
 
+    /// The function's index in the module that defines it, unless it is the host's.
+    #[track_caller]
+    pub fn index(&self, store: impl AsContext) -> Option<u32> {
+        // SAFETY: the function is of this store.
+        let func_ref = unsafe { self.0.expect(store.core()).as_ref() };
+        (!func_ref.context.is_null()).then_some(func_ref.index)
+    }
+
     /// Calls the function. `results` must have one element for each result, of any value.
     pub fn call(
         &self,

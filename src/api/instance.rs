@@ -92,7 +92,12 @@ impl Instance {
             let (core, values) = (store.store_pointer().cast(), &mut RawValue::default());
             let (start, instance) = (start.0.get(store.core())?, self.address(store.core()));
             // SAFETY: a start function has no parameters or results, and the store is ours.
-            unsafe { runtime::call(core, start, adapter, instance.as_ref(), values) }?;
+            unsafe {
+                (*instance).is_starting.set(true);
+                let outcome = runtime::call(core, start, adapter, instance.as_ref(), values);
+                (*instance).is_starting.set(false);
+                outcome?;
+            }
         }
         Ok(self)
     }

@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::{fmt, slice};
 
 use super::context::{Access, Stored};
-use super::{AsContext, AsContextMut, Engine, Error, ErrorKind, Result};
+use super::{AsContext, AsContextMut, Engine, Error, ErrorKind, Result, StoreContextMut};
 use crate::runtime::{self, Budget, LinearMemory, MemoryType, Start, StoredMemory};
 
 /// A linear memory in a store.
@@ -89,6 +89,19 @@ impl Memory {
     #[track_caller]
     pub fn data_size(&self, store: impl AsContext) -> usize {
         self.expect(store.core()).bytes().len()
+    }
+
+    /// Where the bytes are, until the memory grows or [`Self::shared`] copies it.
+    #[track_caller]
+    pub fn data_ptr(&self, store: impl AsContext) -> *mut u8 {
+        self.expect(store.core()).bytes().cast()
+    }
+
+    /// Has [`StoreContextMut::take_grown_memory`] give this memory after the next time that the host
+    /// or a guest of this store grows it, even by no pages.
+    #[track_caller]
+    pub fn watch_growth(&self, store: impl AsContextMut) {
+        self.expect(store.core()).is_watched.set(true);
     }
 
     /// Adds `delta` pages, and returns the old size.
@@ -182,6 +195,15 @@ impl Memory {
     #[track_caller]
     fn expect<'a>(&self, store: &'a runtime::Store) -> &'a StoredMemory {
         store.items().memory(self.0.expect(store))
+    }
+}
+
+impl<T> StoreContextMut<'_, T> {
+    /// See [`Memory::watch_growth`]. This is cheap enough to ask whenever a guest has run.
+    #[inline]
+    pub fn take_grown_memory(&mut self) -> Option<Memory> {
+        let place = self.core_mut().take_grown_memory()?;
+        Some(Memory(Stored::new(self.core(), place)))
     }
 }
 

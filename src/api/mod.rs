@@ -21,6 +21,8 @@ mod linker;
 mod linker_modules;
 mod memory;
 mod module;
+mod ownership;
+mod raw;
 mod refs;
 #[cfg(feature = "serialize")]
 mod serialize;
@@ -47,6 +49,8 @@ pub use link_error::{ImportProblem, LinkError};
 pub use linker::Linker;
 pub use memory::{Memory, SharedMemory};
 pub use module::{ExportType, ImportType, Module};
+pub use ownership::Ownership;
+pub use raw::{RawFunc, RawStore, ValRaw};
 pub use refs::{AnyRef, ExnRef, ExternRef};
 pub use store::{Caller, Store};
 pub use stream::ModuleStream;

@@ -107,6 +107,13 @@ impl AnyRef {
         Some(ArrayRef { root: self.0.clone(), ty })
     }
 
+    /// A number that is equal for two handles exactly when [`Self::ref_eq`] holds. The store never
+    /// gives it to another object, an exception included.
+    #[track_caller]
+    pub fn id(&self, mut store: impl AsContextMut) -> u64 {
+        store.core_mut().identity(&self.0).expect("the handle belongs to another store")
+    }
+
     /// Whether both are the same object, or equal `i31`s.
     #[track_caller]
     pub fn ref_eq(&self, store: impl AsContext, other: &Self) -> bool {
@@ -151,6 +158,12 @@ impl ExnRef {
             }
             Ok(Self(store.root(exception.bits())))
         }
+    }
+
+    /// As [`AnyRef::id`]. An exception keeps it when a guest throws it on.
+    #[track_caller]
+    pub fn id(&self, store: impl AsContextMut) -> u64 {
+        AnyRef(self.0.clone()).id(store)
     }
 
     /// Its tag.

@@ -81,6 +81,9 @@ pub fn host_adapter<M: MacroAssembler>(
     let model = masm.registers();
     let length = signature.params.len().max(signature.results.len()).max(1);
     in_frame(masm, signature, |masm, frame| {
+        // They are never loaded again. A search of the stack finds by them what is still running.
+        save(masm, frame, M::CALLEE);
+        save(masm, frame, M::CONTEXT);
         let slot = frame.take((length * size_of::<RawValue>()) as u32);
         let array = frame.address(slot);
         masm.move_register(M::CALL_OPERAND.into(), M::CALLEE.into());

@@ -48,11 +48,20 @@ impl Store {
         unsafe { self.activation().frames() }
     }
 
-    /// The frames of all the calls in progress, innermost first.
+    /// The calls that have led to the code that runs now, innermost first.
+    fn chain(&self) -> impl Iterator<Item = Activation> {
+        let calls = [self.activation()].into_iter().chain(self.calls.outer.iter().rev().copied());
+        calls.filter(|call| call.entry_frame != 0)
+    }
+
+    /// Those, and the suspended ones.
+    pub(super) fn all_calls(&self) -> impl Iterator<Item = Activation> {
+        self.chain().chain(self.calls.suspended.iter().copied())
+    }
+
     pub(super) fn all_frames(&self) -> impl Iterator<Item = StackFrame> {
-        let waiting = self.calls.suspended.iter().chain(&self.calls.outer).rev();
         // SAFETY: each is stopped in a builtin, on a stack that stays until it has gone on.
-        self.frames().chain(waiting.flat_map(|waiting| unsafe { waiting.frames() }))
+        self.all_calls().flat_map(|call| unsafe { call.frames() })
     }
 
     pub(super) fn activation(&self) -> Activation {
@@ -65,15 +74,15 @@ impl Store {
         self.context.exit_frame = activation.exit_frame;
     }
 
-    pub(super) fn backtrace(&self) -> Backtrace {
-        let frames = self
-            .all_frames()
-            .filter_map(|frame| self.code.function_at(frame.return_address - 1))
-            .map(|(module, function, code_offset)| MachineFrame {
-                module: module.clone(),
-                function,
-                code_offset,
-            });
+    pub fn backtrace(&self) -> Backtrace {
+        let frames = self.chain().zip(0..).flat_map(|(call, depth)| {
+            // SAFETY: as above.
+            unsafe { call.frames() }.filter_map(move |frame| {
+                let (module, function, code_offset) =
+                    self.code.function_at(frame.return_address - 1)?;
+                Some(MachineFrame { module: module.clone(), function, code_offset, depth })
+            })
+        });
         Backtrace { machine_frames: frames.take(MAX_FRAMES + 1).collect(), frames: OnceLock::new() }
     }
 }
@@ -105,6 +114,7 @@ struct MachineFrame {
     module: Arc<CompiledModule>,
     function: u32,
     code_offset: u32,
+    depth: u32,
 }
 
 impl Backtrace {
@@ -127,14 +137,15 @@ impl Backtrace {
         self.frames.get_or_init(|| {
             let mut known = HashMap::new();
             let frames = self.machine_frames.iter().flat_map(|frame| {
-                let &MachineFrame { ref module, function, code_offset } = frame;
+                let &MachineFrame { ref module, function, code_offset, depth } = frame;
                 let locations = known
                     .entry((Arc::as_ptr(module), function, code_offset))
                     .or_insert_with(|| module.locate(function, code_offset));
-                let frame = |Location { function, offset }| Frame {
+                let frame = move |Location { function, offset }| Frame {
                     module: module.clone(),
                     function,
                     offset,
+                    depth,
                 };
                 locations.clone().into_iter().map(frame)
             });
@@ -180,6 +191,7 @@ pub struct Frame {
     module: Arc<CompiledModule>,
     function: u32,
     offset: u64,
+    depth: u32,
 }
 
 impl Frame {
@@ -201,6 +213,12 @@ impl Frame {
     /// The offset in the module's binary of the instruction that was running.
     pub fn module_offset(&self) -> u64 {
         self.offset
+    }
+
+    /// How many times the host has called into the store above this frame. The host's own frames lie
+    /// wherever this changes.
+    pub fn calls_above(&self) -> u32 {
+        self.depth
     }
 
     fn write_name(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -14,12 +14,18 @@ use crate::vm::{Enter, FuncRef, RawValue};
 /// What a store knows about the calls in progress, beside the frames in its context.
 #[derive(Default)]
 pub struct Calls {
-    /// The calls that wait for a host function which called in again, outermost first.
+    /// The calls that wait for a host function which is running, outermost first. An empty one stands
+    /// for the async host function of the one before it.
     pub(super) outer: Vec<Activation>,
-    /// The async calls that are not running now, by the time when each stopped.
+    /// The async calls that are in no chain of calls now.
     pub(super) suspended: Vec<Activation>,
     #[cfg(feature = "async")]
     pub(super) suspender: Option<super::fiber::Suspender>,
+    /// How many async calls are in the chain.
+    #[cfg(feature = "async")]
+    pub(super) nested_fibers: usize,
+    /// The exception in flight, if it is an object. Nothing collects before its handler has it.
+    pub(super) thrown_object: Option<u64>,
     /// What the contexts hold when no request has raised it.
     pub(super) stack_limit: usize,
     /// What the host gets back whenever its code runs.
@@ -131,9 +137,14 @@ impl Store {
     /// Sets aside the call that is in a host function, if there is one, for another to run.
     #[inline]
     pub(super) fn push_activation(&mut self) {
-        if self.context.entry_frame != 0 {
+        if self.is_in_call() {
             self.calls.outer.push(self.activation());
         }
+    }
+
+    #[inline]
+    fn is_in_call(&self) -> bool {
+        self.context.entry_frame != 0 || !self.calls.outer.is_empty()
     }
 
     #[inline]
@@ -211,8 +222,7 @@ impl Store {
     /// A request lasts until it has ended the outermost call, so a host function that ignores a
     /// nested call's error cannot keep its guest running.
     pub(super) fn consume_interrupt(&self, failure: &Failure) {
-        let is_outermost = self.context.entry_frame == 0 && self.calls.suspended.is_empty();
-        if is_outermost && matches!(failure, Failure::Trap(Trap::Interrupted)) {
+        if !self.is_in_call() && matches!(failure, Failure::Trap(Trap::Interrupted)) {
             self.interrupt.withdraw();
         }
     }

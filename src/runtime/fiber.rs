@@ -4,9 +4,11 @@
 //! is polled on the executor's stack, and a call that a host function makes synchronously cannot
 //! suspend. So no frame of the host's ever changes threads, and cancelling is an ordinary unwinding.
 //!
-//! A suspended call is in no chain of calls: its store only lists its frames for the collector.
+//! A suspended call is in no chain of calls, except while its host function is being polled. Its store
+//! only lists its frames for the collector.
 
 use std::future::poll_fn;
+use std::mem::transmute;
 use std::pin::Pin;
 use std::ptr::NonNull;
 use std::task::{Context, Poll};
@@ -14,9 +16,10 @@ use std::task::{Context, Poll};
 use corosensei::stack::{DefaultStack, Stack};
 use corosensei::{Coroutine, CoroutineResult, Yielder};
 
+use super::backtrace::Activation;
 use super::call::as_guest;
 use super::host::stack;
-use super::host_function::{AsyncCallback, Callback, Definition, HostFuture};
+use super::host_function::{AsyncCallback, Callback, Definition};
 use super::{CodeAddress, Failure, HostCall, Instance, Store, Trap, Unwound};
 use crate::vm::{FuncRef, RawValue};
 
@@ -29,6 +32,8 @@ pub enum Request {
     Yield,
     /// A host function. What the pointers lead to stays until the reply.
     Call(NonNull<AsyncCallback>, HostCall<'static>),
+    /// A future on the guest's stack.
+    Wait(NonNull<dyn Future<Output = Reply>>),
 }
 
 /// With a failure, the guest unwinds.
@@ -50,16 +55,43 @@ pub struct Suspender {
 pub unsafe fn suspend(store: NonNull<Store>, request: Request) -> Option<Reply> {
     // SAFETY: the yielder is at the root of this stack, and no borrow lasts across the switch.
     unsafe {
-        let calls = &store.as_ref().calls;
-        let Suspender { yielder, .. } =
-            calls.suspender.filter(|suspender| suspender.outer_calls == calls.outer.len())?;
+        let yielder = store.as_ref().suspender()?.yielder;
         let reply = yielder.as_ref().suspend(request);
         (*store.as_ptr()).allow_suspension(yielder);
         Some(reply)
     }
 }
 
+/// The same from within a sync host function, which waits for `future`.
+///
+/// # Safety
+/// Nothing may borrow `store`, and the host's frames on this stack must stay on this thread.
+pub unsafe fn wait_in_host(
+    store: NonNull<Store>,
+    future: Pin<&mut dyn Future<Output = Reply>>,
+) -> Reply {
+    // SAFETY: the future stays where it is, and is borrowed until the reply.
+    unsafe {
+        let future = NonNull::from(future.get_unchecked_mut());
+        let future = transmute::<NonNull<dyn Future<Output = Reply>>, NonNull<_>>(future);
+        as_guest(store, || suspend(store, Request::Wait(future)))
+    }
+    .unwrap_or(Err(Failure::CannotSuspend))
+}
+
 impl Store {
+    /// There is one if the innermost call is an async one.
+    #[inline]
+    pub fn suspender(&self) -> Option<Suspender> {
+        self.calls.suspender.filter(|suspender| suspender.outer_calls == self.calls.outer.len())
+    }
+
+    fn take_suspended(&mut self, entry_frame: usize) -> Activation {
+        let suspended = &mut self.calls.suspended;
+        let place = suspended.iter().rposition(|call| call.entry_frame == entry_frame);
+        suspended.swap_remove(place.expect("only its fiber takes a call off the list"))
+    }
+
     fn allow_suspension(&mut self, yielder: NonNull<Yielder<Reply, Request>>) {
         self.calls.suspender = Some(Suspender { yielder, outer_calls: self.calls.outer.len() });
     }
@@ -100,7 +132,7 @@ impl Fiber {
     ) -> Result<Self, Box<Unwound>> {
         // SAFETY: the caller's promise.
         let own = unsafe { store.as_mut() };
-        if own.calls.suspended.len() + own.calls.outer.len() >= MAX_NESTED_CALLS {
+        if own.calls.nested_fibers >= MAX_NESTED_CALLS {
             return Err(own.fail_in_host(Trap::StackOverflow.into()));
         }
         let stack = own.take_stack().map_err(|failure| own.fail_in_host(failure))?;
@@ -125,11 +157,10 @@ impl Fiber {
         let (outer_suspender, outer_limit) = (store.calls.suspender, store.calls.stack_limit);
         store.push_activation();
         if let Some(entry_frame) = self.suspended_as.take() {
-            let suspended = &mut store.calls.suspended;
-            let place = suspended.iter().rposition(|call| call.entry_frame == entry_frame);
-            let own = suspended.remove(place.expect("only its fiber takes a call off the list"));
+            let own = store.take_suspended(entry_frame);
             store.set_activation(own);
         }
+        store.calls.nested_fibers += 1;
         store.move_stack_limit(self.stack_limit);
 
         let coroutine = self.coroutine.as_mut().expect("the fiber has not been dropped");
@@ -142,6 +173,7 @@ impl Fiber {
             store.calls.suspended.push(store.activation());
         }
         store.pop_activation();
+        store.calls.nested_fibers -= 1;
         store.calls.suspender = outer_suspender;
         if store.context.entry_frame != 0 {
             store.move_stack_limit(outer_limit);
@@ -156,7 +188,12 @@ impl Fiber {
                 CoroutineResult::Yield(Request::Yield) => yield_once().await,
                 CoroutineResult::Yield(Request::Call(callback, call)) => {
                     // SAFETY: the builtin that waits for the reply has the function.
-                    self.unless_interrupted(unsafe { callback.as_ref() }(call)).await
+                    let mut future = self.in_chain(|| unsafe { callback.as_ref() }(call));
+                    self.unless_interrupted(future.as_mut()).await
+                }
+                CoroutineResult::Yield(Request::Wait(mut future)) => {
+                    // SAFETY: the host function that waits for the reply has pinned it.
+                    self.unless_interrupted(unsafe { Pin::new_unchecked(future.as_mut()) }).await
                 }
                 CoroutineResult::Return(returned) => {
                     // SAFETY: the store is ours.
@@ -166,13 +203,43 @@ impl Fiber {
         }
     }
 
-    async fn unless_interrupted(&self, mut future: HostFuture<'_>) -> Reply {
+    /// Runs the host's code for the suspended guest, which meanwhile counts among its callers.
+    fn in_chain<R>(&self, work: impl FnOnce() -> R) -> R {
+        /// It leaves the chain even if the host panics.
+        struct Link(NonNull<Store>, usize);
+        impl Drop for Link {
+            fn drop(&mut self) {
+                // SAFETY: the host's code has ended, and with it every borrow of the store.
+                let store = unsafe { self.0.as_mut() };
+                store.calls.suspended.extend(store.calls.outer.pop());
+                store.pop_activation();
+                store.calls.nested_fibers -= 1;
+                if store.context.entry_frame != 0 {
+                    store.move_stack_limit(self.1);
+                }
+            }
+        }
+        // SAFETY: the store is ours, and this borrow ends before the host's code runs.
+        let store = unsafe { &mut *self.store.as_ptr() };
+        let own = store.take_suspended(self.suspended_as.expect("the guest waits"));
+        store.push_activation();
+        store.calls.outer.push(own);
+        store.set_activation(Activation::default());
+        store.calls.nested_fibers += 1;
+        let _link = Link(self.store, store.calls.stack_limit);
+        work()
+    }
+
+    async fn unless_interrupted(
+        &self,
+        mut future: Pin<&mut (dyn Future<Output = Reply> + '_)>,
+    ) -> Reply {
         // SAFETY: the future has not been polled, and has only a pointer to the store.
         let interrupt = unsafe { self.store.as_ref() }.interrupt.clone();
         let mut registration = None;
         let poll = |context: &mut Context<'_>| {
             registration = None;
-            let outcome = future.as_mut().poll(context);
+            let outcome = self.in_chain(|| future.as_mut().poll(context));
             if outcome.is_pending() {
                 registration = Some(interrupt.wake_on_request(context.waker().clone()));
                 if interrupt.is_pending() {

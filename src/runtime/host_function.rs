@@ -102,12 +102,12 @@ impl HostFunction {
 
 impl Store {
     pub fn add_host_function(&mut self, function: HostFunction) {
-        self.keep_host_functions(function.0);
+        self.items.host_functions.add(function);
     }
 
     /// Adds all the host functions that `owner` has, at the cost of one.
     pub fn keep_host_functions(&mut self, owner: Arc<dyn Send + Sync>) {
-        self.items.host_functions.push(owner);
+        self.items.linked.push(owner);
     }
 
     /// Makes a function ready to be given to a guest.

@@ -3,6 +3,7 @@
 //! Builtins hold an instance together with its store, so whatever changes in it is in a cell.
 
 use std::cell::{Cell, OnceCell, RefCell};
+use std::iter;
 use std::ops::Range;
 use std::ptr::{self, NonNull};
 use std::sync::Arc;
@@ -28,6 +29,8 @@ pub struct Instance {
     pub module: Arc<CompiledModule>,
     /// Its place among the store's instances.
     pub index: u32,
+    /// Its start function is running, which may be one that does not lead back to it.
+    pub is_starting: Cell<bool>,
     /// The places in the store of what the module's indices name.
     pub(super) memories: SmallVec<[u32; 4]>,
     pub(super) tables: SmallVec<[u32; 4]>,
@@ -45,7 +48,7 @@ pub struct Instance {
 }
 
 fn defaults<T: Default>(count: usize) -> Box<[T]> {
-    std::iter::repeat_with(T::default).take(count).collect()
+    iter::repeat_with(T::default).take(count).collect()
 }
 
 impl Instance {
@@ -56,6 +59,7 @@ impl Instance {
         Self {
             module: module.clone(),
             index,
+            is_starting: Cell::new(false),
             memories: SmallVec::new(),
             tables: SmallVec::new(),
             tags: Vec::new(),
@@ -219,17 +223,27 @@ impl Instance {
         self.element_values.borrow_mut()[segment as usize] = Vec::new();
     }
 
-    /// Visits the heap references in the instance's own globals and element segments.
-    pub(super) fn visit_roots(&self, visit: &mut dyn FnMut(&mut u64)) {
+    /// The addresses by which a guest's frame can refer to the instance.
+    pub(super) fn addresses(&self) -> impl Iterator<Item = Range<usize>> {
+        let pages = self.func_refs.iter().filter_map(OnceCell::get).flatten();
+        let groups = pages.filter_map(OnceCell::get).map(|group| group.as_ptr_range());
+        let context = self.context().addr();
+        groups
+            .map(|group| group.start.addr()..group.end.addr())
+            .chain(iter::once(context..context + 1))
+    }
+
+    /// Visits the references of one kind in the instance's own globals and element segments.
+    pub(super) fn visit_references(&self, kind: ValueKind, visit: &mut dyn FnMut(&mut u64)) {
         for (index, global) in (0..).zip(&self.module.info.globals) {
-            if !global.imported && global.kind == ValueKind::HeapRef {
+            if !global.imported && global.kind == kind {
                 // SAFETY: the slot is an aligned word, and nothing else refers to it now.
                 visit(unsafe { &mut *self.global(index).cast() });
             }
         }
         let mut values = self.element_values.borrow_mut();
         for (segment, values) in self.module.elements().iter().zip(values.iter_mut()) {
-            if segment.kind == ValueKind::HeapRef {
+            if segment.kind == kind {
                 values.iter_mut().for_each(&mut *visit);
             }
         }

@@ -30,19 +30,17 @@ impl Store {
         store.check_counts(module)?;
         let (uncounted, start) = (store.budget.own(), module.start_of_memory());
         store.budget.count_instance()?;
-        let mut instance = Instance::new(module, store.items.instances.len() as u32);
-        let (memories, tables) = (store.items.memories.len(), store.items.tables.len());
+        let mut instance = Instance::new(module, store.items.instances.next_place());
         // SAFETY: the caller vouches for the imports.
         unsafe { store.link_imports(&mut instance, imports) }
             .and_then(|()| store.allocate_definitions(&mut instance, start))
             .inspect_err(|_| {
-                store.items.memories.truncate(memories);
-                store.items.tables.truncate(tables);
+                store.remove_definitions(&instance);
                 store.budget.roll_back(uncounted);
             })?;
 
         let instance = Rc::new(instance);
-        store.items.instances.push(instance.clone());
+        store.items.instances.add(instance.clone());
         store.code.insert(&instance);
         store.fill_context(this, &instance);
 
@@ -59,9 +57,9 @@ impl Store {
         let memories = declared.memories.len() - declared.imported_memories as usize;
         let tables = declared.tables.len() - declared.imported_tables as usize;
         Ok(self.budget.check_counts(Counts {
-            instances: items.instances.len() + 1,
-            memories: items.memories.len() + memories,
-            tables: items.tables.len() + tables,
+            instances: items.instances.count() + 1,
+            memories: items.memories.count() + memories,
+            tables: items.tables.count() + tables,
         })?)
     }
 
@@ -112,16 +110,27 @@ impl Store {
                 start = Start::Again(None);
             }
             let memory = LinearMemory::new(module.memory_type(index), start, engine, budget)?;
-            instance.memories.push(items.memories.push(StoredMemory::private(memory)));
+            instance.memories.push(items.memories.add(StoredMemory::private(memory)));
         }
         for index in declarations.imported_tables..info.tables.len() as u32 {
             let table = Table::new(module.table_type(index), &engine.pool, budget)?;
-            instance.tables.push(items.tables.push(table));
+            instance.tables.push(items.tables.add(table));
         }
         for index in declarations.imported_tags..info.tags.len() as u32 {
-            instance.tags.push(items.tags.push(module.tag_type(index)));
+            instance.tags.push(items.tags.add(module.tag_type(index)));
         }
         Ok(())
+    }
+
+    /// Undoes an [`Self::allocate_definitions`] that failed.
+    fn remove_definitions(&mut self, instance: &Instance) {
+        let declarations = &instance.module.declarations;
+        for &memory in instance.memories.iter().skip(declarations.imported_memories as usize) {
+            self.items.memories.remove(memory);
+        }
+        for &table in instance.tables.iter().skip(declarations.imported_tables as usize) {
+            self.items.tables.remove(table);
+        }
     }
 
     /// `this` is the pointer that `self` was borrowed from, which outlasts the borrow.

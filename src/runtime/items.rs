@@ -1,7 +1,7 @@
 //! The instances, memories, tables, globals and tags of a store, each named by its place in a list.
 //!
-//! The lists only grow, and nothing in them moves or is freed before the store is dropped, but the
-//! contents of memories and tables. Generated code relies on that.
+//! What generated code points at never moves, but for the contents of memories and tables. It is freed
+//! with the store, or when the host has found that [nothing leads to it](super::ownership).
 
 use std::cell::UnsafeCell;
 use std::ptr::NonNull;
@@ -11,10 +11,11 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::interrupt::Pace;
+use super::list::List;
 use super::pool::{Pool, Start};
 use super::{
-    Failure, GlobalType, Instance, LinearMemory, MemoryType, Store, StoredMemory, Table, TableType,
-    TagType, Trap,
+    Failure, GlobalType, HostFunction, Instance, LinearMemory, MemoryType, Store, StoredMemory,
+    Table, TableType, TagType, Trap,
 };
 use crate::vm::{FuncRef, RawValue, ValueKind};
 
@@ -34,39 +35,9 @@ pub enum GlobalId {
     Host(u32),
 }
 
-struct HostGlobal {
+pub(super) struct HostGlobal {
     ty: GlobalType,
     value: Rc<UnsafeCell<RawValue>>,
-}
-
-/// A list whose entries keep their numbers. Most stores have one thing of each kind, or none.
-pub(super) struct List<T>(SmallVec<[T; 1]>);
-
-impl<T> Default for List<T> {
-    fn default() -> Self {
-        Self(SmallVec::new())
-    }
-}
-
-impl<T> List<T> {
-    #[inline]
-    pub fn push(&mut self, item: T) -> u32 {
-        self.0.push(item);
-        u32::try_from(self.0.len() - 1).expect("a store holds fewer than 2^32 things of a kind")
-    }
-
-    /// Takes back entries whose numbers nobody has kept.
-    pub fn truncate(&mut self, length: usize) {
-        self.0.truncate(length);
-    }
-}
-
-impl<T> std::ops::Deref for List<T> {
-    type Target = [T];
-
-    fn deref(&self) -> &[T] {
-        &self.0
-    }
 }
 
 #[derive(Default)]
@@ -76,40 +47,43 @@ pub struct Items {
     pub(super) tables: List<Table>,
     /// A tag's identity is its place here.
     pub(super) tags: List<TagType>,
-    /// The owners of the host functions that the store has references to.
-    pub(super) host_functions: List<Arc<dyn Send + Sync>>,
-    host_globals: List<HostGlobal>,
+    pub(super) host_functions: List<HostFunction>,
+    pub(super) host_globals: List<HostGlobal>,
+    /// The owners of the host functions that came from linkers. They stay as long as the store.
+    pub(super) linked: SmallVec<[Arc<dyn Send + Sync>; 1]>,
+    /// The watched memories that have grown, until the host takes them.
+    pub(super) grown: Vec<u32>,
 }
 
 impl Items {
     pub fn instance(&self, place: u32) -> &Instance {
-        &self.instances[place as usize]
+        &self.instances[place]
     }
 
     #[inline]
     pub fn memory(&self, place: u32) -> &StoredMemory {
-        &self.memories[place as usize]
+        &self.memories[place]
     }
 
     pub fn table(&self, place: u32) -> &Table {
-        &self.tables[place as usize]
+        &self.tables[place]
     }
 
     pub(super) fn table_mut(&mut self, place: u32) -> &mut Table {
-        &mut self.tables.0[place as usize]
+        &mut self.tables[place]
     }
 
     pub(super) fn retire_tables(&mut self, pool: &Pool) {
-        self.tables.0.drain(..).for_each(|table| table.retire(pool));
+        self.tables.drain().for_each(|table| table.retire(pool));
     }
 
     /// Two tables, unless they are the same one.
     pub(super) fn two_tables(&mut self, places: [u32; 2]) -> Option<[&mut Table; 2]> {
-        self.tables.0.get_disjoint_mut(places.map(|place| place as usize)).ok()
+        self.tables.two(places)
     }
 
     pub fn tag(&self, place: u32) -> &TagType {
-        &self.tags[place as usize]
+        &self.tags[place]
     }
 
     /// A global's type, and where its value is.
@@ -120,7 +94,7 @@ impl Items {
                 (instance.module.global_type(index), instance.global(index))
             }
             GlobalId::Host(index) => {
-                let global = &self.host_globals[index as usize];
+                let global = &self.host_globals[index];
                 (global.ty.clone(), global.value.get().cast())
             }
         }
@@ -128,15 +102,15 @@ impl Items {
 
     /// Whether a fault at `address` can be an access that missed a memory. Takes no lock.
     pub(super) fn is_in_guard(&self, address: usize) -> bool {
-        self.memories.iter().any(|memory| memory.guards(address))
+        self.memories.iter().any(|(_, memory)| memory.guards(address))
     }
 
     /// Visits each heap reference in a global or a segment, once.
     pub(super) fn visit_roots(&mut self, visit: &mut dyn FnMut(&mut u64)) {
-        for instance in self.instances.iter() {
-            instance.visit_roots(visit);
+        for (_, instance) in self.instances.iter() {
+            instance.visit_references(ValueKind::HeapRef, visit);
         }
-        for global in self.host_globals.iter() {
+        for (_, global) in self.host_globals.iter() {
             if global.ty.content().kind() == ValueKind::HeapRef {
                 // SAFETY: no guest runs while the store is borrowed, and no reference is kept.
                 visit(unsafe { &mut (*global.value.get()).low });
@@ -150,13 +124,13 @@ impl Store {
     /// `ty` must be valid.
     pub fn new_memory(&mut self, ty: MemoryType) -> Result<u32, Failure> {
         let memory = LinearMemory::new(ty, Start::First, &self.engine, &mut self.budget)?;
-        Ok(self.items.memories.push(StoredMemory::private(memory)))
+        Ok(self.items.memories.add(StoredMemory::private(memory)))
     }
 
     /// # Safety
     /// The memory must be shared, and made with the settings of this store's engine.
     pub unsafe fn add_shared_memory(&mut self, memory: Arc<LinearMemory>) -> u32 {
-        self.items.memories.push(StoredMemory::shared(memory))
+        self.items.memories.add(StoredMemory::shared(memory))
     }
 
     pub fn grow_memory(&mut self, place: u32, delta: u64) -> Result<u64, Failure> {
@@ -167,7 +141,15 @@ impl Store {
         if memory.private_bytes().is_none() {
             self.budget.disown(before);
         }
+        if memory.is_watched.take() {
+            self.items.grown.push(place);
+        }
         Ok(old_pages)
+    }
+
+    #[inline]
+    pub fn take_grown_memory(&mut self) -> Option<u32> {
+        self.items.grown.pop()
     }
 
     /// # Safety
@@ -176,7 +158,7 @@ impl Store {
         let mut table = Table::new(ty, &self.engine.pool, &mut self.budget)?;
         // SAFETY: the caller's promise.
         unsafe { table.fill_new(element, Pace::HOST) }?;
-        Ok(self.items.tables.push(table))
+        Ok(self.items.tables.add(table))
     }
 
     pub fn table_element(&mut self, place: u32, index: u64) -> Option<u64> {
@@ -206,14 +188,12 @@ impl Store {
     /// # Safety
     /// `ty` must be of this engine, and `value` a current value of it.
     pub unsafe fn new_global(&mut self, ty: GlobalType, value: RawValue) -> GlobalId {
-        GlobalId::Host(
-            self.items.host_globals.push(HostGlobal { ty, value: Rc::new(value.into()) }),
-        )
+        GlobalId::Host(self.items.host_globals.add(HostGlobal { ty, value: Rc::new(value.into()) }))
     }
 
     /// # Safety
     /// `ty` must be of this engine.
     pub unsafe fn new_tag(&mut self, ty: TagType) -> u32 {
-        self.items.tags.push(ty)
+        self.items.tags.add(ty)
     }
 }

@@ -146,6 +146,18 @@ impl Budget {
         Ok(())
     }
 
+    /// Gives back what has been freed.
+    pub fn refund(&mut self, bytes: usize, instances: usize) {
+        self.roll_back(Usage {
+            bytes: self.own.bytes - bytes,
+            instances: self.own.instances - instances,
+        });
+    }
+
+    pub fn own_bytes(&self) -> usize {
+        self.own.bytes
+    }
+
     pub fn own(&self) -> Usage {
         self.own
     }

@@ -21,9 +21,11 @@ mod interrupt;
 mod items;
 mod limiter;
 mod limits;
+mod list;
 mod mapping;
 mod memory;
 mod mirror;
+mod ownership;
 mod pool;
 mod store;
 mod stored_memory;
@@ -38,7 +40,7 @@ pub use backtrace::{Backtrace, Frame};
 pub use call::call;
 pub use code::*;
 #[cfg(feature = "async")]
-pub use fiber::call_async;
+pub use fiber::{call_async, wait_in_host};
 pub use fuel::FuelPool;
 #[cfg(feature = "async")]
 pub use host_function::HostFuture;
@@ -49,6 +51,7 @@ pub use items::{GlobalId, Item};
 pub use limiter::{Counts, Growth, Limiter, Resource};
 pub use limits::*;
 pub use memory::LinearMemory;
+pub use ownership::Graph;
 pub use pool::Start;
 pub use store::{Store, StoreId};
 pub use stored_memory::StoredMemory;

@@ -97,6 +97,10 @@ impl Store {
         self.budget.limits
     }
 
+    pub fn used_bytes(&self) -> usize {
+        self.budget.own_bytes()
+    }
+
     pub fn set_limits(&mut self, limits: StoreLimits) {
         self.budget.limits = limits;
     }

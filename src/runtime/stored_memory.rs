@@ -10,6 +10,8 @@ use super::pool::Lease;
 pub struct StoredMemory {
     memory: Arc<LinearMemory>,
     users: Cell<Users>,
+    /// The host wants to hear of its next growth.
+    pub is_watched: Cell<bool>,
     /// The pages that a slice may still point at, if the memory has had to leave them.
     left_behind: Cell<Option<Lease>>,
 }
@@ -34,11 +36,15 @@ impl std::ops::Deref for StoredMemory {
 
 impl StoredMemory {
     pub(super) fn private(memory: LinearMemory) -> Self {
-        Self { memory: memory.into(), users: Users::Store.into(), left_behind: None.into() }
+        Self::new(memory.into(), Users::Store)
     }
 
     pub(super) fn shared(memory: Arc<LinearMemory>) -> Self {
-        Self { memory, users: Users::Any.into(), left_behind: None.into() }
+        Self::new(memory, Users::Any)
+    }
+
+    fn new(memory: Arc<LinearMemory>, users: Users) -> Self {
+        Self { memory, users: users.into(), is_watched: false.into(), left_behind: None.into() }
     }
 
     /// The bytes, unless another thread may be using them.

@@ -107,6 +107,11 @@ impl Table {
         if is_traced { &mut self.elements } else { &mut [] }
     }
 
+    /// The elements that have been written or filled in, and the instances that supply the others.
+    pub(super) fn contents(&self) -> (&[u64], impl Iterator<Item = &Instance>) {
+        (&self.elements, self.runs.iter().map(|run| &*run.instance))
+    }
+
     /// Keeps a context's copy equal to the table's extent.
     pub(super) fn attach(&mut self, mirror: Mirror<Extent>) {
         let (base, length) = (self.elements.as_mut_ptr() as usize, self.elements.len());

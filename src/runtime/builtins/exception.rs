@@ -2,7 +2,7 @@
 //!
 //! An exception in flight is its tag in the store's context and its values in the transfer area. It
 //! becomes an object only if a guest asks for an `exnref` or it reaches the host, so most throws
-//! allocate nothing. A guest cannot compare exceptions, so each capture may make a new object.
+//! allocate nothing. One that was thrown as an object is captured as the same one, for the host's sake.
 
 use super::Outcome;
 use crate::runtime::gc::{Object, Requester};
@@ -11,6 +11,7 @@ use crate::vm::RawValue;
 
 pub unsafe fn throw(store: &mut Store, instance: &Instance, tag: u32) -> Outcome {
     store.context.exception_tag = instance.tags[tag as usize] as usize;
+    store.calls.thrown_object = None;
     // SAFETY: the guest has put the tag's values in the transfer area.
     unsafe { rethrow(store, instance) }
 }
@@ -24,6 +25,7 @@ pub unsafe fn throw_ref(store: &mut Store, instance: &Instance, exception: u64) 
             store.transfer().add(index).write(exception.exception_value(index, kind).read());
         }
         store.context.exception_tag = tag as usize;
+        store.calls.thrown_object = Some(exception.bits());
         rethrow(store, instance)
     }
 }
@@ -43,6 +45,9 @@ pub unsafe fn rethrow(store: &mut Store, instance: &Instance) -> Outcome {
 }
 
 pub unsafe fn capture(store: &mut Store, _: &Instance) -> Outcome<u64> {
+    if let Some(exception) = store.calls.thrown_object {
+        return Ok(exception);
+    }
     let tag = store.context.exception_tag as u32;
     let ty = store.items.tag(tag).ty().clone();
     let kinds = &ty.signature().params;

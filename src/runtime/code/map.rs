@@ -23,6 +23,15 @@ impl CodeMap {
         }
     }
 
+    pub fn of<'a>(instances: impl Iterator<Item = &'a Rc<Instance>>) -> Self {
+        let entry =
+            |instance: &Rc<Instance>| (instance.module.machine_code.range(), instance.clone());
+        let mut modules: SmallVec<[_; 1]> = instances.map(entry).collect();
+        modules.sort_by_key(|(range, _)| range.start);
+        modules.dedup_by_key(|(range, _)| range.start);
+        Self { modules }
+    }
+
     /// Whether `pc` is in a function. It neither locks nor allocates, so a signal handler may ask.
     pub fn contains(&self, pc: usize) -> bool {
         self.locate(pc).is_some()

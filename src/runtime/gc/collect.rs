@@ -16,7 +16,7 @@ use super::Requester;
 use super::copy::Copier;
 use super::space::Space;
 use super::verify::Verifier;
-use crate::runtime::{Limit, Store, Trap, TypeRegistry};
+use crate::runtime::{Limit, Store, Table, Trap, TypeRegistry};
 use crate::vm::{RawValue, ValueKind};
 
 /// The most bytes of objects in one store, whatever its limits.
@@ -172,6 +172,7 @@ impl Store {
         let Collection { copier, root_bytes, .. } = spaces.collection.take().expect("as it has");
         spaces.spare.used = copier.copied_bytes();
         let dead_data = self.heap.sweep_host_data();
+        self.heap.sweep_identities();
 
         let poison = self.engine.options.verify_heap;
         spaces.eden.clear(poison);
@@ -194,10 +195,11 @@ impl Store {
             unreachable!("a collection is under way")
         };
         let (table, start) = collection.next_element;
-        if table as usize == self.items.tables.len() {
+        if table == self.items.tables.end() {
             return collection.copier.scan_some(types);
         }
-        let rest = &mut self.items.table_mut(table).heap_references()[start..];
+        let elements = self.items.tables.get_mut(table).map(Table::heap_references);
+        let rest = &mut elements.unwrap_or_default()[start..];
         let count = rest.len().min(ELEMENTS_IN_STEP);
         // SAFETY: an element holds a reference from before the collection, or to a copy.
         rest[..count].iter_mut().for_each(|slot| unsafe { collection.copier.root(types, slot) });
@@ -255,15 +257,17 @@ impl Store {
         unsafe {
             let verifier = Verifier::new(&spaces.types, objects);
             self.visit_roots(requester, &mut |&mut bits| verifier.check(bits, "a root"));
-            for table in 0..self.items.tables.len() as u32 {
-                let elements = self.items.table_mut(table).heap_references();
-                elements.iter().for_each(|&bits| verifier.check(bits, "a table"));
+            for table in 0..self.items.tables.end() {
+                let elements = self.items.tables.get_mut(table).map(Table::heap_references);
+                elements
+                    .unwrap_or_default()
+                    .iter()
+                    .for_each(|&bits| verifier.check(bits, "a table"));
             }
         }
     }
 
-    /// Visits every root that is not in a table.
-    unsafe fn visit_roots(&mut self, requester: Requester<'_>, visit: &mut dyn FnMut(&mut u64)) {
+    pub(in crate::runtime) fn visit_frame_roots(&self, visit: &mut dyn FnMut(&mut u64)) {
         for frame in self.all_frames() {
             self.code.for_each_root(frame.return_address, |offset| {
                 let slot = frame.frame_pointer.wrapping_add_signed(offset as isize);
@@ -271,6 +275,11 @@ impl Store {
                 visit(unsafe { &mut *(slot as *mut u64) });
             });
         }
+    }
+
+    /// Visits every root that is not in a table.
+    unsafe fn visit_roots(&mut self, requester: Requester<'_>, visit: &mut dyn FnMut(&mut u64)) {
+        self.visit_frame_roots(visit);
         let transferred = if let Requester::Guest(kinds) = requester { kinds } else { &[] };
         for (index, _) in transferred.iter().enumerate().filter(|&(_, &k)| k == ValueKind::HeapRef)
         {

@@ -1,7 +1,9 @@
 //! What a heap holds beside its objects: the host's handles, its data and its types.
 
 use std::any::Any;
-use std::collections::HashSet;
+use std::mem;
+
+use foldhash::{HashMap, HashSet};
 
 use super::collect::Spaces;
 use super::copy::forwarded;
@@ -15,11 +17,14 @@ pub type HostData = Box<dyn Any + Send + Sync>;
 pub struct Heap {
     /// A store that never allocates has none.
     pub(super) spaces: Option<Box<Spaces>>,
-    pub(super) roots: RootSet,
+    pub(in crate::runtime) roots: RootSet,
     /// Each host object's reference and data, at the index that its header holds.
     pub(super) host_data: Vec<(u64, HostData)>,
-    /// The types of objects that the host made. A module's types live as long as its instance.
-    host_types: HashSet<DefinedType>,
+    /// The types of objects that the host made, or that may outlive their instance.
+    pub(in crate::runtime) kept_types: HashSet<DefinedType>,
+    /// The numbers of the objects that have been asked for one, by their references.
+    identities: HashMap<u64, u64>,
+    last_identity: u64,
 }
 
 impl Store {
@@ -48,7 +53,20 @@ impl Store {
 
     /// Keeps a type of the store's engine alive, so that the host can make objects of it.
     pub fn keep_type(&mut self, ty: &DefinedType) {
-        self.heap.host_types.insert(ty.clone());
+        self.heap.kept_types.insert(ty.clone());
+    }
+
+    /// A number that stays with an object when it moves, unless the handle is another store's. An
+    /// `i31` has its own bits, which are odd.
+    pub fn identity(&mut self, root: &Root) -> Option<u64> {
+        self.settle_heap();
+        let Heap { roots, identities, last_identity, .. } = &mut self.heap;
+        let bits = roots.bits(root)?;
+        let next = || {
+            *last_identity += 2;
+            *last_identity
+        };
+        Some(i31_value(bits).map_or_else(|| *identities.entry(bits).or_insert_with(next), |_| bits))
     }
 }
 
@@ -58,7 +76,9 @@ impl Heap {
             spaces: None,
             roots: RootSet::new(store),
             host_data: Vec::new(),
-            host_types: HashSet::new(),
+            kept_types: HashSet::default(),
+            identities: HashMap::default(),
+            last_identity: 0,
         }
     }
 
@@ -98,13 +118,24 @@ impl Heap {
 
     /// The data of the host object that a handle of this store holds, if it holds one.
     pub fn host_data(&self, root: &Root) -> Option<&HostData> {
-        Some(&self.host_data[self.host_index(root)?].1)
+        Some(self.data_at(self.host_index(root)? as u32))
+    }
+
+    pub fn data_at(&self, index: u32) -> &HostData {
+        &self.host_data[index as usize].1
     }
 
     fn host_index(&self, root: &Root) -> Option<usize> {
         // SAFETY: a root is always current.
         let header = unsafe { Object::from_bits(self.bits(root)?) }?.header();
         (header.type_id == HOST_TYPE).then_some(header.length as usize)
+    }
+
+    /// Follows the numbered objects that a collection has copied, and forgets the others.
+    pub(super) fn sweep_identities(&mut self) {
+        // SAFETY: the originals are still there.
+        let follow = |(bits, id)| Some((forwarded(unsafe { Object::at(bits as usize) })?, id));
+        self.identities = mem::take(&mut self.identities).into_iter().filter_map(follow).collect();
     }
 
     /// Follows the host objects that a collection has copied, and returns the data of the others.

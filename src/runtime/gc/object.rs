@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::ptr::NonNull;
 
 use crate::runtime::interrupt::Pace;
-use crate::runtime::{EXCEPTION_TYPE, HOST_TYPE, Trap, TypeRegistry, range_within};
+use crate::runtime::{EXCEPTION_TYPE, HOST_TYPE, Trap, TypeRecord, TypeRegistry, range_within};
 use crate::vm::{
     Field, I31_TAG, OBJECT_ALIGNMENT, ObjectHeader, RawValue, Storage, TypeId, TypeShape, ValueKind,
 };
@@ -110,7 +110,7 @@ impl Object {
 
     /// Visits each place in the object that holds a heap reference.
     #[inline]
-    pub(super) fn visit_references(self, types: &TypeRegistry, visit: impl FnMut(&mut u64)) {
+    pub fn visit_references(self, types: &TypeRegistry, visit: impl FnMut(&mut u64)) {
         self.visit_references_in(types, 0..usize::MAX, visit);
     }
 
@@ -129,14 +129,7 @@ impl Object {
                 visit(unsafe { &mut *self.offset(offset) });
             }
         };
-        let described_by = match type_id {
-            HOST_TYPE => return,
-            // SAFETY: it is an exception.
-            EXCEPTION_TYPE => unsafe { self.exception_tag().read() }.type_id,
-            _ => type_id,
-        };
-        // SAFETY: a store keeps the types of its objects and of its tags alive.
-        let record = unsafe { types.record(described_by) };
+        let Some(record) = self.record(types, type_id) else { return };
         match &record.shape {
             TypeShape::Struct(_) => record.references.iter().for_each(|&at| visit(at as usize)),
             TypeShape::Array(Storage::Value(ValueKind::HeapRef)) => {
@@ -150,6 +143,43 @@ impl Object {
                 references.for_each(|(index, _)| visit(exception_bytes(index)));
             }
         }
+    }
+
+    /// Visits each reference to a function, which the collector has no need of.
+    pub fn visit_functions(self, types: &TypeRegistry, mut visit: impl FnMut(u64)) {
+        const FUNCTION: Storage = Storage::Value(ValueKind::FuncRef);
+        let ObjectHeader { type_id, length } = self.header();
+        // SAFETY: each offset below is that of an aligned word in the object.
+        let visit = |offset: usize| visit(unsafe { self.offset::<u64>(offset).read() });
+        match self.record(types, type_id).map(|record| &record.shape) {
+            Some(TypeShape::Struct(layout)) => {
+                let fields = layout.fields.iter().filter(|field| field.storage == FUNCTION);
+                fields.map(|field| field.offset as usize).for_each(visit);
+            }
+            Some(TypeShape::Array(FUNCTION)) => {
+                (HEADER_BYTES..array_bytes(FUNCTION, length))
+                    .step_by(size_of::<u64>())
+                    .for_each(visit);
+            }
+            Some(TypeShape::Function(tag)) => {
+                let values = (0..tag.params.len()).filter(|&i| tag.params[i] == ValueKind::FuncRef);
+                values.map(exception_bytes).for_each(visit);
+            }
+            _ => {}
+        }
+    }
+
+    /// The type that says what the object holds: its own, or its tag's. A host object has none.
+    #[inline(always)]
+    fn record(self, types: &TypeRegistry, type_id: TypeId) -> Option<&TypeRecord> {
+        let described_by = match type_id {
+            HOST_TYPE => return None,
+            // SAFETY: it is an exception.
+            EXCEPTION_TYPE => unsafe { self.exception_tag().read() }.type_id,
+            _ => type_id,
+        };
+        // SAFETY: a store keeps the types of its objects and of its tags alive.
+        Some(unsafe { types.record(described_by) })
     }
 
     /// # Safety

@@ -4,6 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
+use foldhash::HashSet;
+
 use crate::runtime::StoreId;
 
 /// A reference other than null, which keeps its object alive and follows it when it moves.
@@ -51,6 +53,14 @@ impl RootSet {
             visit(&mut bits);
             cell.bits.store(bits, Relaxed);
         }
+    }
+
+    /// The references of all the roots but those in `left_out`.
+    pub fn all_but(&mut self, left_out: &[Root]) -> Vec<u64> {
+        self.forget_dropped();
+        let left_out: HashSet<_> = left_out.iter().map(|root| Arc::as_ptr(&root.0)).collect();
+        let cells = self.cells.iter().filter(|cell| !left_out.contains(&Arc::as_ptr(cell)));
+        cells.map(|cell| cell.bits.load(Relaxed)).collect()
     }
 
     fn forget_dropped(&mut self) {
