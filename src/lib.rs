@@ -5,8 +5,8 @@
 //! and [`StoreLimits`] bound what a guest may do, and every failure is an [`Error`].
 //!
 //! The `wat` feature adds the text format and the `script` module, and `wasi` adds the `wasi` module.
-//! `async` adds the methods whose names end so, and `serialize` stored machine code. The README,
-//! `docs/embedding.md` and `docs/servers.md` have whole programs.
+//! `async` adds the methods whose names end so, `serialize` stored machine code, and `js` the `js`
+//! module. The README, `docs/embedding.md` and `docs/servers.md` have whole programs.
 
 #[cfg(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "riscv64"))))]
 compile_error!("Updraft runs on Linux only, on x86-64 or RISC-V 64");
@@ -14,6 +14,8 @@ compile_error!("Updraft runs on Linux only, on x86-64 or RISC-V 64");
 mod api;
 mod compiler;
 mod isa;
+#[cfg(feature = "js")]
+pub mod js;
 mod module;
 mod runtime;
 #[cfg(feature = "wat")]

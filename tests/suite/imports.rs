@@ -4,7 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// Each folder of the library, with those that it may use.
-const LAYERS: [(&str, &[&str]); 9] = [
+const LAYERS: [(&str, &[&str]); 10] = [
+    ("js", &[]),
     ("script", &["text"]),
     ("wasi", &[]),
     ("api", &["text", "module", "isa", "compiler", "runtime", "vm"]),
@@ -16,7 +17,7 @@ const LAYERS: [(&str, &[&str]); 9] = [
     ("vm", &[]),
 ];
 /// These use what the crate's root exports, and so prove the public API.
-const CLIENTS: [&str; 2] = ["script", "wasi"];
+const CLIENTS: [&str; 3] = ["js", "script", "wasi"];
 const BACK_ENDS: [&str; 2] = ["x64", "riscv64"];
 
 fn rust_files(folder: &Path) -> Vec<PathBuf> {

@@ -228,7 +228,12 @@ fn config(flags: &Flags, prints: bool) -> Config {
         config.cpu(cpu);
     }
     if let Some(bytes) = limits.stack_bytes() {
-        config.max_wasm_stack(bytes);
+        // JavaScript calls in from any depth. A limit at the stack's end is the same for all of those.
+        config.max_wasm_stack(if flags.speaks_javascript() {
+            flags.whole_stack(bytes)
+        } else {
+            bytes
+        });
     }
     for &feature in &flags.disabled_features {
         config.wasm_feature(feature, false);

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::builder::{OsStringValueParser, TypedValueParser};
@@ -17,6 +17,15 @@ use crate::{input, output, spelling, wasmtime};
 pub const LIMITS: &str = "Limits";
 
 const PAGE_BYTES: usize = 64 << 10;
+
+/// The stack that the shell, host functions and lazy compilation get beside the guest's.
+const HOST_STACK_BYTES: usize = 8 << 20;
+
+/// QuickJS's frames are larger than V8's, and this gives it about d8's depth.
+const JAVASCRIPT_STACK_BYTES: usize = 4 << 20;
+
+/// What is left for native functions when JavaScript has used up its stack.
+const JAVASCRIPT_RESERVE_BYTES: usize = 1 << 20;
 
 const USAGE: &str = "\
 updraft [FLAGS] [FILE]... [-- ARGS...]
@@ -32,13 +41,14 @@ Examples:
   updraft run --dir=. program.wasm input.txt    run a WASI program
   updraft --invoke fib fib.wat -- 30            call an export
   updraft lib.wat main.wat -e 'run(1, 2.5)'     main.wat imports from \"lib\"
+  updraft glue.js main.js -- input.txt          run JavaScript, as d8 does
   updraft --shell fib.wat                       load a module, then show the prompt
   updraft --test spec/                          run every script under a directory
   updraft --timeout=2s - < program.wasm         stream a module and run it with a limit
   updraft compile a.wasm -o a.cwasm             store a module with its machine code
   updraft --cpu=rva23 --print-wasm-code a.wat   show the RISC-V code of a module";
 
-/// Runs WebAssembly modules (binary or text) and .wast scripts, or with no file shows a prompt
+/// Runs WebAssembly modules (binary or text), .wast scripts and JavaScript, or with no file shows a prompt
 #[derive(Parser)]
 #[command(name = "updraft", no_binary_name = true, args_override_self = true)]
 #[command(override_usage = USAGE, disable_help_flag = true)]
@@ -50,7 +60,7 @@ pub struct Flags {
     #[arg(last = true)]
     pub args: Vec<OsString>,
 
-    /// Evaluate a script command, a (module ...) or a call such as fib(30)
+    /// Evaluate a script command, a (module ...) or a call such as fib(30); or JavaScript
     #[arg(short, long, value_name = "TEXT", help_heading = "Running")]
     eval: Vec<String>,
     /// Call this export of the last file in place of _start
@@ -72,7 +82,7 @@ pub struct Flags {
     /// Compile every module and run nothing
     #[arg(long, help_heading = "Running")]
     pub compile_only: bool,
-    /// Seed WASI's random_get and --stress-registers
+    /// Seed WASI's random_get, JavaScript's random numbers and --stress-registers
     #[arg(long, value_name = "N", value_parser = seed, help_heading = "Running")]
     pub random_seed: Option<u64>,
     /// Print this text
@@ -82,6 +92,8 @@ pub struct Flags {
     #[arg(short = 'V', long, help_heading = "Running")]
     pub version: bool,
 
+    #[command(flatten, next_help_heading = "JavaScript")]
+    pub javascript: JavaScript,
     #[command(flatten, next_help_heading = "WASI")]
     pub wasi: Wasi,
     #[command(flatten, next_help_heading = LIMITS)]
@@ -120,6 +132,25 @@ pub struct Directory {
     pub host: PathBuf,
     pub guest: String,
     pub is_read_only: bool,
+}
+
+#[derive(Args)]
+pub struct JavaScript {
+    /// Speak JavaScript in -e, at the prompt, and in each file without a WebAssembly name
+    #[arg(long)]
+    js: bool,
+    /// Run this file as an ES module, as any .mjs file is
+    #[arg(long, value_name = "FILE")]
+    module: Vec<PathBuf>,
+    /// Define gc()
+    #[arg(long)]
+    pub expose_gc: bool,
+    /// Define os.system(), with which a script can run any program
+    #[arg(long)]
+    pub enable_os_system: bool,
+    /// Do not define quit()
+    #[arg(long)]
+    pub omit_quit: bool,
 }
 
 #[derive(Args)]
@@ -164,7 +195,7 @@ pub struct Limits {
     /// Let a program run up to N threads beside its first [default: 128]
     #[arg(long, value_name = "N")]
     pub max_threads: Option<usize>,
-    /// The guest's stack, in KiB [default: 1024]
+    /// The guest's stack, in KiB [default: 1024; with JavaScript, 4096 for both]
     #[arg(long, value_name = "KIB", value_parser = kibibytes)]
     stack_size: Option<usize>,
     /// What `-W max-wasm-stack` becomes.
@@ -265,7 +296,14 @@ impl Flags {
         flags.compile_only |= is_compile;
         let files = flags.files.iter().cloned().map(Step::File).collect();
         let texts = flags.eval.iter().cloned().map(Step::Eval).collect();
-        flags.steps = in_order(&matches, [("files", files), ("eval", texts)]);
+        let modules = flags.javascript.module.iter().cloned().map(Step::File).collect();
+        flags.steps = in_order(&matches, [("files", files), ("eval", texts), ("module", modules)]);
+        let file =
+            |step: &Step| if let Step::File(path) = step { Some(path.clone()) } else { None };
+        flags.files = flags.steps.iter().filter_map(file).collect();
+        if flags.speaks_javascript() {
+            flags.limits.stack_size.get_or_insert(JAVASCRIPT_STACK_BYTES);
+        }
         let (writable, read_only) = (flags.wasi.dir.clone(), flags.wasi.read_only_dir.clone());
         flags.directories = in_order(&matches, [("dir", writable), ("read_only_dir", read_only)]);
         let is_off = |feature: &Feature| matches.get_flag(feature.name());
@@ -281,6 +319,30 @@ impl Flags {
 
     pub fn shows_prompt(&self) -> bool {
         self.shell || self.steps.is_empty()
+    }
+
+    pub fn speaks_javascript(&self) -> bool {
+        self.javascript.js || self.files.iter().any(|path| self.is_javascript(path))
+    }
+
+    pub fn is_javascript(&self, path: &Path) -> bool {
+        self.is_es_module(path)
+            || input::has_extension(path, &["js", "cjs"])
+            || self.javascript.js && !input::has_wasm_name(path)
+    }
+
+    pub fn is_es_module(&self, path: &Path) -> bool {
+        input::has_extension(path, &["mjs"])
+            || self.javascript.module.iter().any(|module| module == path)
+    }
+
+    /// The stack of the thread on which a guest is to have so much.
+    pub fn whole_stack(&self, guest_bytes: usize) -> usize {
+        guest_bytes.saturating_add(if self.speaks_javascript() {
+            JAVASCRIPT_RESERVE_BYTES
+        } else {
+            HOST_STACK_BYTES
+        })
     }
 
     /// The guest's arguments, for use as parameters.
@@ -307,6 +369,9 @@ impl Flags {
         } else if !self.is_compile && self.compiling.output.is_some() {
             return Err("--output is for `updraft compile FILE`".into());
         }
+        if self.speaks_javascript() && self.compile_only {
+            return Err("JavaScript has to run to compile anything; name the module itself".into());
+        }
         let needs = [
             ("`run`", self.is_run),
             ("--invoke", self.invoke.is_some()),
@@ -330,7 +395,7 @@ impl Flags {
 }
 
 /// The values of several flags, in the order in which they were given.
-fn in_order<T>(matches: &ArgMatches, flags: [(&str, Vec<T>); 2]) -> Vec<T> {
+fn in_order<T, const N: usize>(matches: &ArgMatches, flags: [(&str, Vec<T>); N]) -> Vec<T> {
     let placed = flags
         .into_iter()
         .flat_map(|(id, values)| matches.indices_of(id).into_iter().flatten().zip(values));

@@ -1,6 +1,5 @@
 //! Reads an input and tells by its content, not its name, what it is.
 
-use std::ffi::OsStr;
 use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -46,12 +45,15 @@ pub fn stem(path: &Path) -> String {
 }
 
 pub fn has_script_name(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("wast"))
+    has_extension(path, &["wast"])
+}
+
+pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|found| extensions.iter().any(|e| found.eq_ignore_ascii_case(e)))
 }
 
 pub fn has_wasm_name(path: &Path) -> bool {
-    let is_module = |extension: &OsStr| ["wasm", "wat", "cwasm"].iter().any(|&e| extension == e);
-    has_script_name(path) || path.extension().is_some_and(is_module)
+    has_extension(path, &["wast", "wasm", "wat", "cwasm"])
 }
 
 pub fn read(path: &Path) -> Result<Input, Stop> {
@@ -62,6 +64,17 @@ pub fn read(path: &Path) -> Result<Input, Stop> {
         }
         _ => Stop::error(label(path), error),
     })
+}
+
+/// Text in UTF-8, or in UTF-16 with a byte-order mark.
+pub fn read_text(path: &Path) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    if path == STDIN {
+        io::stdin().read_to_end(&mut bytes)
+    } else {
+        fs::File::open(path)?.read_to_end(&mut bytes)
+    }?;
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
 
 fn read_file(path: &Path) -> io::Result<Input> {

@@ -1,4 +1,4 @@
-//! `updraft`: runs WebAssembly modules and scripts, with a shell in the manner of V8's `d8`.
+//! `updraft`: runs WebAssembly modules, scripts and JavaScript, with a shell in the manner of V8's `d8`.
 //!
 //! It uses the library's public API, `updraft::diagnostics` and `updraft::text`, and nothing else of it.
 
@@ -9,6 +9,8 @@ mod evaluate;
 mod flags;
 mod input;
 mod inspect;
+#[cfg_attr(not(feature = "js"), path = "no_js.rs")]
+mod js;
 mod output;
 mod plan;
 mod program;
@@ -31,14 +33,11 @@ use crate::flags::Flags;
 use crate::shell::Shell;
 use crate::stop::Stop;
 
-/// The stack that the shell, host functions and lazy compilation get beside the guest's.
-const HOST_STACK_BYTES: usize = 8 << 20;
-
 fn main() {
     let flags = Flags::parse(env::args_os().skip(1)).unwrap_or_else(|stop| exit(&stop));
     // The main thread's stack cannot be made larger, and it would cap the guest's.
     let Some(guest_stack) = flags.limits.stack_bytes() else { run(flags) };
-    let thread = thread::Builder::new().stack_size(guest_stack.saturating_add(HOST_STACK_BYTES));
+    let thread = thread::Builder::new().stack_size(flags.whole_stack(guest_stack));
     match thread.spawn(|| run(flags)) {
         Ok(thread) => {
             let Err(panic) = thread.join();

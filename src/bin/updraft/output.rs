@@ -62,8 +62,9 @@ fn write_line(stream: impl Write, text: &str) {
     write(stream, &format!("{text}\n"));
 }
 
-fn write(mut stream: impl Write, text: &str) {
-    match stream.write_all(text.as_bytes()) {
+/// Writes the text as it is, as a script's own output must be.
+pub fn write(mut stream: impl Write, text: &str) {
+    match stream.write_all(text.as_bytes()).and_then(|()| stream.flush()) {
         Ok(()) => {}
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {
             process::exit(CLOSED_PIPE_STATUS)

@@ -64,7 +64,8 @@ impl Shell {
     /// Other runtimes give the guest every word after the module, so a later word that is no module
     /// or script was most likely meant for it.
     fn check_is_input(&self, file: &mut File) -> Result<(), Stop> {
-        if self.flags.test || input::has_wasm_name(&file.path) || file.path == *input::STDIN {
+        let is_named = input::has_wasm_name(&file.path) || self.flags.is_javascript(&file.path);
+        if self.flags.test || is_named || file.path == *input::STDIN {
             return Ok(());
         }
         let input =
@@ -82,8 +83,8 @@ impl Shell {
         let usage = |message| Stop::Usage(format!("{label}: {message}"));
         let module = match self.look_ahead(file)? {
             Loaded::Module(module) => module,
-            Loaded::Script(_) if invoke.is_none() => return Ok(()),
-            Loaded::Script(_) => {
+            _ if invoke.is_none() => return Ok(()),
+            _ => {
                 return Err(usage("--invoke needs a module, and this is a script"));
             }
         };
@@ -111,7 +112,7 @@ impl Shell {
         let Some(first) = self.flags.args.first() else { return Ok(()) };
         let is_taker =
             |step: &Step| matches!(step, Step::Eval(text) if command::takes_arguments(text));
-        if self.flags.steps.iter().any(is_taker) {
+        if self.javascript.is_some() || self.flags.steps.iter().any(is_taker) {
             return Ok(());
         }
         for file in files.iter_mut() {
@@ -156,7 +157,8 @@ fn in_order(flags: &Flags) -> Result<Vec<Task>, Stop> {
     }
     // In `-e 'fib(30)' fib.wat`, the call can only be meant for after the file.
     let is_early = |task: &&Task| matches!(task, Task::Eval(text) if !command::loads_module(text));
-    let early = tasks.iter().take_while(is_early).count();
+    let early =
+        if flags.speaks_javascript() { 0 } else { tasks.iter().take_while(is_early).count() };
     let files = tasks[early..].iter().take_while(|task| matches!(task, Task::File(_))).count();
     tasks[..early + files].rotate_left(early);
 

@@ -2,7 +2,7 @@
 //! next command runs.
 
 use std::io::{self, BufRead, IsTerminal};
-use std::{env, iter};
+use std::{env, iter, mem};
 
 use rustyline::completion::{Completer, FilenameCompleter, Pair};
 use rustyline::error::ReadlineError;
@@ -14,6 +14,7 @@ use rustyline::{CompletionType, Config, Context, Editor, Helper};
 
 use crate::command::Gatherer;
 use crate::evaluate::BUILT_IN;
+use crate::js::JavaScript;
 use crate::scripts::Tally;
 use crate::shell::Shell;
 use crate::stop::Stop;
@@ -42,13 +43,14 @@ impl Shell {
         let history = env::home_dir().map(|home| home.join(HISTORY_FILE));
         let _ = history.as_ref().map(|file| editor.load_history(file));
 
-        output::line(concat!(
-            "Updraft ",
-            env!("CARGO_PKG_VERSION"),
-            ". `help` lists the commands."
-        ));
+        let advice = if self.javascript.is_some() {
+            "This is JavaScript"
+        } else {
+            "`help` lists the commands"
+        };
+        output::line(format_args!("Updraft {}. {advice}.", env!("CARGO_PKG_VERSION")));
         loop {
-            editor.set_helper(Some(Assistant::new(self.export_names())));
+            editor.set_helper(Some(Assistant::new(self)));
             let command = match editor.readline("updraft> ") {
                 Ok(command) => command,
                 Err(ReadlineError::Interrupted) => continue,
@@ -65,7 +67,7 @@ impl Shell {
     }
 
     fn read_pipe(&mut self) -> Result<(), Stop> {
-        let (mut gatherer, mut lines) = (Gatherer::default(), 0);
+        let (mut gatherer, mut lines) = (Lines::new(self.javascript.clone()), 0);
         // The lock is let go between lines, since a command may read standard input too.
         for line in iter::from_fn(|| io::stdin().lock().split(b'\n').next()) {
             let line = line.map_err(|error| Stop::error("<stdin>", error))?;
@@ -80,12 +82,17 @@ impl Shell {
                 lines += command.lines().count();
             }
         }
-        gatherer.finish().map_or(Ok(()), |command| self.answer("<stdin>", lines, &command))
+        gatherer.finish().map_or(Ok(()), |command| self.answer("<stdin>", lines, &command))?;
+        self.in_javascript(JavaScript::finish)
     }
 
     /// Evaluates one input, and fails only if the shell is to end.
     fn answer(&mut self, label: &str, lines: usize, source: &str) -> Result<(), Stop> {
-        match self.evaluate(label, lines, source) {
+        let outcome = match self.javascript {
+            Some(_) => self.in_javascript(|script| script.run_script(label, source, true)),
+            None => self.evaluate(label, lines, source),
+        };
+        match outcome {
             Ok(()) => {}
             Err(Stop::Exit(status)) => {
                 output::message(format_args!("the guest exited with status {status}"))
@@ -97,18 +104,58 @@ impl Shell {
     }
 }
 
-/// Completes names, and keeps the input open until its parentheses close.
+/// Gathers lines until they make a whole input in the prompt's language.
+enum Lines {
+    Commands(Gatherer),
+    JavaScript(JavaScript, String),
+}
+
+impl Lines {
+    fn new(javascript: Option<JavaScript>) -> Self {
+        javascript.map_or(Self::Commands(Gatherer::default()), |script| {
+            Self::JavaScript(script, String::new())
+        })
+    }
+
+    fn push(&mut self, line: &str) -> Option<String> {
+        match self {
+            Self::Commands(gatherer) => gatherer.push(line),
+            Self::JavaScript(script, text) => {
+                text.extend([line, "\n"]);
+                (!script.is_unfinished(text)).then(|| mem::take(text))
+            }
+        }
+    }
+
+    fn finish(self) -> Option<String> {
+        match self {
+            Self::Commands(gatherer) => gatherer.finish(),
+            Self::JavaScript(_, text) => Some(text),
+        }
+    }
+}
+
+/// Completes names, and keeps the input open until it is whole.
 struct Assistant {
     names: Vec<String>,
     files: FilenameCompleter,
+    javascript: Option<JavaScript>,
 }
 
 impl Assistant {
-    fn new(mut names: Vec<String>) -> Self {
-        names.extend(BUILT_IN.map(|name| format!("{name}(")));
+    fn new(shell: &mut Shell) -> Self {
+        let javascript = shell.javascript.clone();
+        let mut names = match &javascript {
+            Some(script) => script.global_names(),
+            None => shell
+                .export_names()
+                .into_iter()
+                .chain(BUILT_IN.map(|name| format!("{name}(")))
+                .collect(),
+        };
         names.sort();
         names.dedup();
-        Self { names, files: FilenameCompleter::new() }
+        Self { names, files: FilenameCompleter::new(), javascript }
     }
 }
 
@@ -140,7 +187,7 @@ impl Completer for Assistant {
 
 impl Validator for Assistant {
     fn validate(&self, context: &mut ValidationContext<'_>) -> rustyline::Result<ValidationResult> {
-        Ok(match Gatherer::default().push(context.input()) {
+        Ok(match Lines::new(self.javascript.clone()).push(context.input()) {
             Some(_) => ValidationResult::Valid(None),
             None => ValidationResult::Incomplete,
         })

@@ -31,6 +31,7 @@ impl fmt::Display for Tally {
 }
 
 impl Tally {
+    pub const ONE_PASS: Self = Self { passed: 1, failed: 0 };
     pub const ONE_FAILURE: Self = Self { passed: 0, failed: 1 };
 
     /// Counts the outcome of the command at `line`, and prints it if it is a failure.

@@ -9,6 +9,7 @@ use updraft::{Linker, Module};
 use crate::compiler::Compiler;
 use crate::flags::Flags;
 use crate::input::{self, Input};
+use crate::js::JavaScript;
 use crate::plan::{File, Task};
 use crate::scripts::Tally;
 use crate::stop::Stop;
@@ -20,6 +21,8 @@ pub struct Shell {
     pub compiler: Compiler,
     pub watchdog: Watchdog,
     pub runner: Runner<WasiCtx>,
+    /// There is a context if the command line speaks JavaScript.
+    pub javascript: Option<JavaScript>,
     /// Every assertion so far. A failure here makes the exit status 1.
     pub tally: Tally,
     /// A file was run as a test, so the tally is to be printed after the last.
@@ -30,6 +33,7 @@ pub struct Shell {
 pub enum Loaded {
     Module(Module),
     Script(String),
+    JavaScript(String),
 }
 
 impl Shell {
@@ -47,7 +51,22 @@ impl Shell {
         let mut runner = watchdog.runner(program::wasi_context(&flags, program)?, linker);
         runner.print_with(|text| output::line(text));
         let owes_tally = flags.test && !compiler.only_compiles;
-        Ok(Self { flags, compiler, watchdog, runner, tally: Tally::default(), owes_tally })
+        if flags.speaks_javascript() && compiler.only_compiles {
+            return Err(Stop::Usage(
+                "JavaScript has to run, and code for that target cannot".into(),
+            ));
+        }
+        let start = || JavaScript::new(&flags, &compiler, watchdog.store(&compiler.engine, ()));
+        let javascript = flags.speaks_javascript().then(start).transpose()?;
+        Ok(Self {
+            flags,
+            compiler,
+            watchdog,
+            runner,
+            javascript,
+            tally: Tally::default(),
+            owes_tally,
+        })
     }
 
     /// Does all that the command line asks, and gives the exit status.
@@ -84,6 +103,9 @@ impl Shell {
                 Task::Eval(text) if self.compiler.only_compiles => {
                     self.compiler.script("-e", &text)
                 }
+                Task::Eval(text) if self.javascript.is_some() => {
+                    self.in_javascript(|script| script.run_script("-e", &text, false))
+                }
                 Task::Eval(text) => self.evaluate("-e", 0, &text),
                 Task::Preload(name, path) => self.preload(&name, &path),
                 Task::File(file) if self.flags.is_compile => self.write_stored(&file.path),
@@ -97,7 +119,29 @@ impl Shell {
             };
             result.or_else(Stop::unless_success)?;
         }
-        Ok(())
+        if self.flags.shows_prompt() { Ok(()) } else { self.in_javascript(JavaScript::finish) }
+    }
+
+    /// Does `work` within the limits, if there is JavaScript.
+    pub fn in_javascript(
+        &mut self,
+        work: impl FnOnce(&JavaScript) -> Result<(), Stop>,
+    ) -> Result<(), Stop> {
+        let watch = |script| self.watchdog.watch_script(script, || work(script));
+        self.javascript.as_ref().map_or(Ok(()), watch)
+    }
+
+    fn run_javascript(&mut self, path: &Path, source: &str) -> Result<(), Stop> {
+        let (is_module, is_test) = (self.flags.is_es_module(path), self.flags.test);
+        output::clear_progress();
+        self.in_javascript(|script| {
+            match is_module {
+                true => script.run_module(path, source)?,
+                false => script.run_script(&input::label(path), source, false)?,
+            }
+            // A test answers for its own timers and rejections.
+            if is_test { script.finish() } else { Ok(()) }
+        })
     }
 
     /// Whether the file counts as a test, even if it turns out to be unreadable or a module.
@@ -132,6 +176,11 @@ impl Shell {
     /// Reads a file, and compiles it if it is a module. With `wants_module`, the file's name cannot
     /// make a script of it.
     pub fn load(&self, path: &Path, wants_module: bool) -> Result<Loaded, Stop> {
+        if self.flags.is_javascript(path) {
+            let source =
+                input::read_text(path).map_err(|error| Stop::error(input::label(path), error));
+            return source.map(Loaded::JavaScript);
+        }
         self.compile(path, input::read(path)?, wants_module)
     }
 
@@ -165,6 +214,10 @@ impl Shell {
                 self.compiler.script(&label, &source)?;
             }
             Loaded::Script(source) => return Ok(Some(self.run_script(&label, &source))),
+            Loaded::JavaScript(source) => {
+                self.run_javascript(path, &source)?;
+                return Ok(self.flags.test.then_some(Tally::ONE_PASS));
+            }
             Loaded::Module(_) if self.compiler.only_compiles => {}
             Loaded::Module(module) => {
                 output::clear_progress();
@@ -177,7 +230,9 @@ impl Shell {
     fn preload(&mut self, name: &str, path: &Path) -> Result<(), Stop> {
         let label = input::label(path);
         match self.load(path, true)? {
-            Loaded::Script(_) => Err(Stop::error(label, "--preload needs a module, not a script")),
+            Loaded::Script(_) | Loaded::JavaScript(_) => {
+                Err(Stop::error(label, "--preload needs a module, not a script"))
+            }
             Loaded::Module(_) if self.compiler.only_compiles => Ok(()),
             Loaded::Module(module) if program::spawns_threads(&module) => {
                 Err(Stop::error(label, "--preload cannot take a module that starts threads"))

@@ -14,15 +14,13 @@ use crate::{output, wasmtime};
 
 /// The flags of d8 that cannot matter here. Those for JavaScript and for V8's test runner may be on
 /// or off. Those for its tiers must have the setting given, which is how Updraft works anyway.
-const D8_FLAGS: [(&str, Option<bool>); 17] = [
+const D8_FLAGS: [(&str, Option<bool>); 15] = [
     ("abort-on-contradictory-flags", None),
     ("allow-natives-syntax", None),
-    ("expose-gc", None),
     ("fuzzing", None),
     ("hard-abort", None),
     ("harmony", None),
     ("maglev", None),
-    ("omit-quit", None),
     ("opt", None),
     ("sparkplug", None),
     ("testing-d8-test-runner", None),
@@ -51,6 +49,9 @@ pub fn normalize(
             flags.into_iter().for_each(|flag| line.push_translated(flag));
         } else if let Some(flag) = Flag::split(&word) {
             line.push_flag(&flag, &mut words)?;
+            if is_run && flag.name == "module" {
+                break;
+            }
         } else if is_run {
             line.words.extend(if word == "--" { words.next().map(as_file) } else { Some(word) });
             break;

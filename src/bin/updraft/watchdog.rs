@@ -6,11 +6,16 @@ use std::time::{Duration, Instant};
 use std::{process, thread};
 
 use updraft::script::Runner;
-use updraft::{InterruptHandle, Linker, Store, StoreLimits};
+use updraft::{Engine, InterruptHandle, Linker, Store, StoreLimits};
 
 use crate::compiler::Compiler;
 use crate::flags::{Flags, Limits};
+use crate::js::JavaScript;
+use crate::output;
 use crate::stop::Stop;
+
+/// How long a script has to answer the timeout by itself.
+const PATIENCE: Duration = Duration::from_millis(200);
 
 pub struct Watchdog {
     compiler: Compiler,
@@ -18,6 +23,7 @@ pub struct Watchdog {
     timeout: Option<Duration>,
     limits: StoreLimits,
     traps_unknown_imports: bool,
+    shows_prompt: bool,
     /// The store that is running now.
     guest: Arc<Mutex<Option<InterruptHandle>>>,
     /// The time spent instantiating and running so far.
@@ -42,17 +48,22 @@ impl Watchdog {
             timeout,
             limits,
             traps_unknown_imports: flags.unknown_imports_trap,
+            shows_prompt: flags.shows_prompt(),
             guest: Arc::default(),
             running: Duration::ZERO,
             has_timed_out: false,
         }
     }
 
+    pub fn store<T>(&self, engine: &Engine, data: T) -> Store<T> {
+        let mut store = Store::new(engine, data);
+        store.set_limits(self.limits);
+        store
+    }
+
     /// A runner with a store of its own.
     pub fn runner<T: 'static>(&self, data: T, linker: Linker<T>) -> Runner<T> {
-        let mut store = Store::new(linker.engine(), data);
-        store.set_limits(self.limits);
-        let mut runner = Runner::new(store, linker);
+        let mut runner = Runner::new(self.store(linker.engine(), data), linker);
         runner.trap_unknown_imports(self.traps_unknown_imports);
         let (engine, limits, fuel) = (self.compiler.engine.clone(), self.limits, self.fuel);
         runner.allow_threads(move || {
@@ -86,13 +97,34 @@ impl Watchdog {
         if let Some(fuel) = self.fuel {
             runner.store_mut().set_fuel(fuel)?;
         }
-        let guest = runner.store_mut().interrupt_handle();
+        self.watch_guest(runner.store_mut().interrupt_handle(), false, || work(runner))
+    }
+
+    /// The same for JavaScript, which may be in a native function that looks for no request. Unless the
+    /// prompt is to come back, the process then ends.
+    pub fn watch_script(
+        &mut self,
+        script: &JavaScript,
+        work: impl FnOnce() -> Result<(), Stop>,
+    ) -> Result<(), Stop> {
+        self.watch_guest(script.prepare(self.fuel)?, !self.shows_prompt, work)
+    }
+
+    fn watch_guest(
+        &mut self,
+        guest: InterruptHandle,
+        insists: bool,
+        work: impl FnOnce() -> Result<(), Stop>,
+    ) -> Result<(), Stop> {
         guest.clear();
-        let timer = self.timeout.map(|timeout| Timer::start(timeout, guest.clone())).transpose()?;
+        let timer = self
+            .timeout
+            .map(|timeout| Timer::start(timeout, guest.clone(), insists))
+            .transpose()?;
         self.set_guest(Some(guest));
 
         let (start, before) = (Instant::now(), self.compiler.times());
-        let result = work(runner);
+        let result = work();
         let after = self.compiler.times();
         let not_running = (after.compiling + after.printing) - (before.compiling + before.printing);
         self.running += start.elapsed().saturating_sub(not_running);
@@ -119,12 +151,20 @@ struct Timer {
 }
 
 impl Timer {
-    fn start(timeout: Duration, guest: InterruptHandle) -> Result<Self, Stop> {
+    fn start(timeout: Duration, guest: InterruptHandle, insists: bool) -> Result<Self, Stop> {
         let (cancel, cancelled) = mpsc::channel();
         let wait = move || {
-            let has_expired =
-                cancelled.recv_timeout(timeout) == Err(mpsc::RecvTimeoutError::Timeout);
-            has_expired.then(|| guest.interrupt()).map(|()| timeout)
+            let outlasts =
+                |time| cancelled.recv_timeout(time) == Err(mpsc::RecvTimeoutError::Timeout);
+            outlasts(timeout).then(|| guest.interrupt())?;
+            if insists && outlasts(PATIENCE) {
+                let stop = Stop::Trap(format!("timeout after {timeout:?}, in a native function"));
+                if !output::messages_are_stuck() {
+                    stop.report();
+                }
+                process::exit(stop.status());
+            }
+            Some(timeout)
         };
         let thread = thread::Builder::new().spawn(wait);
         Ok(Self { cancel, thread: thread.map_err(|error| Stop::error("--timeout", error))? })

@@ -1,0 +1,91 @@
+//! The native functions for streams, files, processes and random bytes.
+
+use std::cell::{Cell, RefCell};
+use std::io::{self, BufRead};
+use std::process::{Command, Stdio};
+use std::rc::Rc;
+use std::{fs, mem};
+
+use rquickjs::{ArrayBuffer, Ctx, Object, Result, TypedArray, Value};
+use rustix::rand::{GetRandomFlags, getrandom};
+use updraft::js::Binding;
+
+use super::native::{self, Text, fail, with_bytes};
+use crate::flags::Flags;
+use crate::output;
+
+pub fn define<'js>(
+    host: &Object<'js>,
+    flags: &Flags,
+    binding: &Binding<'js>,
+    exit_status: &Rc<Cell<Option<i32>>>,
+) -> Result<()> {
+    host.set("arguments", flags.arguments().into_iter().map(String::from).collect::<Vec<_>>())?;
+    host.set("version", env!("CARGO_PKG_VERSION"))?;
+    host.set("isSeeded", flags.random_seed.is_some())?;
+    native::define(host, "write", |Text(text)| output::write(io::stdout(), &text))?;
+    native::define(host, "writeError", |Text(text)| output::write(io::stderr(), &text))?;
+    native::define(host, "readFile", read_file)?;
+    native::define(host, "readText", |ctx: Ctx<'_>, Text(path)| native::read_source(&ctx, &path))?;
+    native::define(host, "readLine", read_line)?;
+    native::define(host, "load", load)?;
+
+    let seeded = flags.random_seed.map(|seed| RefCell::new(fastrand::Rng::with_seed(seed)));
+    native::define(host, "fillRandom", move |ctx: Ctx<'js>, array: TypedArray<'js, u8>| {
+        let filled = with_bytes(&array, |bytes| match &seeded {
+            Some(seeded) => Ok(seeded.borrow_mut().fill(bytes)),
+            None => fill_from_system(bytes),
+        });
+        filled.map_err(|error| fail(&ctx, "getrandom", error))
+    })?;
+    if !flags.javascript.omit_quit {
+        let (exit_status, interrupt) = (exit_status.clone(), binding.interrupt_handle());
+        native::define(host, "quit", move |ctx: Ctx<'_>, status: i32| -> Result<()> {
+            exit_status.set(Some(status));
+            interrupt.interrupt();
+            Err(native::stop(&ctx, "quit"))
+        })?;
+    }
+    if flags.javascript.expose_gc {
+        let binding = binding.clone();
+        native::define(host, "gc", move || binding.gc())?;
+    }
+    if flags.javascript.enable_os_system {
+        native::define(host, "system", system)?;
+    }
+    Ok(())
+}
+
+fn read_file(ctx: Ctx<'_>, Text(path): Text) -> Result<ArrayBuffer<'_>> {
+    let bytes = fs::read(&path).map_err(|error| fail(&ctx, &path, error))?;
+    ArrayBuffer::new(ctx, bytes)
+}
+
+fn read_line(ctx: Ctx<'_>) -> Result<Option<String>> {
+    let line = io::stdin().lock().split(b'\n').next().transpose();
+    let line = line.map_err(|error| fail(&ctx, "<stdin>", error))?;
+    Ok(line.map(|line| String::from_utf8_lossy(line.strip_suffix(b"\r").unwrap_or(&line)).into()))
+}
+
+fn load(ctx: Ctx<'_>, Text(path): Text) -> Result<Value<'_>> {
+    native::script(&ctx, &path, &native::read_source(&ctx, &path)?)
+}
+
+fn fill_from_system(mut bytes: &mut [u8]) -> io::Result<()> {
+    while !bytes.is_empty() {
+        let count = rustix::io::retry_on_intr(|| getrandom(&mut *bytes, GetRandomFlags::empty()))?;
+        bytes = &mut mem::take(&mut bytes)[count..];
+    }
+    Ok(())
+}
+
+/// Runs a program, and gives what it has printed.
+fn system(ctx: Ctx<'_>, Text(program): Text, arguments: Vec<Text>) -> Result<String> {
+    let mut command = Command::new(&program);
+    command.args(arguments.into_iter().map(|Text(word)| word)).stderr(Stdio::inherit());
+    let output = command.output().map_err(|error| fail(&ctx, &program, error))?;
+    if !output.status.success() {
+        return Err(fail(&ctx, program, output.status));
+    }
+    Ok(String::from_utf8_lossy(&output.stdout).into())
+}
