@@ -11,6 +11,15 @@ add_completion_callback((tests, harness) => {
   quit(failed.length > 0 || harness.status !== harness.OK);
 });
 
+// Some files use helpers that the harness has since dropped, or that only another file defines.
+const classOf = (error) => (typeof error === "function" ? error : error.constructor);
+Object.assign(globalThis, {
+  assert_throws: (error, run) => assert_throws_js(classOf(error), run),
+  promise_rejects: (test, error, promise) => promise_rejects_js(test, classOf(error), promise),
+  assertEquals: assert_equals,
+  nulls: (count) => Array(count).fill(null),
+});
+
 const path = `${suite}/js-api/${file}`;
 for (const [, script] of read(path).matchAll(/^\/\/ META: script=(.*)/gm)) {
   const isAbsolute = script.startsWith("/");

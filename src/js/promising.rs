@@ -116,7 +116,6 @@ impl<'js> Realm<'js> {
         let func = Func::new(self.store(), ty.clone(), move |mut caller, params, results| {
             // SAFETY: the realm has made the call that this is in, and alone can resume it.
             let realm = unsafe { realm.get() };
-            realm.notice_growth();
             if !caller.can_wait() {
                 let message = "a Suspending import needs a promising call, with no JavaScript frame in between";
                 return Err(realm.to_guest(realm.throw("SuspendError", message)));
@@ -137,6 +136,7 @@ impl<'js> Realm<'js> {
     }
 
     fn await_script(&self, callee: Callee, ty: &FuncType, params: &[Val]) -> Result<()> {
+        self.notice_growth();
         self.collect_if_due();
         let promise = quickjs::settled(&self.call_script(callee, ty, params)?, false)?;
         self.awaited.replace(Some((promise, false)));

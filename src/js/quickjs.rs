@@ -133,6 +133,18 @@ pub fn own_property<'js>(object: &Value<'js>, key: &Value<'js>) -> Option<Value<
     }
 }
 
+/// The name of an object's class within QuickJS.
+pub fn class_name(value: &Value<'_>) -> Option<String> {
+    let ctx = value.as_object()?.ctx();
+    // SAFETY: the value is borrowed for the call, and the atom and the string are ours.
+    unsafe {
+        let atom = qjs::JS_GetClassName(runtime(ctx), qjs::JS_GetClassID(value.as_raw()));
+        let name = own(ctx, qjs::JS_AtomToString(raw(ctx), atom));
+        qjs::JS_FreeAtom(raw(ctx), atom);
+        name.ok()?.get().ok()
+    }
+}
+
 /// The object at a path such as `Error.prototype`.
 pub fn global<'js>(ctx: &Ctx<'js>, path: &str) -> Result<Object<'js>> {
     path.split('.').try_fold(ctx.globals(), |object, name| object.get(name))

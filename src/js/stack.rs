@@ -33,22 +33,30 @@ impl<'js> Trace<'js> for Recorded<'js> {
 
 pub fn install<'js>(realm: &Realm<'js>) -> Result<()> {
     let (error, prototype) = (realm.known("Error"), realm.known("Error.prototype"));
-    let describe = Function::from_value(
-        quickjs::global(&realm.ctx, "Object.getOwnPropertyDescriptor")?.into_value(),
-    )?;
-    let accessors: Object<'js> = describe.call((prototype.clone(), "stack"))?;
-    let getter = realm.native("get stack", 0, read, vec![accessors.get("get")?])?;
-    define_accessor(&prototype, "stack", [getter, accessors.get("set")?], false)?;
+    let describe = quickjs::global(&realm.ctx, "Object.getOwnPropertyDescriptor")?;
+    let describe = Function::from_value(describe.into_value())?;
+    let stack: Object<'js> = describe.call((prototype.clone(), "stack"))?;
+    let getter = realm.native("get stack", 0, read, vec![stack.get("get")?])?;
+    define_accessor(&prototype, "stack", [getter, stack.get("set")?], false)?;
+    let limit: Object<'js> = describe.call((error.clone(), "stackTraceLimit"))?;
+    let setter = realm.native("set stackTraceLimit", 1, set_limit, vec![limit.get("set")?])?;
+    define_accessor(&error, "stackTraceLimit", [limit.get("get")?, setter], false)?;
     let original = error.get("captureStackTrace")?;
     error
         .set("captureStackTrace", realm.native("captureStackTrace", 2, capture, vec![original])?)?;
 
     // QuickJS keeps the hook to itself, and scripts get a plain property in its place.
     let scripts_hook: Value<'js> = error.get("prepareStackTrace")?;
-    let exception_class = realm.ctx.globals().get("DOMException")?;
-    error.set("prepareStackTrace", realm.native("", 2, record, vec![exception_class])?)?;
+    error.set("prepareStackTrace", realm.native("", 2, record, Vec::new())?)?;
     error.remove("prepareStackTrace")?;
     error.prop("prepareStackTrace", Property::from(scripts_hook).writable().configurable())
+}
+
+/// QuickJS converts the limit for each error, and an object's `valueOf` would be a script that runs
+/// where none may.
+fn set_limit<'js>(call: &Call<'_, 'js>) -> Result<Value<'js>> {
+    let limit = Some(call.argument(0)).filter(Value::is_number);
+    quickjs::call(&call.captured[0], &call.this(), &[limit.unwrap_or_else(|| call.undefined())])
 }
 
 fn record<'js>(call: &Call<'_, 'js>) -> Result<Value<'js>> {
@@ -65,9 +73,7 @@ fn record<'js>(call: &Call<'_, 'js>) -> Result<Value<'js>> {
         return Ok(recorded);
     }
     // This one has its stack as a plain property.
-    if call.captured[0].is_function()
-        && thrown.as_object().is_some_and(|o| o.is_instance_of(&call.captured[0]))
-    {
+    if quickjs::class_name(&thrown).is_some_and(|name| name == "DOMException") {
         return call.text_of(recorded, &thrown);
     }
     call.last_thrown.replace(Some((thrown, recorded.clone())));

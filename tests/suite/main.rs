@@ -16,6 +16,8 @@ mod goldens;
 #[cfg(feature = "wat")]
 mod heap;
 mod imports;
+#[cfg(all(feature = "wat", feature = "js"))]
+mod js;
 #[cfg(feature = "wat")]
 mod loading;
 #[cfg(feature = "wat")]

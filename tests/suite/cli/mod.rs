@@ -4,6 +4,8 @@ mod arguments;
 mod flags;
 mod input;
 mod inspection;
+#[cfg(feature = "js")]
+mod javascript;
 mod limits;
 mod modules;
 mod prompt;

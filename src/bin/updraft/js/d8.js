@@ -16,8 +16,6 @@
   const printErr = (...values) => host.writeError(`${words(values)}\n`);
   /** @type {(path: unknown, format?: unknown) => string | ArrayBuffer} */
   const read = (path, format) => (format === "binary" ? host.readFile(path) : host.readText(path));
-  /** @param {unknown[]} paths */
-  const load = (...paths) => paths.forEach((path) => host.load(path));
 
   /** @type {Map<string, number>} */
   const startTimes = new Map();
@@ -64,11 +62,11 @@
     /** @param {unknown} path */
     readbuffer: (path) => host.readFile(path),
     readline: () => host.readLine(),
-    load,
+    load: host.load,
     version: () => host.version,
     arguments: host.arguments,
     scriptArgs: [...host.arguments],
-    d8: { file: { execute: load, read } },
+    d8: { file: { execute: host.load, read } },
   });
   const { quit, gc, system } = host;
   if (quit) host.define({ quit: (status = 0) => quit(status | 0) });
@@ -76,25 +74,4 @@
   /** @type {(program: unknown, words?: unknown[]) => string | undefined} */
   const run = (program, words = []) => system?.(program, words);
   if (system) host.define({ os: { system: run } });
-
-  if (host.isSeeded) {
-    const bits = new Uint32Array(2);
-    const bytes = new Uint8Array(bits.buffer);
-    Math.random = () => {
-      host.fillRandom(bytes);
-      return (bits[0] + (bits[1] >>> 11) * 2 ** 32) / 2 ** 53;
-    };
-  }
-
-  // QuickJS would wait where nothing can stop it. There is no other thread, so waiting is sleeping.
-  /** @type {(array: any, index: number, value: any, milliseconds?: number) => "not-equal" | "timed-out"} */
-  Atomics.wait = (array, index, value, milliseconds = Infinity) => {
-    if (!(array instanceof Int32Array || array instanceof BigInt64Array) || !(array.buffer instanceof SharedArrayBuffer)) {
-      throw new TypeError("expected a shared Int32Array or BigInt64Array");
-    }
-    const expected = array instanceof Int32Array ? value | 0 : BigInt.asIntN(64, value);
-    if (Atomics.load(/** @type {any} */ (array), index) !== expected) return "not-equal";
-    for (let left = milliseconds; !(left <= 0); left -= 2 ** 30) host.sleep(left < 2 ** 30 ? Math.ceil(left) : 2 ** 30);
-    return "timed-out";
-  };
 });

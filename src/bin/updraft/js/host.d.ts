@@ -9,7 +9,7 @@ interface Host {
   readFile(path: unknown): ArrayBuffer;
   readText(path: unknown): string;
   readLine(): string | undefined;
-  load(path: unknown): unknown;
+  load: (...paths: unknown[]) => void;
   fillRandom(bytes: Uint8Array): void;
   quit?(status: number): never;
   gc?(): void;

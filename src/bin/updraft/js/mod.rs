@@ -30,9 +30,10 @@ use native::script;
 type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Each evaluates to a function that takes `host`, and defines its globals.
-const GLOBALS: [(&str, &str); 4] = [
+const GLOBALS: [(&str, &str); 5] = [
     ("updraft:d8", include_str!("d8.js")),
     ("updraft:inspect", include_str!("inspect.js")),
+    ("updraft:language", include_str!("language.js")),
     ("updraft:url", include_str!("url.js")),
     ("updraft:web", include_str!("web.js")),
 ];

@@ -5,7 +5,9 @@ use std::path::Path;
 
 use rquickjs::context::EvalOptions;
 use rquickjs::function::IntoJsFunc;
-use rquickjs::{Ctx, Error, Exception, FromJs, Function, Object, Result, TypedArray, Value, qjs};
+use rquickjs::{
+    Coerced, Ctx, Error, Exception, FromJs, Function, Object, Result, TypedArray, Value, qjs,
+};
 
 use crate::input;
 
@@ -22,7 +24,11 @@ pub struct Text(pub String);
 
 impl<'js> FromJs<'js> for Text {
     fn from_js(_: &Ctx<'js>, value: Value<'js>) -> Result<Self> {
-        value.get::<rquickjs::Coerced<rquickjs::String<'js>>>()?.0.to_string_lossy().map(Self)
+        let string = value.get::<Coerced<rquickjs::String<'js>>>()?.0.to_cstring()?;
+        // A surrogate comes as three bytes that are no UTF-8, of which only the first is this.
+        let replacement = |invalid: &[u8]| if invalid == [0xed] { "\u{fffd}" } else { "" };
+        let pieces = string.as_bytes().utf8_chunks();
+        Ok(Self(pieces.flat_map(|piece| [piece.valid(), replacement(piece.invalid())]).collect()))
     }
 }
 

@@ -6,7 +6,8 @@ use std::process::{Command, Stdio};
 use std::rc::Rc;
 use std::{fs, mem};
 
-use rquickjs::{ArrayBuffer, Ctx, Object, Result, TypedArray, Value};
+use rquickjs::function::Rest;
+use rquickjs::{ArrayBuffer, Ctx, Object, Result, TypedArray};
 use rustix::rand::{GetRandomFlags, getrandom};
 use updraft::js::Binding;
 
@@ -32,9 +33,10 @@ pub fn define<'js>(
 
     let seeded = flags.random_seed.map(|seed| RefCell::new(fastrand::Rng::with_seed(seed)));
     native::define(host, "fillRandom", move |ctx: Ctx<'js>, array: TypedArray<'js, u8>| {
-        let filled = with_bytes(&array, |bytes| match &seeded {
-            Some(seeded) => Ok(seeded.borrow_mut().fill(bytes)),
-            None => fill_from_system(bytes),
+        let filled = with_bytes(&array, |bytes| {
+            let Some(seeded) = &seeded else { return fill_from_system(bytes) };
+            seeded.borrow_mut().fill(bytes);
+            Ok(())
         });
         filled.map_err(|error| fail(&ctx, "getrandom", error))
     })?;
@@ -67,8 +69,10 @@ fn read_line(ctx: Ctx<'_>) -> Result<Option<String>> {
     Ok(line.map(|line| String::from_utf8_lossy(line.strip_suffix(b"\r").unwrap_or(&line)).into()))
 }
 
-fn load(ctx: Ctx<'_>, Text(path): Text) -> Result<Value<'_>> {
-    native::script(&ctx, &path, &native::read_source(&ctx, &path)?)
+fn load(ctx: Ctx<'_>, Rest(paths): Rest<Text>) -> Result<()> {
+    let run =
+        |Text(path)| native::script(&ctx, &path, &native::read_source(&ctx, &path)?).map(drop);
+    paths.into_iter().try_for_each(run)
 }
 
 fn fill_from_system(mut bytes: &mut [u8]) -> io::Result<()> {
