@@ -3,6 +3,7 @@
 //! Each prints its figures beside its target. The exit status is 1 if a target is missed.
 
 mod endurance;
+mod javascript;
 mod loading;
 mod serving;
 mod trees;
@@ -22,6 +23,7 @@ const USAGE: &str = "usage: cargo bench --bench scenarios -- [SCENARIO]
   instances [FILE]  the cost of each of 10,000 live instances
   suspended      memory over a million async requests, and the cost of 10,000 suspended guests
   cycles         memory over 100,000 cycles of compile, instantiate, run and drop
+  javascript     memory over 100,000 instances that JavaScript makes and drops
   throws         memory over ten million throws of each kind
   trees [NODE]   binary trees of 10 GB in all; beside Liftoff, given the path of `node`
 With no scenario, it runs those that need no file.";
@@ -38,10 +40,11 @@ fn main() -> Result<ExitCode, Failure> {
         ["instances", file] => serving::instances(Some(file))?,
         ["suspended"] => serving::suspended()?,
         ["cycles"] => endurance::cycles()?,
+        ["javascript"] => javascript::instances()?,
         ["throws"] => endurance::throws()?,
         ["trees"] => trees::run(None)?,
         ["trees", node] => trees::run(Some(node))?,
-        [] => ["instances", "suspended", "cycles", "throws", "trees"]
+        [] => ["instances", "suspended", "cycles", "javascript", "throws", "trees"]
             .into_iter()
             .try_fold(true, |met, scenario| in_own_process(scenario).map(|own| met & own))?,
         _ => {
