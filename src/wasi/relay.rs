@@ -122,7 +122,12 @@ impl Reader {
         blocking: bool,
     ) -> Outcome<usize> {
         loop {
-            let mut inbox = lock(&self.inbox);
+            // A thread that waits for bytes takes the lock again at once. Blocking on it could last for
+            // ever, with no look at this thread's interrupt.
+            let Ok(mut inbox) = self.inbox.try_lock() else {
+                if blocking { waiter.pause() } else { fail(Errno::AGAIN) }?;
+                continue;
+            };
             self.fetch(&mut inbox, if blocking { SLICE } else { Duration::ZERO });
             if let Some(parcel) = inbox.arrived.take() {
                 let mut parcel = parcel?;
