@@ -5,6 +5,11 @@ use std::slice;
 
 use rquickjs::{Ctx, Error, Object, Result, Value, qjs};
 
+// Before GCC 13, QuickJS's atomics of one and two bytes are library calls on RISC-V.
+#[cfg(target_arch = "riscv64")]
+#[link(name = "atomic")]
+unsafe extern "C" {}
+
 /// Makes a struct with the one lifetime `'js` a class that scripts cannot name.
 macro_rules! hidden_class {
     ($name:ident $(, $($item:item)*)?) => {

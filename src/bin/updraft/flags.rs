@@ -1,8 +1,7 @@
 //! The command line, as `clap` sees it once [`spelling`] has put each flag in its one form.
 
 use std::borrow::Cow;
-use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::OsStrExt;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -10,6 +9,7 @@ use clap::builder::{OsStringValueParser, TypedValueParser};
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, CommandFactory, FromArgMatches, Parser};
 use updraft::Feature;
 
+use crate::flag_values::{Directory, directory, duration, kibibytes, preload, seed, variable};
 use crate::stop::Stop;
 use crate::{input, output, spelling, wasmtime};
 
@@ -22,7 +22,7 @@ const PAGE_BYTES: usize = 64 << 10;
 const HOST_STACK_BYTES: usize = 8 << 20;
 
 /// QuickJS's frames are larger than V8's, and this gives it about d8's depth.
-const JAVASCRIPT_STACK_BYTES: usize = 4 << 20;
+const JAVASCRIPT_STACK_BYTES: usize = 8 << 20;
 
 /// What is left for native functions when JavaScript has used up its stack.
 const JAVASCRIPT_RESERVE_BYTES: usize = 1 << 20;
@@ -127,13 +127,6 @@ pub enum Step {
     Eval(String),
 }
 
-#[derive(Clone, PartialEq)]
-pub struct Directory {
-    pub host: PathBuf,
-    pub guest: String,
-    pub is_read_only: bool,
-}
-
 #[derive(Args)]
 pub struct JavaScript {
     /// Speak JavaScript in -e, at the prompt, and in each file without a WebAssembly name
@@ -195,7 +188,7 @@ pub struct Limits {
     /// Let a program run up to N threads beside its first [default: 128]
     #[arg(long, value_name = "N")]
     pub max_threads: Option<usize>,
-    /// The guest's stack, in KiB [default: 1024; with JavaScript, 4096 for both]
+    /// The guest's stack, in KiB [default: 1024; with JavaScript, 8192 for both]
     #[arg(long, value_name = "KIB", value_parser = kibibytes)]
     stack_size: Option<usize>,
     /// What `-W max-wasm-stack` becomes.
@@ -429,63 +422,4 @@ fn help(command: Command) -> String {
 
 fn usage(error: clap::Error) -> Stop {
     Stop::Usage(error.to_string().trim_start_matches("error: ").to_owned())
-}
-
-fn split(text: &OsStr, separator: &str) -> (OsString, Option<OsString>) {
-    let bytes = text.as_bytes();
-    let part = |bytes| OsStr::from_bytes(bytes).to_owned();
-    match bytes.windows(separator.len()).position(|window| window == separator.as_bytes()) {
-        Some(at) => (part(&bytes[..at]), Some(part(&bytes[at + separator.len()..]))),
-        None => (text.to_owned(), None),
-    }
-}
-
-fn directory(text: &OsStr, is_read_only: bool) -> Result<Directory, &'static str> {
-    let (host, guest) = split(text, "::");
-    let guest = guest.as_ref().unwrap_or(&host).to_string_lossy().into_owned();
-    if host.is_empty() || guest.is_empty() {
-        return Err("expected a directory, and after any `::` a name");
-    }
-    Ok(Directory { host: host.into(), guest, is_read_only })
-}
-
-fn variable(text: OsString) -> Result<(OsString, Option<OsString>), &'static str> {
-    Some(split(&text, "=")).filter(|(name, _)| !name.is_empty()).ok_or("expected a name")
-}
-
-fn preload(text: OsString) -> Result<(String, PathBuf), &'static str> {
-    match split(&text, "=") {
-        (name, Some(file)) => Ok((name.to_string_lossy().into_owned(), file.into())),
-        _ => Err("expected the name that is imported from, `=` and a file"),
-    }
-}
-
-/// V8's seeds are signed.
-fn seed(text: &str) -> Result<u64, std::num::ParseIntError> {
-    text.parse().or_else(|_| text.parse().map(i64::cast_unsigned))
-}
-
-fn kibibytes(text: &str) -> Result<usize, &'static str> {
-    let bytes = text.parse().ok().and_then(|count: usize| count.checked_mul(1024));
-    bytes.filter(|&bytes| bytes > 0).ok_or("expected a number of KiB above zero")
-}
-
-pub fn duration(text: &str) -> Result<Duration, &'static str> {
-    let units = [
-        ("ns", 1e-9),
-        ("us", 1e-6),
-        ("μs", 1e-6),
-        ("ms", 1e-3),
-        ("s", 1.0),
-        ("m", 60.0),
-        ("h", 3600.0),
-        ("", 1.0),
-    ];
-    let seconds = units.into_iter().find_map(|(suffix, unit)| {
-        text.strip_suffix(suffix)?.parse().ok().map(|count: f64| count * unit)
-    });
-    seconds
-        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
-        .filter(|duration| !duration.is_zero())
-        .ok_or("expected a time above zero, such as 2, 0.5s, 100ms or 3m")
 }

@@ -6,6 +6,7 @@ mod call;
 mod command;
 mod compiler;
 mod evaluate;
+mod flag_values;
 mod flags;
 mod input;
 mod inspect;

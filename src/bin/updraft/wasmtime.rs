@@ -5,7 +5,7 @@ use std::ffi::{OsStr, OsString};
 use updraft::Feature;
 
 use crate::stop::Stop;
-use crate::{flags, output, spelling};
+use crate::{flag_values, output, spelling};
 
 pub enum Translated {
     Switch(String, bool),
@@ -116,7 +116,7 @@ impl Group {
             Some(Meaning::Switch(flag)) => Translated::Switch(flag.to_owned(), truth(value)?),
             Some(Meaning::Number(flag)) => Translated::Value(format!("--{flag}={}", number(text)?)),
             Some(Meaning::Time(flag)) => {
-                flags::duration(text)?;
+                flag_values::duration(text)?;
                 Translated::Value(format!("--{flag}={text}"))
             }
             Some(Meaning::AlwaysOn) if truth(value)? => return Ok(None),

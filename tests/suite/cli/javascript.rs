@@ -52,6 +52,7 @@ fn d8s_globals_work() {
     let run = folder().with("text", "é").with("main.js", script).pipe(&["main.js"], "one\r\ntwo");
     assert_eq!(run.exits(3).stdout, "a 1\né 2\none two undefined true\nundefined undefined\n");
     assert_eq!(run.stderr, "b\n");
+    folder().run(&["--js", "-e", "new Promise(() => quit()); print('no'); quit(1)"]).prints("");
 }
 
 #[test]

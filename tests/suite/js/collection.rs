@@ -111,3 +111,13 @@ fn garbage_goes_without_being_asked_to() {
         }"#;
     passes_within(StoreLimits::new(), script);
 }
+
+#[test]
+fn random_use_never_meets_anything_freed() {
+    for seed in 1..=3 {
+        let check = format!(
+            "const {{ checks, wrong }} = await churn({seed}, 3000); alike([checks > 20, wrong], [true, 0]);"
+        );
+        passes(&[include_str!("churn.js"), &check].concat());
+    }
+}

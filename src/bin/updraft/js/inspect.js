@@ -38,7 +38,11 @@
   }
 
   host.inspect = (value) => inspect(value, 0);
-  host.describe = (thrown, stack) => report(`uncaught ${inspect(thrown, 0)}`, stack);
+  host.describe = (thrown, stack) => {
+    // A message may itself hold frames.
+    const text = inspect(thrown, 0);
+    return report(`uncaught ${text}`, typeof stack === "string" && stack.startsWith(text) ? stack.slice(text.length) : stack);
+  };
   host.describeStop = (error, stack) => report(`trap: ${error.message}`, stack);
 
   // The source was parsed with an empty line after it. A comment or a template is reported at its start.

@@ -24,8 +24,19 @@ pub fn define<'js>(
     host.set("arguments", flags.arguments().into_iter().map(String::from).collect::<Vec<_>>())?;
     host.set("version", env!("CARGO_PKG_VERSION"))?;
     host.set("isSeeded", flags.random_seed.is_some())?;
-    native::define(host, "write", |Text(text)| output::write(io::stdout(), &text))?;
-    native::define(host, "writeError", |Text(text)| output::write(io::stderr(), &text))?;
+    // QuickJS catches even a stop in a promise's executor, and runs on until it next looks for one.
+    let check_running = {
+        let exit_status = exit_status.clone();
+        move |ctx: &Ctx<'_>| exit_status.get().map_or(Ok(()), |_| Err(native::stop(ctx, "quit")))
+    };
+    let check = check_running.clone();
+    native::define(host, "write", move |ctx: Ctx<'_>, Text(text)| {
+        check(&ctx).map(|()| output::write(io::stdout(), &text))
+    })?;
+    let check = check_running.clone();
+    native::define(host, "writeError", move |ctx: Ctx<'_>, Text(text)| {
+        check(&ctx).map(|()| output::write(io::stderr(), &text))
+    })?;
     native::define(host, "readFile", read_file)?;
     native::define(host, "readText", |ctx: Ctx<'_>, Text(path)| native::read_source(&ctx, &path))?;
     native::define(host, "readLine", read_line)?;
@@ -43,7 +54,7 @@ pub fn define<'js>(
     if !flags.javascript.omit_quit {
         let (exit_status, interrupt) = (exit_status.clone(), binding.interrupt_handle());
         native::define(host, "quit", move |ctx: Ctx<'_>, status: i32| -> Result<()> {
-            exit_status.set(Some(status));
+            exit_status.set(exit_status.get().or(Some(status)));
             interrupt.interrupt();
             Err(native::stop(&ctx, "quit"))
         })?;
@@ -53,7 +64,9 @@ pub fn define<'js>(
         native::define(host, "gc", move || binding.gc())?;
     }
     if flags.javascript.enable_os_system {
-        native::define(host, "system", system)?;
+        native::define(host, "system", move |ctx: Ctx<'_>, program, arguments| {
+            check_running(&ctx).and_then(|()| system(ctx, program, arguments))
+        })?;
     }
     Ok(())
 }
