@@ -17,7 +17,7 @@ use super::quickjs;
 use super::realm::{Key, Loan, Realm};
 use crate::{Extern, Memory};
 
-/// QuickJS has no longer buffers.
+/// QuickJS's longest buffer.
 const MOST_BYTES: usize = i32::MAX as usize;
 
 /// What QuickJS calls to resize a buffer, or with a size of zero to give its bytes back.

@@ -6,7 +6,7 @@
 //! its part. QuickJS's collector then sees all cycles, and the store frees the parts that it has freed.
 
 use std::cell::RefCell;
-use std::mem::{self, MaybeUninit};
+use std::mem::MaybeUninit;
 use std::rc::{Rc, Weak};
 
 use foldhash::HashMap;
@@ -14,7 +14,7 @@ use rquickjs::class::{Trace, Tracer};
 use rquickjs::{Class, Object, Result, Value, qjs};
 
 use super::quickjs::{self, hidden_class};
-use super::realm::{Held, Key, Realm, trace_cell};
+use super::realm::{Held, Key, Realm, Slot, trace_cell};
 use super::wrapper::Kind;
 use crate::{ErrorKind, Ownership, Ref};
 
@@ -183,14 +183,11 @@ impl<'js> Realm<'js> {
             self.set_part(key, &value, Some(object(part)));
             give(part, key, value);
         }
-        for (part, &slot) in
-            ownership.host_data().filter_map(|(part, data)| Some((part, data.downcast_ref()?)))
+        for (part, &slot) in ownership
+            .host_data()
+            .filter_map(|(part, data)| Some((part, data.downcast_ref::<Slot>()?)))
         {
-            give(
-                part,
-                Key::Slot(slot),
-                slots[slot as usize].take().expect("one reference has each slot"),
-            );
+            give(part, Key::Slot(slot), slots[slot.0].take().expect("one reference has each slot"));
         }
         slots.len()
     }
@@ -199,15 +196,15 @@ impl<'js> Realm<'js> {
         let mut held = Held { slots: vec![None; slots], ..Held::default() };
         for (key, value) in values {
             self.set_part(key, &value, None);
-            mem::drop(match key {
-                Key::Slot(slot) => held.slots[slot as usize].replace(value),
+            drop(match key {
+                Key::Slot(Slot(slot)) => held.slots[slot].replace(value),
                 _ => held.by_key.insert(key, value),
             });
         }
         held.slots
             .truncate(held.slots.iter().rposition(Option::is_some).map_or(0, |last| last + 1));
-        let places = (0..held.slots.len() as u32).rev();
-        held.vacant_slots = places.filter(|&slot| held.slots[slot as usize].is_none()).collect();
+        let places = (0..held.slots.len()).rev();
+        held.vacant_slots = places.filter(|&slot| held.slots[slot].is_none()).collect();
         self.held.replace(held);
     }
 

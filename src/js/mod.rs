@@ -5,13 +5,11 @@
 //! use updraft::{Engine, Store};
 //!
 //! let runtime = rquickjs::Runtime::new()?;
-//! rquickjs::Context::full(&runtime)?.with(|ctx| {
+//! let bytes: u32 = rquickjs::Context::full(&runtime)?.with(|ctx| {
 //!     Binding::install(&ctx, Store::new(&Engine::default(), ()))?;
-//!     let bytes: u32 = ctx.eval("new WebAssembly.Memory({ initial: 2 }).buffer.byteLength")?;
-//!     assert_eq!(bytes, 2 << 16);
-//!     Ok(())
-//! })
-//! # .map_err(|error: rquickjs::Error| error)?;
+//!     ctx.eval("new WebAssembly.Memory({ initial: 2 }).buffer.byteLength")
+//! })?;
+//! assert_eq!(bytes, 2 << 16);
 //! # Ok::<(), rquickjs::Error>(())
 //! ```
 //!

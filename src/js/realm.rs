@@ -97,26 +97,29 @@ pub enum Key {
     Callee(Func),
     /// It is the index under which this host function was first imported.
     ImportIndex(Func),
-    /// An `externref` has this index as its data.
-    Slot(u32),
+    Slot(Slot),
 }
+
+/// The data of an `externref`: an index into [`Held::slots`].
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Slot(pub usize);
 
 #[derive(Default)]
 pub struct Held<'js> {
     pub by_key: HashMap<Key, Value<'js>>,
     /// The values of [`Key::Slot`], which come and go too fast for a map.
     pub slots: Vec<Option<Value<'js>>>,
-    pub vacant_slots: Vec<u32>,
+    pub vacant_slots: Vec<usize>,
 }
 
 impl<'js> Held<'js> {
-    pub fn add_slot(&mut self, value: Value<'js>) -> u32 {
+    pub fn add_slot(&mut self, value: Value<'js>) -> Slot {
         let slot = self.vacant_slots.pop().unwrap_or_else(|| {
             self.slots.push(None);
-            self.slots.len() as u32 - 1
+            self.slots.len() - 1
         });
-        self.slots[slot as usize] = Some(value);
-        slot
+        self.slots[slot] = Some(value);
+        Slot(slot)
     }
 }
 

@@ -4,7 +4,7 @@ use rquickjs::{Result, Value, qjs};
 
 use super::collect::HELD_VALUE_BYTES;
 use super::quickjs;
-use super::realm::Realm;
+use super::realm::{Realm, Slot};
 use super::wrapper::Kind;
 use crate::{AnyRef, Extern, ExternRef, FuncType, HeapType, Ref, RefType, Val, ValRaw, ValType};
 
@@ -189,12 +189,10 @@ impl<'js> Realm<'js> {
             return Ok(Value::new_int(self.ctx.clone(), number));
         }
         let reference = ExternRef::convert_any(reference);
-        let Some(&slot) = reference.data(&store).and_then(|data| data.downcast_ref::<u32>()) else {
+        let Some(&Slot(slot)) = reference.data(&store).and_then(|data| data.downcast_ref()) else {
             return self.wrap_object(AnyRef::convert_extern(reference));
         };
-        Ok(self.held.borrow().slots[slot as usize]
-            .clone()
-            .expect("a slot lives as long as its reference"))
+        Ok(self.held.borrow().slots[slot].clone().expect("a slot lives as long as its reference"))
     }
 
     /// A function's results as one value.
