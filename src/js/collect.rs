@@ -119,14 +119,15 @@ impl<'js> Realm<'js> {
 
     /// The objects that have wrappers, and the index among those of each id.
     fn wrapped_objects(&self) -> (HashMap<u64, usize>, Vec<Ref>) {
-        let object = |(key, value)| match (key, self.kind_of(value)) {
-            (&Key::Object(id), Some(Kind::Object(object))) => Some((id, Ref::from(object))),
-            (&Key::Object(id), Some(Kind::Exception(exception, _))) => Some((id, exception.into())),
-            _ => None,
-        };
         let held = self.held.borrow();
-        let objects =
-            held.by_key.iter().filter(|(key, _)| matches!(key, Key::Object(_))).filter_map(object);
+        let objects = held.by_key.iter().filter_map(|(&key, value)| {
+            let Key::Object(id) = key else { return None };
+            match self.kind_of(value)? {
+                Kind::Object(object) => Some((id, Ref::from(object))),
+                Kind::Exception(exception, _) => Some((id, exception.into())),
+                _ => None,
+            }
+        });
         objects.enumerate().map(|(index, (id, object))| ((id, index), object)).unzip()
     }
 

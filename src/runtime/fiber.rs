@@ -92,6 +92,15 @@ impl Store {
         suspended.swap_remove(place.expect("only its fiber takes a call off the list"))
     }
 
+    /// Goes back from an async call to the call around it, if there is one, and to that one's limit.
+    fn leave_fiber(&mut self, outer_limit: usize) {
+        self.pop_activation();
+        self.calls.nested_fibers -= 1;
+        if self.context.entry_frame != 0 {
+            self.move_stack_limit(outer_limit);
+        }
+    }
+
     fn allow_suspension(&mut self, yielder: NonNull<Yielder<Reply, Request>>) {
         self.calls.suspender = Some(Suspender { yielder, outer_calls: self.calls.outer.len() });
     }
@@ -172,12 +181,8 @@ impl Fiber {
             self.suspended_as = Some(store.context.entry_frame);
             store.calls.suspended.push(store.activation());
         }
-        store.pop_activation();
-        store.calls.nested_fibers -= 1;
         store.calls.suspender = outer_suspender;
-        if store.context.entry_frame != 0 {
-            store.move_stack_limit(outer_limit);
-        }
+        store.leave_fiber(outer_limit);
         outcome
     }
 
@@ -212,11 +217,7 @@ impl Fiber {
                 // SAFETY: the host's code has ended, and with it every borrow of the store.
                 let store = unsafe { self.0.as_mut() };
                 store.calls.suspended.extend(store.calls.outer.pop());
-                store.pop_activation();
-                store.calls.nested_fibers -= 1;
-                if store.context.entry_frame != 0 {
-                    store.move_stack_limit(self.1);
-                }
+                store.leave_fiber(self.1);
             }
         }
         // SAFETY: the store is ours, and this borrow ends before the host's code runs.
