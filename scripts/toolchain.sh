@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # What the scripts for other targets share. Each sources this from the project's root.
 
-readonly cache=${XDG_CACHE_HOME:-$HOME/.cache}/updraft-riscv64
+readonly cache=${XDG_CACHE_HOME:-$HOME/.cache}/updraft-foreign
 
 fail() {
     echo "${0##*/}: $*" >&2

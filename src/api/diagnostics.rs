@@ -6,19 +6,21 @@ use std::sync::Arc;
 use super::{Config, ConfigError, Engine, Module, Result};
 use crate::isa::Target;
 pub use crate::module::{CompileTime, Statistics};
+use crate::runtime::host;
 use crate::vm::Entity;
 
 /// An engine for any architecture and CPU. It compiles and lists modules, but calling a function
 /// is an error unless this machine can run the code.
 pub fn engine_for_target(config: &Config, architecture: Option<&str>) -> Result<Engine> {
-    let target = Target::select(architecture, config.cpu.as_deref()).map_err(ConfigError::new)?;
-    Engine::for_target(config, target)
+    let host = host::describe_cpu();
+    let target = Target::select(architecture, config.cpu.as_deref(), &host);
+    Engine::for_target(config, target.map_err(ConfigError::new)?, &host)
 }
 
 /// The engine's architecture, and the extensions that its code may use.
 pub fn describe_target(engine: &Engine) -> (&'static str, Vec<&'static str>) {
     let target = engine.0.generator.target;
-    (target.architecture(), target.features())
+    (target.architecture().name(), target.features())
 }
 
 /// What the engine has compiled so far.

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use super::{Config, ConfigError, InterruptHandle, Result};
 use crate::isa::Target;
 use crate::module::{Generator, Loader, Stop, Timing};
-use crate::runtime::{ArrayType, EngineCore, FieldType, FuncType, StructType, ValType};
-use crate::vm::TRANSFER_VALUES;
+use crate::runtime::{ArrayType, EngineCore, FieldType, FuncType, StructType, ValType, host};
+use crate::vm::{HostCpu, TRANSFER_VALUES};
 
 /// Compiles modules, and holds what their stores share. Make one, and clone it freely: clones are
 /// the same engine, and any thread may use them.
@@ -27,9 +27,11 @@ pub(crate) struct Parts {
 impl Engine {
     /// Makes an engine. It fails if this CPU is too old, or lacks what the configuration asks for.
     pub fn new(config: &Config) -> Result<Self> {
-        let target = Target::select(None, config.cpu.as_deref()).map_err(ConfigError::new)?;
-        target.check_host().map_err(ConfigError::new)?;
-        Self::for_target(config, target)
+        let host = host::describe_cpu();
+        let target =
+            Target::select(None, config.cpu.as_deref(), &host).map_err(ConfigError::new)?;
+        target.check_host(&host).map_err(ConfigError::new)?;
+        Self::for_target(config, target, &host)
     }
 
     /// Whether two handles are the same engine.
@@ -64,9 +66,9 @@ impl Engine {
         self.0.core.options.max_wasm_stack
     }
 
-    pub(crate) fn for_target(config: &Config, target: Target) -> Result<Self> {
+    pub(crate) fn for_target(config: &Config, target: Target, host: &HostCpu) -> Result<Self> {
         let mut options = config.generator.clone();
-        options.settings.explicit_bounds_checks |= !target.can_rely_on_guards();
+        options.settings.explicit_bounds_checks |= !target.can_rely_on_guards(host);
         let settings = options.settings;
         let (generator, stubs) = Generator::new(target, options).map_err(ConfigError::new)?;
         let generator = Arc::new(generator);

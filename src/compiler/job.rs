@@ -8,9 +8,6 @@ use crate::vm::{FrameMetadata, ModuleInfo, Span};
 /// Functions and adapters start at multiples of this, at least.
 pub const CODE_ALIGNMENT: usize = 16;
 
-/// All of a module's code and its code cells must lie within this many bytes of each other.
-pub const CODE_REACH: usize = (1 << 31) - (1 << 12);
-
 /// One function to compile. The same job at the same address always gives the same code.
 #[derive(Clone)]
 pub struct Job<'a> {
@@ -46,7 +43,8 @@ impl Job<'_> {
 #[derive(Clone, Copy, Debug)]
 pub enum Linkage {
     /// By direct calls, which are listed in [`Output::calls`] and linked before any code runs.
-    Direct,
+    /// No two functions are more than `span` bytes apart.
+    Direct { span: usize },
     /// Through the array of code cells at this address, one for each defined function.
     Cells(usize),
 }

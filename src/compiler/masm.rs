@@ -7,12 +7,13 @@
 //! - Nothing is carried from one method to the next in flags or scratch registers, unless the back
 //!   end tracks that itself and forgets it at labels and calls.
 
+use std::mem::offset_of;
 use std::ops::Range;
 
 use super::operand::*;
 use super::operation::*;
 use super::{CodeBuffer, Fpr, Gpr, LiftoffRegister, RegClass, RegList, RegisterModel, Scratch};
-use crate::vm::{Builtin, TrapCode, ValueKind};
+use crate::vm::{Builtin, Context, TrapCode, ValueKind};
 
 /// Lends registers to the lowering of one operator.
 ///
@@ -54,7 +55,7 @@ pub enum SlotBase {
 
 /// A back end, writing one function.
 pub trait MacroAssembler: Sized {
-    /// Points at the instance's [`Context`](crate::vm::Context).
+    /// Points at the instance's [`Context`].
     const CONTEXT: Gpr;
     /// The base of memory 0.
     const MEMORY_BASE: Gpr;
@@ -66,7 +67,8 @@ pub trait MacroAssembler: Sized {
     /// An allocatable register that carries no parameter or result. It holds the element index of
     /// an indirect call, and the array of values when `enter` calls an entry adapter.
     const CALL_OPERAND: Gpr;
-    /// Another that carries no parameter, for between the arguments and the call.
+    /// Another that carries no parameter and that a builtin may change, for between the arguments and
+    /// the call.
     const CALL_TEMP: Gpr;
     const SLOT_BASE: SlotBase;
     /// What the upper 32 bits of a register that holds an i32 are an extension of.
@@ -123,8 +125,12 @@ pub trait MacroAssembler: Sized {
     fn branch(&mut self, condition: Condition, to: Destination);
     /// Jumps to `targets[index]`. The i32 `index` is in range. `temp` is another register.
     fn jump_table(&mut self, index: Gpr, temp: Gpr, targets: &[Label]);
+
     /// Calls the trap stub.
-    fn trap(&mut self, code: TrapCode);
+    fn trap(&mut self, code: TrapCode) {
+        self.pass_number(code as u8);
+        self.call_stub(Address::new(Self::CONTEXT, offset_of!(Context, stubs.trap) as i32));
+    }
 
     // Calls. The arguments are in place, and the return address is the end of what is emitted.
 
@@ -132,12 +138,28 @@ pub trait MacroAssembler: Sized {
     fn call(&mut self, callee: Callee) -> u32;
     /// Leaves the frame and jumps. Returns what `call` does.
     fn tail_call(&mut self, callee: Callee) -> u32;
-    fn call_builtin(&mut self, builtin: Builtin);
     /// Calls the stub whose address is in memory, and changes no allocatable register on the way.
     fn call_stub(&mut self, pointer: Address);
+
+    /// Sets at least the low byte of `CALL_TEMP`, which tells a stub what is wanted.
+    #[inline]
+    fn pass_number(&mut self, number: u8) {
+        self.load_constant(Self::CALL_TEMP.into(), number.into(), ValueKind::I64);
+    }
+
+    fn call_builtin(&mut self, builtin: Builtin) {
+        self.pass_number(builtin as u8);
+        self.call_stub(Address::new(Self::CONTEXT, offset_of!(Context, stubs.call_builtin) as i32));
+    }
+
     /// Calls the `resolve_indirect` stub on the zero-extended index in `CALL_OPERAND`. It leaves
     /// the `FuncRef` in `CALLEE`, and keeps the parameter registers.
-    fn resolve_indirect(&mut self, table: u32, type_index: u32);
+    fn resolve_indirect(&mut self, table: u32, type_index: u32) {
+        self.load_constant(Self::CALL_TEMP.into(), table.into(), ValueKind::I64);
+        self.load_constant(Self::CALLEE.into(), type_index.into(), ValueKind::I64);
+        let stub = offset_of!(Context, stubs.resolve_indirect);
+        self.call_stub(Address::new(Self::CONTEXT, stub as i32));
+    }
 
     // Moving values.
 

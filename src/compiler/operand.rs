@@ -142,8 +142,8 @@ impl Label {
 /// What a call goes to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Callee {
-    /// A function of this module. [`link_call`](crate::isa::Target::link_call) fills it in.
-    Unlinked,
+    /// A function of this module, at most `span` bytes away. Linking fills it in.
+    Unlinked { span: usize },
     /// The code cell at this address. The address is left in `CALLEE`, for the lazy stub.
     Cell(usize),
     /// The [`FuncRef`](crate::vm::FuncRef) in `CALLEE`: directly if its context is the current one,

@@ -10,10 +10,10 @@ use IntCompare::{GtU, LtU};
 use Operand::{Immediate, Register};
 use Width::W64;
 
-/// Copies within memory 0, which has 32 bits, and calls `leave` to emit each return. It falls through
-/// with the arguments of [`Builtin::MemoryCopy`](crate::vm::Builtin::MemoryCopy) in place if the
-/// copy is long or out of bounds.
-pub fn short_copy<M: MacroAssembler>(masm: &mut M, leave: impl Fn(&mut M)) {
+/// Copies within memory 0, which has 32 bits, and returns. It falls through with the arguments of
+/// [`Builtin::MemoryCopy`](crate::vm::Builtin::MemoryCopy) in place if the copy is long or out of
+/// bounds.
+pub fn short_copy<M: StubAssembler>(masm: &mut M) {
     let &[to, from, length, a, b, c, ..] = masm.registers().params.gp else {
         unreachable!("every target passes six arguments in registers")
     };
@@ -47,10 +47,10 @@ pub fn short_copy<M: MacroAssembler>(masm: &mut M, leave: impl Fn(&mut M)) {
         for (place, register) in places(to).zip([a, b, c, M::CALLEE]) {
             masm.store_int(place, Register(register), size);
         }
-        leave(masm);
+        masm.return_without_frame();
         masm.bind(shorter);
     }
-    leave(masm);
+    masm.return_without_frame();
 
     masm.bind(slow.label);
     for memory in [a, b] {

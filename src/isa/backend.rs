@@ -1,5 +1,6 @@
 //! The compiler for a target chosen at run time.
 
+use super::target::Isa;
 use super::{Target, riscv64, x64};
 use crate::compiler::{
     self, CodeBuffer, CodeSpace, CompileError, Hints, Inliner, Job, Listing, MacroAssembler,
@@ -26,14 +27,15 @@ pub struct Backend {
 /// Evaluates `$body` with `$masm` as the target's assembler, writing into `$space`.
 macro_rules! with_assembler {
     ($backend:ident, $space:ident, |$masm:ident| $body:expr) => {
-        match $backend.target {
-            Target::X64(cpu) => with_assembler!(x64, cpu, $backend, $space, $masm, $body),
-            Target::Riscv64(cpu) => with_assembler!(riscv64, cpu, $backend, $space, $masm, $body),
+        match $backend.target.isa {
+            Isa::X64 => with_assembler!(x64, $backend, $space, $masm, $body),
+            Isa::Riscv64 => with_assembler!(riscv64, $backend, $space, $masm, $body),
         }
     };
-    ($isa:ident, $cpu:ident, $backend:ident, $space:ident, $masm:ident, $body:expr) => {{
+    ($isa:ident, $backend:ident, $space:ident, $masm:ident, $body:expr) => {{
         let (code, buffers) = (CodeBuffer::new($space), std::mem::take(&mut $backend.$isa));
-        let mut $masm = $isa::Assembler::new(code, $cpu, $backend.settings, buffers);
+        let extensions = $backend.target.extensions;
+        let mut $masm = $isa::Assembler::new(code, extensions, $backend.settings, buffers);
         let result = $body;
         $backend.$isa = $masm.into_buffers();
         result
@@ -89,8 +91,8 @@ impl Backend {
     /// What the address of the function that was scanned last must be a multiple of, for its loops
     /// to be aligned.
     pub fn alignment(&self) -> usize {
-        match self.target {
-            Target::X64(_) if self.hints.loops.len() > 1 => x64::CACHE_LINE,
+        match self.target.isa {
+            Isa::X64 if self.hints.loops.len() > 1 => x64::CACHE_LINE,
             _ => compiler::CODE_ALIGNMENT,
         }
     }
@@ -104,11 +106,16 @@ impl Backend {
     ) -> Result<&Output, CompileError> {
         let expansion = &self.inliner.expansion;
         let expanded = self.is_expanded.then(|| expansion.job(job));
-        let attempt = CodeSpace { bytes: &mut *space.bytes, address: space.address };
-        let outcome = with_assembler!(self, attempt, |masm| {
+        let limit = self.target.architecture().function_reach;
+        let room = space.bytes.len().min(limit);
+        let attempt = CodeSpace { bytes: &mut space.bytes[..room], address: space.address };
+        let mut outcome = with_assembler!(self, attempt, |masm| {
             let input = (expanded.as_ref().unwrap_or(job), &self.hints);
             self.workspace.compile(&mut masm, input, self.settings, listing.as_deref_mut())
         });
+        if room == limit && matches!(outcome, Err(CompileError::OutOfRoom)) {
+            outcome = Err(CompileError::Limit { what: "the function's machine code", limit });
+        }
         if self.is_expanded {
             // The function may be within the limit without its callees.
             if let Err(CompileError::Limit { .. }) = outcome {
@@ -126,7 +133,7 @@ impl Backend {
     /// Writes the stubs, and returns their addresses and their size.
     pub fn stubs(&mut self, space: CodeSpace<'_>) -> Result<(Stubs, usize), CompileError> {
         with_assembler!(self, space, |masm| {
-            let stubs = masm.write_stubs();
+            let stubs = compiler::write_stubs(&mut masm, self.settings);
             masm.code().size().map(|size| (stubs, size))
         })
     }

@@ -1,13 +1,16 @@
-//! The back ends, and the choice between them. Both compile on every host.
+//! The back ends, and the choice between them. All compile on every host.
 
+mod architecture;
 mod backend;
 mod forward;
+mod labels;
+mod pool;
 mod riscv64;
 mod target;
 mod x64;
 
 pub use backend::Backend;
-pub use target::*;
+pub use target::{Target, TargetError};
 
 /// No function asks for a larger [`Backend::alignment`].
 #[cfg(feature = "serialize")]

@@ -1,120 +1,144 @@
 //! Which instruction set and extensions to generate code for.
 
+use super::architecture::{Architecture, Extensions};
 use super::{riscv64, x64};
+use crate::vm::HostCpu;
 
-const X64: &str = "x86-64";
-const RISCV64: &str = "riscv64";
-const HOST: &str = if cfg!(target_arch = "riscv64") { RISCV64 } else { X64 };
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Isa {
+    X64,
+    Riscv64,
+}
+
+impl Isa {
+    const ALL: [Self; 2] = [Self::X64, Self::Riscv64];
+
+    #[inline]
+    fn architecture(self) -> &'static Architecture {
+        match self {
+            Self::X64 => &x64::ARCHITECTURE,
+            Self::Riscv64 => &riscv64::ARCHITECTURE,
+        }
+    }
+
+    fn named(name: &str) -> Result<Self, TargetError> {
+        let found = Self::ALL.into_iter().find(|isa| isa.architecture().names.contains(&name));
+        found.ok_or_else(|| {
+            let choices = listed(Self::ALL.map(|isa| isa.architecture().name()));
+            TargetError::UnknownArchitecture { name: name.to_owned(), choices }
+        })
+    }
+
+    fn cpus(self) -> impl Iterator<Item = (&'static str, Target)> + Clone {
+        let cpus = self.architecture().cpus.iter();
+        cpus.map(move |&(name, extensions)| (name, Target { isa: self, extensions }))
+    }
+}
 
 /// An instruction set with the extensions that code may use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Target {
-    X64(x64::Level),
-    Riscv64(riscv64::Features),
+pub struct Target {
+    pub(super) isa: Isa,
+    pub(super) extensions: Extensions,
 }
 
 /// Why there is no such target, or why this machine cannot run it.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum TargetError {
-    #[error("unknown target `{0}`; the targets are x86-64 and riscv64")]
-    UnknownArchitecture(String),
+    #[error("unknown target `{name}`; the targets are {choices}")]
+    UnknownArchitecture { name: String, choices: String },
     #[error("unknown CPU `{name}`; the choices are {choices}")]
     UnknownCpu { name: String, choices: String },
     #[error("this CPU lacks {missing}, which {cpu} needs")]
-    MissingFeatures { cpu: String, missing: String },
+    MissingFeatures { cpu: &'static str, missing: String },
     #[error("code for {0} cannot run on this machine")]
     ForeignArchitecture(&'static str),
+}
+
+/// "a, b and c"
+fn listed(names: impl IntoIterator<Item = &'static str>) -> String {
+    let mut names: Vec<_> = names.into_iter().collect();
+    let last = names.pop().expect("there are several");
+    format!("{} and {last}", names.join(", "))
 }
 
 impl Target {
     /// Chooses by name. Without an architecture it is the CPU's, or else the host's. Without a CPU
     /// it is all that the host has, or for a foreign architecture all that the back end knows.
-    pub fn select(architecture: Option<&str>, cpu: Option<&str>) -> Result<Self, TargetError> {
-        let architecture = match architecture {
-            None => None,
-            Some(X64 | "x86_64" | "x64") => Some(X64),
-            Some(RISCV64) => Some(RISCV64),
-            Some(other) => return Err(TargetError::UnknownArchitecture(other.to_owned())),
-        };
+    pub fn select(
+        architecture: Option<&str>,
+        cpu: Option<&str>,
+        host: &HostCpu,
+    ) -> Result<Self, TargetError> {
         let Some(name) = cpu else {
-            return Ok(match architecture.unwrap_or(HOST) {
-                X64 => Self::X64(x64::Level::best()),
-                _ => Self::Riscv64(riscv64::Features::host().unwrap_or(riscv64::Features::ALL)),
-            });
+            let isa = Isa::named(architecture.unwrap_or(host.architecture))?;
+            let architecture = isa.architecture();
+            let is_native = architecture.name() == host.architecture;
+            let present = if is_native { &host.extensions } else { architecture.extensions };
+            return Ok(Self { isa, extensions: architecture.most_with(present) });
         };
-        let named = x64::Level::named(name).map(Self::X64);
-        let named = named.or(riscv64::Features::named(name).map(Self::Riscv64));
-        named
-            .filter(|cpu| architecture.is_none_or(|wanted| cpu.architecture() == wanted))
-            .ok_or_else(|| {
-                let choices = match architecture {
-                    Some(X64) => x64::Level::CHOICES.to_owned(),
-                    Some(_) => riscv64::Features::CHOICES.to_owned(),
-                    None => format!("{}, or {}", x64::Level::CHOICES, riscv64::Features::CHOICES),
-                };
-                TargetError::UnknownCpu { name: name.to_owned(), choices }
-            })
+        let wanted = architecture.map(Isa::named).transpose()?;
+        let isas = Isa::ALL.into_iter().filter(|&isa| wanted.is_none_or(|wanted| isa == wanted));
+        let cpus = isas.flat_map(Isa::cpus);
+        let found = cpus.clone().find(|&(own, _)| own == name);
+        found.map(|(_, target)| target).ok_or_else(|| TargetError::UnknownCpu {
+            name: name.to_owned(),
+            choices: listed(cpus.map(|(name, _)| name)),
+        })
     }
 
-    /// Checks that this machine can run the target's code.
-    pub fn check_host(self) -> Result<(), TargetError> {
-        let (cpu, missing) = match self {
-            Self::X64(level) => (level.name(), level.missing_on_host()),
-            Self::Riscv64(features) => (
-                "the chosen CPU",
-                riscv64::Features::host().map(|host| features.without(host).names()),
-            ),
-        };
-        match missing {
-            None => Err(TargetError::ForeignArchitecture(self.architecture())),
-            Some(missing) if missing.is_empty() => Ok(()),
-            Some(missing) => Err(TargetError::MissingFeatures {
-                cpu: cpu.to_owned(),
-                missing: missing.join(", "),
-            }),
+    /// Checks that the machine can run the target's code.
+    pub fn check_host(self, host: &HostCpu) -> Result<(), TargetError> {
+        if self.architecture().name() != host.architecture {
+            return Err(TargetError::ForeignArchitecture(self.architecture().name()));
+        }
+        let mut missing = self.features();
+        missing.retain(|name| !host.extensions.contains(name));
+        match self.isa.cpus().find(|&(_, target)| target == self) {
+            Some((cpu, _)) if !missing.is_empty() => {
+                Err(TargetError::MissingFeatures { cpu, missing: missing.join(", ") })
+            }
+            _ => Ok(()),
         }
     }
 
     /// Whether every access to a guard page can be made a trap. Code that is only listed is shown
     /// as most machines have it.
-    pub fn can_rely_on_guards(self) -> bool {
-        match self {
-            Self::Riscv64(_) if HOST == RISCV64 => riscv64::host_reports_misaligned_faults(),
-            _ => true,
-        }
+    pub fn can_rely_on_guards(self, host: &HostCpu) -> bool {
+        self.architecture().name() != host.architecture || host.reports_guard_faults
     }
 
-    pub fn architecture(self) -> &'static str {
-        match self {
-            Self::X64(_) => X64,
-            Self::Riscv64(_) => RISCV64,
-        }
+    #[inline]
+    pub fn architecture(self) -> &'static Architecture {
+        self.isa.architecture()
     }
 
     /// The names of the extensions in use.
     pub fn features(self) -> Vec<&'static str> {
-        match self {
-            Self::X64(level) => level.features(),
-            Self::Riscv64(features) => features.names(),
-        }
+        self.architecture().names_of(self.extensions)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn host(architecture: &'static str, extensions: &[&'static str]) -> HostCpu {
+        HostCpu::new(architecture, extensions.iter().map(|&name| (name, true)))
     }
 
-    /// Links a [`DirectCall`](crate::compiler::DirectCall). `code` starts at its offset, and the
-    /// callee starts `distance` bytes after that.
-    #[inline]
-    pub fn link_call(self, code: &mut [u8], distance: isize) {
-        match self {
-            Self::X64(_) => x64::link_call(code, distance),
-            Self::Riscv64(_) => riscv64::link_call(code, distance),
-        }
+    #[test]
+    fn a_host_gets_the_most_that_it_can_use() {
+        let chosen = |host: HostCpu| Target::select(None, None, &host).unwrap().features();
+        let with_avx = host("x86-64", &["SSSE3", "SSE4.1", "SSE4.2", "POPCNT", "AVX"]);
+        assert_eq!(chosen(with_avx), ["SSSE3", "SSE4.1", "SSE4.2", "POPCNT"]);
+        assert_eq!(chosen(host("riscv64", &["Zbb", "Zfa"])), ["Zbb", "Zfa"]);
     }
 
-    /// Decodes the instruction at the start of `code`, which is at `address`.
-    #[cfg(feature = "shell")]
-    pub fn disassemble(self, code: &[u8], address: u64) -> crate::compiler::Disassembled {
-        match self {
-            Self::X64(_) => x64::disassemble(code, address),
-            Self::Riscv64(_) => riscv64::disassemble(code, address),
-        }
+    #[test]
+    fn a_host_below_the_least_level_is_told_what_it_lacks() {
+        let host = host("x86-64", &["SSSE3", "SSE4.1"]);
+        let error = Target::select(None, None, &host).unwrap().check_host(&host).unwrap_err();
+        assert_eq!(error.to_string(), "this CPU lacks SSE4.2, POPCNT, which x86-64-v2 needs");
     }
 }

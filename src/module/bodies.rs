@@ -45,6 +45,7 @@ struct Queue<'a> {
     generator: &'a Generator,
     info: &'a ModuleInfo,
     validation: Validation<'a>,
+    linkage: Linkage,
     binary: &'a [u8],
     spans: &'a [Span],
     /// The first body that no thread has taken.
@@ -64,9 +65,9 @@ impl Bodies {
         section_bytes: usize,
         count: usize,
     ) -> Result<Self, ModuleError> {
-        let code_limit = generator.options.limits.code_limit(section_bytes);
+        let code_limit = generator.code_limit(section_bytes);
         let memory = (timing == Timing::Eager).then(|| {
-            let capacity = tuning::eager_capacity(section_bytes);
+            let capacity = generator.eager_span(section_bytes);
             CodeMemory::sealable(count, capacity, section_bytes >= tuning::HUGE_PAGES_FROM_BYTES)
         });
         Ok(Self {
@@ -102,7 +103,9 @@ impl Bodies {
         let validation =
             Validation { features: generator.flags, types: &description.declared, resources };
         let (info, stopped) = (&description.info, OnceLock::new());
-        let queue = Queue { generator, info, validation, binary, spans, next, stop, stopped };
+        let linkage = generator.direct_linkage(&description.declarations);
+        let queue =
+            Queue { generator, info, validation, linkage, binary, spans, next, stop, stopped };
         match queue.drain_with(&mut self.workers[..threads]) {
             Some((function, ScanError::Invalid(error))) => {
                 Err(generator.options.features.explain(&error, binary).in_function(function))
@@ -166,7 +169,7 @@ impl Queue<'_> {
             module: self.info,
             function,
             body,
-            linkage: Linkage::Direct,
+            linkage: self.linkage,
             binary: self.binary,
             bodies: self.spans,
             is_streamed: self.info.is_streamed,

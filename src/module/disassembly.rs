@@ -86,7 +86,7 @@ fn decode(target: Target, subject: &Subject, address: usize) -> Vec<(usize, Disa
             }
             next => {
                 let end = next.map_or(code.len(), |range| range.start);
-                target.disassemble(&code[offset..end], (address + offset) as u64)
+                (target.architecture().disassemble)(&code[offset..end], (address + offset) as u64)
             }
         };
         let length = line.length.max(1);

@@ -53,17 +53,18 @@ impl Emitter {
         // SAFETY: a cell gets its function's code.
         let cells = unsafe { self.memory.cells() };
         let cell = |function: u32| &cells[(function - job.module.imported_functions) as usize];
+        let (start, link_call) =
+            (self.memory.range().start, generator.target.architecture().link_call);
         let compiled =
             compile_at(&mut self.cursor, &mut self.backend, job, |output, code, placed| {
-                let address = self.memory.range().start + placed.start as usize;
-                cell(job.function).store(address, Relaxed);
+                cell(job.function).store(start + placed.start as usize, Relaxed);
                 // Linking what can be linked now finds the code still in the cache.
                 for &call @ DirectCall { offset, callee } in &output.calls {
                     match cell(callee).load(Relaxed) {
                         0 => self.unlinked.push(call.moved(placed.start)),
                         target => {
-                            let distance = target.wrapping_sub(address + offset as usize) as isize;
-                            generator.target.link_call(&mut code[offset as usize..], distance);
+                            let site = (placed.start + offset) as usize;
+                            link_call(&mut code[offset as usize..], site, target - start);
                         }
                     }
                 }
@@ -102,12 +103,11 @@ pub fn link(
     }
     index.sort();
 
-    let start = memory.range().start;
+    let (start, link_call) = (memory.range().start, generator.target.architecture().link_call);
     let sealed = Arc::get_mut(&mut memory).expect("the cursors are gone").seal(|code, cells| {
         for &DirectCall { offset, callee } in unlinked.iter().flatten() {
             let target = cells[(callee - info.imported_functions) as usize].load(Relaxed);
-            let distance = target.wrapping_sub(start + offset as usize) as isize;
-            generator.target.link_call(&mut code[offset as usize..], distance);
+            link_call(&mut code[offset as usize..], offset as usize, target - start);
         }
     });
     sealed.map_err(ModuleError::no_code_memory)?;

@@ -13,9 +13,9 @@ use crate::compiler::{CODE_ALIGNMENT, CodeSpace, CompileError, Job, Linkage, Out
 use crate::isa::{Backend, Target, TargetError};
 use crate::runtime::{
     Adapter, AdapterKind, CodeCursor, CodeGenerator, CompiledModule, ModuleError, ModuleErrorKind,
-    PlacedFunction,
+    PlacedFunction, host,
 };
-use crate::vm::{CodeSettings, FrameMetadata, Location, Signature, Span, Stubs};
+use crate::vm::{CodeSettings, Declarations, FrameMetadata, Location, Signature, Span, Stubs};
 
 /// The choices that loading a module follows.
 #[derive(Clone, Default)]
@@ -67,7 +67,7 @@ impl Generator {
             target,
             flags: options.features.flags(),
             options,
-            host_check: target.check_host(),
+            host_check: target.check_host(&host::describe_cpu()),
             idle_backends: vec![backend].into(),
             _stubs: code,
             adapters: chunks.into(),
@@ -93,6 +93,27 @@ impl Generator {
             (worthwhile, 0) => worthwhile.min(*CORES.get_or_init(cores)),
             (worthwhile, threads) => worthwhile.min(threads),
         }
+    }
+
+    /// The most machine code that a module may have.
+    pub(super) fn code_limit(&self, code_section_bytes: usize) -> usize {
+        self.within_reach(
+            tuning::code_limit(code_section_bytes).min(self.options.limits.code_bytes),
+        )
+    }
+
+    /// The address space that an eager module's code lies in.
+    pub(super) fn eager_span(&self, code_section_bytes: usize) -> usize {
+        self.within_reach(tuning::eager_capacity(code_section_bytes))
+    }
+
+    fn within_reach(&self, bytes: usize) -> usize {
+        bytes.min(self.target.architecture().module_reach - tuning::BYTES_BEFORE_CODE)
+    }
+
+    /// How a module's functions call each other if all are compiled before any runs.
+    pub(super) fn direct_linkage(&self, declarations: &Declarations) -> Linkage {
+        Linkage::Direct { span: self.eager_span(declarations.code_section_bytes) }
     }
 
     pub(super) fn take_backend(&self) -> Backend {
@@ -123,7 +144,8 @@ impl Generator {
     /// The job for a defined function of a finished module.
     pub(super) fn job<'a>(&self, module: &'a CompiledModule, function: u32) -> Job<'a> {
         let span = module.declarations.bodies[(function - module.info.imported_functions) as usize];
-        let linkage = module.machine_code.lazy_cells().map_or(Linkage::Direct, Linkage::Cells);
+        let direct = self.direct_linkage(&module.declarations);
+        let linkage = module.machine_code.lazy_cells().map_or(direct, Linkage::Cells);
         let (binary, bodies) = (&module.binary[..], &module.declarations.bodies[..]);
         Job {
             module: &module.info,

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{MAX_MODULE_BYTES, tuning};
+use super::MAX_MODULE_BYTES;
 use crate::runtime::{Interrupt, ModuleError, ModuleErrorKind};
 
 #[derive(Clone, Copy, Debug)]
@@ -22,11 +22,6 @@ impl LoadLimits {
         let limit = self.module_bytes;
         let message = format_args!("the module is over the limit of {limit} bytes");
         if bytes > limit { Err(ModuleError::new(ModuleErrorKind::Limit, message)) } else { Ok(()) }
-    }
-
-    /// The most machine code that a module may have.
-    pub(super) fn code_limit(self, code_section_bytes: usize) -> usize {
-        tuning::code_limit(code_section_bytes).min(self.code_bytes)
     }
 }
 

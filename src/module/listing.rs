@@ -8,9 +8,7 @@ use std::fmt::{self, Write};
 use super::generator::limit_error;
 use super::operator_text::operators_by_offset;
 use super::{Generator, tuning};
-use crate::compiler::{
-    CODE_REACH, CodeRole, CodeSpace, CompileError, Job, Linkage, Listing, ListingEntry, Origins,
-};
+use crate::compiler::{CodeRole, CodeSpace, CompileError, Job, Listing, ListingEntry, Origins};
 use crate::runtime::{CompiledModule, ModuleError, ModuleErrorKind};
 use crate::vm::Printable;
 
@@ -46,8 +44,8 @@ pub fn recompile(
                         calls: output.calls.clone(),
                     });
                 }
-                Err(CompileError::OutOfRoom) if room < CODE_REACH => room *= 2,
-                Err(error) => return Err(limit_error(error, job, CODE_REACH)),
+                Err(CompileError::OutOfRoom) => room *= 2,
+                Err(error) => return Err(limit_error(error, job, room)),
             }
         }
     })
@@ -90,7 +88,8 @@ impl Subject {
             };
             return Err(ModuleError::new(ModuleErrorKind::System, message));
         }
-        let job = Job { linkage: Linkage::Direct, ..generator.job(module, function) };
+        let linkage = generator.direct_linkage(&module.declarations);
+        let job = Job { linkage, ..generator.job(module, function) };
         let name = module.function_name(function).map(|name| format!(" ${}", Printable(name)));
         let recompiled = recompile(generator, &job, Self::address(module, function), trace)?;
         Ok(Self {

@@ -113,7 +113,7 @@ impl Loader {
             Some(code) => code?,
             None => {
                 let functions = self.description.declarations.bodies.len();
-                let limit = self.generator.options.limits.code_limit(self.code_section_bytes());
+                let limit = self.generator.code_limit(self.code_section_bytes());
                 let capacity = limit.max(1).next_multiple_of(region::page::size());
                 MachineCode::uncompiled(&self.engine, functions, capacity)
                     .map_err(ModuleError::no_code_memory)?

@@ -1,11 +1,10 @@
 //! The file from which `perf report` takes the names of generated functions.
 
 use std::fmt::Write as _;
-use std::fs::OpenOptions;
 use std::io::Write as _;
-use std::os::unix::fs::OpenOptionsExt;
 
 use super::listing::FunctionName;
+use crate::runtime::host::files;
 use crate::runtime::{CompiledModule, ModuleError, ModuleErrorKind};
 
 /// Adds a line for each function of an eagerly compiled module.
@@ -19,11 +18,10 @@ pub fn append(module: &CompiledModule) -> Result<(), ModuleError> {
         _ = writeln!(lines, "{start:x} {:x} {name}", end - start);
     }
 
-    // `perf` fixes the path. Anyone can write to that directory, so a link there is not followed.
+    // `perf` fixes the path.
     let path = format!("/tmp/perf-{}.map", std::process::id());
-    let mut options = OpenOptions::new();
-    options.create(true).append(true).custom_flags(libc::O_NOFOLLOW);
-    options.open(&path).and_then(|mut file| file.write_all(lines.as_bytes())).map_err(|error| {
+    let file = files::append_in_shared_directory(&path);
+    file.and_then(|mut file| file.write_all(lines.as_bytes())).map_err(|error| {
         ModuleError::new(ModuleErrorKind::Io, format_args!("cannot write {path}: {error}"))
     })
 }

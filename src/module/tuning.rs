@@ -1,17 +1,15 @@
 //! The limits and the tuning constants of loading, each with its reason.
 
-use crate::compiler::CODE_REACH;
-
 /// The limit that browsers share. It keeps every offset in a module within 32 bits.
 pub const MAX_MODULE_BYTES: usize = 1 << 30;
 
 /// A million code cells and the padding up to a huge page must be within reach of the code too.
-const MAX_CODE_BYTES: usize = CODE_REACH - (10 << 20);
+pub const BYTES_BEFORE_CODE: usize = 10 << 20;
 
 /// The most machine code that a module may have. Real programs need one to three bytes for each of
 /// theirs.
 pub fn code_limit(code_section_bytes: usize) -> usize {
-    ((32 << 20) + 8 * code_section_bytes).min(MAX_CODE_BYTES)
+    (32 << 20) + 8 * code_section_bytes
 }
 
 /// The validator's limit.
@@ -26,7 +24,7 @@ pub fn locals_limit(code_section_bytes: usize) -> u64 {
 /// The address space for an eager module's code, of which it gives the rest back. Threads leave
 /// holes, which must not decide whether the code is within its limit.
 pub fn eager_capacity(code_section_bytes: usize) -> usize {
-    (2 * code_limit(code_section_bytes)).min(MAX_CODE_BYTES)
+    2 * code_limit(code_section_bytes)
 }
 
 /// The room that a function is first given. Too little costs a second attempt, and too much leaves

@@ -3,13 +3,13 @@
 use std::fs::File;
 use std::io;
 use std::ops::Range;
-use std::os::fd::FromRawFd;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use memmap2::MmapMut;
 
+use super::host::files;
 use super::pool::{Pool, ZEROED_IN_PLACE_BYTES};
 use super::{CompiledModule, range_within};
 use crate::vm::{ConstExpr, SegmentMode};
@@ -63,10 +63,8 @@ impl Image {
         let end = placements.iter().map(|(to, _)| to.end).max()?.next_multiple_of(page);
         let data_bytes: usize = placements.iter().map(|(to, _)| to.len()).sum();
         let pays = data_bytes >= LEAST_DATA_BYTES && end - start <= data_bytes + LARGEST_GAPS_BYTES;
-        // A file over the limit on size would cost the process a signal.
-        let is_allowed = end as u64 <= soft_limit(libc::RLIMIT_FSIZE as _)
-            && OPEN_IMAGES.load(Relaxed)
-                < soft_limit(libc::RLIMIT_NOFILE as _) / SHARE_OF_DESCRIPTORS;
+        let is_allowed = end as u64 <= files::size_limit()
+            && OPEN_IMAGES.load(Relaxed) < files::descriptor_limit() / SHARE_OF_DESCRIPTORS;
         let file = (pays && is_allowed).then(|| write(&placements, end))?.ok()?;
         OPEN_IMAGES.fetch_add(1, Relaxed);
         Some(Self { file, range: start..end, pool: module.engine.pool.clone() })
@@ -89,22 +87,10 @@ impl Drop for Image {
 }
 
 fn write(placements: &[(Range<usize>, &[u8])], length: usize) -> io::Result<File> {
-    // SAFETY: the name is a C string.
-    let file = match unsafe { libc::memfd_create(c"updraft-image".as_ptr(), libc::MFD_CLOEXEC) } {
-        -1 => return Err(io::Error::last_os_error()),
-        // SAFETY: nothing else owns the new descriptor.
-        descriptor => unsafe { File::from_raw_fd(descriptor) },
-    };
+    let file = files::in_memory(c"updraft-image")?;
     file.set_len(length as u64)?;
     // SAFETY: nothing else has the file yet.
     let mut bytes = unsafe { MmapMut::map_mut(&file) }?;
     placements.iter().for_each(|(to, data)| bytes[to.clone()].copy_from_slice(data));
     Ok(file)
-}
-
-fn soft_limit(resource: u8) -> u64 {
-    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
-    // SAFETY: `getrlimit` writes one `rlimit`.
-    unsafe { libc::getrlimit(resource.into(), &raw mut limit) };
-    limit.rlim_cur
 }

@@ -6,12 +6,13 @@
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::ops::Range;
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd};
+use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Mutex, OnceLock};
 use std::task::Waker;
 
+use super::host::files;
 use super::host::fork::Generation;
 use super::mirror::{Mirror, Mirrors};
 use super::{Trap, lock};
@@ -164,7 +165,7 @@ impl Interrupt {
         if let Some(event) = self.own_event(&mut state)? {
             return Ok(event.as_fd());
         }
-        let event = self.new_event()?;
+        let event = files::event(self.is_pending())?;
         state.event_made_in = Some(Generation::current());
         Ok(self.event.get_or_init(|| event).as_fd())
     }
@@ -174,24 +175,10 @@ impl Interrupt {
     fn own_event(&self, state: &mut State) -> io::Result<Option<&File>> {
         let Some(event) = self.event.get() else { return Ok(None) };
         if state.event_made_in != Some(Generation::current()) {
-            let new = self.new_event()?;
-            // SAFETY: both descriptors are ours, and both stay open.
-            if unsafe { libc::dup3(new.as_raw_fd(), event.as_raw_fd(), libc::O_CLOEXEC) } < 0 {
-                return Err(io::Error::last_os_error());
-            }
+            files::replace(event, &files::event(self.is_pending())?)?;
             state.event_made_in = Some(Generation::current());
         }
         Ok(Some(event))
-    }
-
-    fn new_event(&self) -> io::Result<File> {
-        let flags = libc::EFD_CLOEXEC | libc::EFD_NONBLOCK;
-        // SAFETY: `eventfd` takes no pointers.
-        match unsafe { libc::eventfd(self.is_pending().into(), flags) } {
-            -1 => Err(io::Error::last_os_error()),
-            // SAFETY: the descriptor is new, and nothing else owns it.
-            fd => Ok(unsafe { File::from_raw_fd(fd) }),
-        }
     }
 }
 

@@ -2,11 +2,12 @@
 
 use std::fs::File;
 use std::ops::Range;
-use std::os::fd::AsRawFd;
 use std::{io, slice};
 
 use memmap2::{MmapMut, MmapRaw, RemapOptions};
 use region::Protection;
+
+use super::host::pages::{self, Access};
 
 /// From this size on, a memory asks for transparent huge pages. In a smaller one, clearing 2 MiB
 /// for a single touched byte costs more than the page faults that it saves.
@@ -109,9 +110,7 @@ impl Mapping {
                 Pages::Reserved(pages) => pages.len(),
                 Pages::Movable(pages) => pages.len(),
             };
-            // SAFETY: the range is this mapping, and the advice changes no contents. A kernel
-            // without huge pages refuses it, which does no harm.
-            unsafe { libc::madvise(self.base() as *mut _, mapped, libc::MADV_HUGEPAGE) };
+            pages::prefer_huge(self.base()..self.base() + mapped);
         }
         Ok(())
     }
@@ -167,14 +166,9 @@ impl Mapping {
     /// The range must be whole accessible pages of a reserved mapping that nothing uses, and the file
     /// must have them and never change. After an error, the mapping must be dropped.
     pub unsafe fn overlay(&mut self, range: Range<usize>, file: &File) -> io::Result<()> {
-        let (start, offset) = ((self.base() + range.start) as *mut _, range.start as libc::off_t);
-        let (access, flags) =
-            (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_FIXED);
+        let pages = self.base() + range.start..self.base() + range.end;
         // SAFETY: the caller's promise.
-        match unsafe { libc::mmap(start, range.len(), access, flags, file.as_raw_fd(), offset) } {
-            libc::MAP_FAILED => Err(io::Error::last_os_error()),
-            _ => Ok(()),
-        }
+        unsafe { pages::map_file(pages, Access::Write, file, range.start) }
     }
 
     /// Undoes every write by giving the pages back, which leaves zeros and any overlay.
@@ -183,11 +177,7 @@ impl Mapping {
     /// Nothing may use the mapping.
     pub unsafe fn discard_pages(&mut self) -> io::Result<()> {
         // SAFETY: the range is in this mapping, which is private.
-        match unsafe { libc::madvise(self.base() as *mut _, self.accessible, libc::MADV_DONTNEED) }
-        {
-            0 => Ok(()),
-            _ => Err(io::Error::last_os_error()),
-        }
+        unsafe { pages::discard(self.base()..self.base() + self.accessible) }
     }
 
     /// Makes every byte zero, with no system call.

@@ -12,7 +12,7 @@ mod const_expr;
 mod fiber;
 mod fuel;
 pub mod gc;
-mod host;
+pub mod host;
 mod host_function;
 mod image;
 mod instance;

@@ -1,10 +1,30 @@
 //! Gives a test a process of its own.
 
+use std::ffi::OsStr;
 use std::process::{Command, Output};
 use std::{env, thread};
 
 const IS_CHILD: &str = "UPDRAFT_TEST_IS_CHILD";
 pub const FINISHED: i32 = 42;
+
+/// The command that cargo runs this target's programs with, which is an emulator's.
+fn runner() -> Option<String> {
+    let architecture = env::consts::ARCH.replace("riscv64", "riscv64gc").to_uppercase();
+    env::var(format!("CARGO_TARGET_{architecture}_UNKNOWN_LINUX_GNU_RUNNER")).ok()
+}
+
+pub fn is_emulated() -> bool {
+    runner().is_some()
+}
+
+/// A program that was built with the tests, under their emulator if there is one.
+pub fn command_for(program: impl AsRef<OsStr>) -> Command {
+    let runner = runner().unwrap_or_default();
+    let mut words = runner.split_whitespace().map(OsStr::new).chain([program.as_ref()]);
+    let mut command = Command::new(words.next().unwrap());
+    command.args(words);
+    command
+}
 
 /// Runs the current test again in a new process, in which this function runs `body`.
 pub fn in_child(body: impl FnOnce()) -> Output {
@@ -13,10 +33,7 @@ pub fn in_child(body: impl FnOnce()) -> Output {
         body();
         std::process::exit(FINISHED);
     }
-    let runner = env::var("CARGO_TARGET_RISCV64GC_UNKNOWN_LINUX_GNU_RUNNER").ok();
-    let runner = runner.filter(|_| cfg!(target_arch = "riscv64")).unwrap_or_default();
-    let mut command = Command::new("env");
-    command.args(runner.split_whitespace()).arg(env::current_exe().unwrap());
+    let mut command = command_for(env::current_exe().unwrap());
     command.args(["--exact", thread::current().name().unwrap(), "--nocapture"]);
     command.env(IS_CHILD, "1").output().unwrap()
 }

@@ -1,4 +1,5 @@
-//! Imports point one way: each folder of `src/` names only the folders below it.
+//! Imports point one way: each folder of `src/` names only the folders below it. Of the
+//! engine's, only `runtime/host/` calls the kernel.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -18,7 +19,7 @@ const LAYERS: [(&str, &[&str]); 10] = [
 ];
 /// These use what the crate's root exports, and so prove the public API.
 const CLIENTS: [&str; 3] = ["js", "script", "wasi"];
-const BACK_ENDS: [&str; 2] = ["x64", "riscv64"];
+const BACK_ENDS: [&str; 3] = ["x64", "aarch64", "riscv64"];
 
 fn rust_files(folder: &Path) -> Vec<PathBuf> {
     let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
@@ -71,7 +72,11 @@ fn violations(path: &Path, source: &str) -> Vec<String> {
     names.retain(|name| {
         !(*name == layer || allowed.contains(name) || CLIENTS.contains(&layer) && is_public(name))
     });
-    // Only the files directly under `isa/` may know of both back ends.
+    let is_portable = !CLIENTS.contains(&layer) && !path.starts_with("runtime/host");
+    if is_portable {
+        names.extend(["libc", "asm!"].into_iter().filter(|name| code.contains(name)));
+    }
+    // Only the files directly under `isa/` may know of several back ends.
     if path.parent() != Some(Path::new("isa")) {
         let is_foreign = |name: &&str| !path.starts_with(Path::new("isa").join(name));
         names.extend(
@@ -106,6 +111,7 @@ fn each_way_to_import_upwards_is_seen() {
         ("compiler/a/b.rs", "use super::super::super::isa; use super::super::c;", 1),
         ("wasi/a.rs", "use crate::{Caller, runtime::Store, diagnostics};", 2),
         ("isa/x64/a.rs", "use crate::isa::{riscv64::A, x64::B};", 1),
+        ("runtime/a.rs", "fn f() { libc::getpid(); }", 1),
         ("vm/a.rs", "use crate::vm::A; // unlike crate::api::B", 0),
     ];
     for (path, source, count) in cases {

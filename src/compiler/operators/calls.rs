@@ -44,13 +44,13 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
                 M::scratch().follow(self.masm, import);
                 Callee::FuncRef
             }
-            (Some(_), Linkage::Direct) => Callee::Unlinked,
+            (Some(_), Linkage::Direct { span }) => Callee::Unlinked { span },
             (Some(index), Linkage::Cells(cells)) => {
                 Callee::Cell(cells + index as usize * size_of::<usize>())
             }
         };
         let offset = self.emit_call(callee, call);
-        if callee == Callee::Unlinked {
+        if let Callee::Unlinked { .. } = callee {
             self.output.calls.push(DirectCall { offset, callee: function });
         }
         self.complete_call(signature, call);

@@ -3,7 +3,7 @@
 
 use super::encoding::*;
 use super::registers::*;
-use super::{Assembler, Features};
+use super::{Assembler, cpu};
 use crate::compiler::{Address, Gpr, Index, Size, Width};
 
 /// What `ADDRESS` holds, for as long as none of the registers involved is written.
@@ -111,7 +111,7 @@ impl Assembler<'_> {
     fn add_index(&mut self, base: Gpr, Index { register, width, scale }: Index) {
         if width == Width::W64 {
             self.add_shifted(ADDRESS, base, register, scale as u32, ADDRESS);
-        } else if self.has(Features::ZBA) {
+        } else if self.has(cpu::ZBA) {
             let add = match scale {
                 Size::B1 => ADD_UW,
                 Size::B2 => SH1ADD_UW,
@@ -130,7 +130,7 @@ impl Assembler<'_> {
     pub(super) fn add_shifted(&mut self, dst: Gpr, base: Gpr, index: Gpr, shift: u32, temp: Gpr) {
         if shift == 0 {
             self.emit(ADD, (dst, index, base));
-        } else if self.has(Features::ZBA) {
+        } else if self.has(cpu::ZBA) {
             self.emit_long([SH1ADD, SH2ADD, SH3ADD][shift as usize - 1], (dst, index, base));
         } else {
             self.emit(SLLI, (temp, index, shift as i32));

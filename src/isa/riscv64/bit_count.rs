@@ -2,13 +2,13 @@
 
 use super::encoding::*;
 use super::registers::*;
-use super::{Assembler, Features, by_width};
+use super::{Assembler, by_width, cpu};
 use crate::compiler::{Gpr, Width};
 
 impl Assembler<'_> {
     /// Without Zbb, reads the position of the top bit from the exponent of a double.
     pub(super) fn leading_zeros(&mut self, width: Width, dst: Gpr, src: Gpr) {
-        if self.has(Features::ZBB) {
+        if self.has(cpu::ZBB) {
             return self.emit(by_width(width, CLZW, CLZ), (dst, src));
         }
         // Zero has no exponent: count for 1, and add one.
@@ -25,7 +25,7 @@ impl Assembler<'_> {
     }
 
     pub(super) fn trailing_zeros(&mut self, width: Width, dst: Gpr, src: Gpr) {
-        if self.has(Features::ZBB) {
+        if self.has(cpu::ZBB) {
             return self.emit(by_width(width, CTZW, CTZ), (dst, src));
         }
         // `(x - 1) & !x` has ones where `x` has trailing zeros.
@@ -39,7 +39,7 @@ impl Assembler<'_> {
 
     /// Without Zbb, adds neighbouring bits, pairs and nibbles, then all bytes by a multiplication.
     pub(super) fn count_ones(&mut self, width: Width, dst: Gpr, src: Gpr) {
-        if self.has(Features::ZBB) {
+        if self.has(cpu::ZBB) {
             return self.emit(by_width(width, CPOPW, CPOP), (dst, src));
         }
         let (mask, shifted) = (SCRATCH2, SCRATCH);

@@ -7,28 +7,18 @@ use super::encoding::*;
 use super::labels::Test;
 use super::registers::*;
 use crate::compiler::{Address, Callee, Gpr};
-use crate::vm::{Builtin, Context, FuncRef, TrapCode};
-
-/// Where the `call_builtin` stub finds the builtin's number.
-pub const BUILTIN_NUMBER: Gpr = CALLEE;
-/// Where the `resolve_indirect` stub finds the table's and the type's index.
-pub const TABLE_INDEX: Gpr = SCRATCH2;
-pub const TYPE_INDEX: Gpr = CALLEE;
-
-fn in_context(offset: usize) -> Address {
-    Address::new(CONTEXT, offset as i32)
-}
+use crate::vm::{Context, FuncRef};
 
 /// Completes the eight bytes of a [`Callee::Unlinked`] call. A callee within 1 MiB gets a `jal`,
 /// which needs no indirect prediction; it comes second, so the return address stays the same.
-pub fn link_call(code: &mut [u8], distance: isize) {
+pub fn link_call(code: &mut [u8], offset: usize, callee: usize) {
     fn word<I: Instruction>(instruction: I, operands: I::Operands) -> u64 {
         instruction.encode(I::numbers(operands)).into()
     }
     let site: &mut [u8; 8] = code.first_chunk_mut().expect("a call is eight bytes");
     let is_tail_call = u64::from_le_bytes(*site) >> 32 == word(JALR, (ZERO, 0, SCRATCH));
     let (link, base) = if is_tail_call { (ZERO, SCRATCH) } else { (RA, RA) };
-    let distance = i32::try_from(distance).expect("a module's code is within reach of itself");
+    let distance = callee.wrapping_sub(offset) as i32;
     let (upper, lower) = split_upper(distance);
     let [first, second] = if JUMP_TARGET.fits(distance - 4) {
         [word(ADDI, (ZERO, ZERO, 0)), word(JAL, (link, distance - 4))]
@@ -44,7 +34,7 @@ impl Assembler<'_> {
     pub(super) fn transfer(&mut self, callee: Callee, link: Gpr) -> u32 {
         let start = self.offset();
         match callee {
-            Callee::Unlinked => {
+            Callee::Unlinked { .. } => {
                 let base = if link == RA { RA } else { SCRATCH };
                 self.emit_long(AUIPC, (base, 0));
                 self.emit_long(JALR, (link, 0, base));
@@ -79,21 +69,5 @@ impl Assembler<'_> {
         self.emit(LD, (SCRATCH, pointer.offset, pointer.base));
         self.emit(JALR, (RA, 0, SCRATCH));
         self.forget_machine_state();
-    }
-
-    pub(super) fn call_builtin(&mut self, builtin: Builtin) {
-        self.load_immediate(BUILTIN_NUMBER, builtin as i64);
-        self.call_stub(in_context(offset_of!(Context, stubs.call_builtin)));
-    }
-
-    pub(super) fn trap(&mut self, code: TrapCode) {
-        self.load_immediate(A0, code as i64);
-        self.call_stub(in_context(offset_of!(Context, stubs.trap)));
-    }
-
-    pub(super) fn resolve_indirect(&mut self, table: u32, type_index: u32) {
-        self.load_immediate(TABLE_INDEX, table.into());
-        self.load_immediate(TYPE_INDEX, type_index.into());
-        self.call_stub(in_context(offset_of!(Context, stubs.resolve_indirect)));
     }
 }

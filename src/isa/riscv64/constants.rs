@@ -4,17 +4,7 @@
 use super::encoding::*;
 use super::registers::*;
 use super::{Assembler, by_width};
-use crate::compiler::{Fpr, Gpr, Label, Width};
-
-/// How many of the latest entries are searched for an equal one. A bound keeps the time linear.
-const SEARCHED_ENTRIES: usize = 32;
-
-/// A constant of 8 or 16 bytes.
-pub struct PoolEntry {
-    bits: u128,
-    size: usize,
-    label: Label,
-}
+use crate::compiler::{Fpr, Gpr, Width};
 
 /// A number as a 32-bit one, and the shift that restores it: to the left if positive, and
 /// logically to the right if negative.
@@ -76,13 +66,7 @@ impl Assembler<'_> {
 
     /// An `auipc` toward a constant in the pool; see [`Self::upper_address_of`].
     pub(super) fn upper_address_of_constant(&mut self, dst: Gpr, bits: u128, size: usize) {
-        let mut latest = self.pool.iter().rev().take(SEARCHED_ENTRIES);
-        let found = latest.find(|entry| (entry.bits, entry.size) == (bits, size));
-        let label = found.map(|entry| entry.label).unwrap_or_else(|| {
-            let label = self.new_label();
-            self.pool.push(PoolEntry { bits, size, label });
-            label
-        });
+        let label = self.pool.label(bits, size, || self.labels.add());
         self.upper_address_of(dst, label);
     }
 
@@ -93,12 +77,7 @@ impl Assembler<'_> {
         }
         let start = self.offset();
         self.code.emit(0, (start.next_multiple_of(8) - start) as usize);
-        for index in 0..self.pool.len() {
-            let PoolEntry { bits, size, label } = self.pool[index];
-            self.bind(label);
-            self.code.emit(bits as u64, 8);
-            self.code.emit((bits >> 64) as u64, size - 8);
-        }
+        self.pool.write(&mut self.code, |label, offset| self.labels.place(label, offset));
         self.data.push(start..self.code.offset() as u32);
     }
 }

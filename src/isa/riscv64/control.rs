@@ -6,7 +6,7 @@
 use super::encoding::*;
 use super::labels::Test;
 use super::registers::*;
-use super::{Assembler, Features, by_width};
+use super::{Assembler, by_width, cpu};
 use crate::compiler::{
     Condition, Destination, FloatCompare, Fpr, Gpr, IntBinary, IntCompare, Label, LiftoffRegister,
     Operand, RegClass, Width,
@@ -180,12 +180,12 @@ impl Assembler<'_> {
     /// Returns false, having emitted nothing, if the CPU has no way to.
     fn select_without_branch(&mut self, dst: Gpr, condition: Condition, yes: Gpr, no: Gpr) -> bool {
         if let Some(extreme) = minimum_or_maximum(condition, yes, no)
-            && self.has(Features::ZBB)
+            && self.has(cpu::ZBB)
         {
             self.emit(extreme, (dst, yes, no));
             return true;
         }
-        if !self.has(Features::ZICOND) {
+        if !self.has(cpu::ZICOND) {
             return false;
         }
         let Truth { value, holds_if_zero, .. } = self.evaluate(condition, SCRATCH2);

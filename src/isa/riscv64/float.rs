@@ -3,7 +3,7 @@
 use super::encoding::*;
 use super::labels::Test;
 use super::registers::*;
-use super::{Assembler, Features, by_width};
+use super::{Assembler, by_width, cpu};
 use crate::compiler::{
     Allocator, Conversion, FloatBinary, FloatUnary, Fpr, Gpr, OutOfRange, Rounding, Sign, Size,
     Width,
@@ -19,7 +19,7 @@ impl Assembler<'_> {
         lhs: Fpr,
         rhs: Fpr,
     ) {
-        let zfa = self.has(Features::ZFA);
+        let zfa = self.has(cpu::ZFA);
         let (single, double) = match op {
             FloatBinary::Add => (FADD_S, FADD_D),
             FloatBinary::Sub => (FSUB_S, FSUB_D),
@@ -69,7 +69,7 @@ impl Assembler<'_> {
             Rounding::Up => rounding::UP,
             Rounding::TowardZero => rounding::TOWARD_ZERO,
         };
-        if self.has(Features::ZFA) {
+        if self.has(cpu::ZFA) {
             return self.emit(by_width(width, FROUND_S, FROUND_D), (dst, src, mode));
         }
         let (exponent_bits, integral_exponent) = by_width(width, (8, 127 + 23), (11, 1023 + 52));
@@ -126,7 +126,7 @@ impl Assembler<'_> {
     pub(super) fn truncate_saturating(&mut self, conversion: Conversion, dst: Gpr, src: Fpr) {
         self.is_number(conversion.float, SCRATCH, src);
         self.truncate(conversion, dst, src);
-        if self.has(Features::ZICOND) {
+        if self.has(cpu::ZICOND) {
             self.emit(CZERO_EQZ, (dst, dst, SCRATCH));
         } else {
             self.emit(SUB, (SCRATCH, ZERO, SCRATCH));

@@ -10,7 +10,7 @@ use super::Assembler;
 use super::encoding::*;
 use super::labels::Test;
 use super::registers::*;
-use crate::compiler::{Address, Destination, Distance, Gpr, Label};
+use crate::compiler::{Address, Destination, Distance, Gpr, Label, MacroAssembler};
 use crate::vm::{Context, FrameLink, TrapCode};
 
 const LINK: i32 = size_of::<FrameLink>() as i32;

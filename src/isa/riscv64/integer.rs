@@ -3,7 +3,7 @@
 use super::encoding::*;
 use super::labels::Test;
 use super::registers::*;
-use super::{Assembler, Features, by_width};
+use super::{Assembler, by_width, cpu};
 use crate::compiler::{
     Address, Allocator, Division, Gpr, IntBinary, Operand, Shift, Sign, Size, WideBinary, Width,
 };
@@ -67,7 +67,7 @@ impl Assembler<'_> {
     ) {
         let single_bit = |bits: i32| bits > 0 && bits & (bits - 1) == 0;
         let bit = |bits: i32| bits.trailing_zeros() as i32;
-        let zbs = self.has(Features::ZBS);
+        let zbs = self.has(cpu::ZBS);
         match op {
             IntBinary::Mul if single_bit(value) => self.shift_left(width, dst, lhs, bit(value)),
             IntBinary::Or if zbs && single_bit(value) => self.emit(BSETI, (dst, lhs, bit(value))),
@@ -88,8 +88,8 @@ impl Assembler<'_> {
     pub(super) fn keep_low_bits(&mut self, dst: Gpr, src: Gpr, bits: i32) {
         match bits {
             ..12 => self.emit(ANDI, (dst, src, (1 << bits) - 1)),
-            16 if self.has(Features::ZBB) => self.emit(ZEXT_H, (dst, src)),
-            32 if self.has(Features::ZBA) => self.emit(ADD_UW, (dst, src, ZERO)),
+            16 if self.has(cpu::ZBB) => self.emit(ZEXT_H, (dst, src)),
+            32 if self.has(cpu::ZBA) => self.emit(ADD_UW, (dst, src, ZERO)),
             32 => self.emit(AND, (dst, src, LOW_WORD)),
             _ => {
                 self.emit(SLLI, (dst, src, 64 - bits));
@@ -106,7 +106,7 @@ impl Assembler<'_> {
                 self.emit(ADDIW, (dst, src, 0));
             }
             (_, Sign::Unsigned) => self.keep_low_bits(dst, src, bits),
-            _ if self.has(Features::ZBB) => {
+            _ if self.has(cpu::ZBB) => {
                 self.emit(if size == Size::B1 { SEXT_B } else { SEXT_H }, (dst, src));
             }
             _ => {
@@ -156,7 +156,7 @@ impl Assembler<'_> {
     }
 
     pub(super) fn and_not(&mut self, _: Width, dst: Gpr, lhs: Gpr, rhs: Gpr) {
-        if self.has(Features::ZBB) {
+        if self.has(cpu::ZBB) {
             return self.emit(ANDN, (dst, lhs, rhs));
         }
         let complement = if dst == lhs { SCRATCH } else { dst };
@@ -175,8 +175,8 @@ impl Assembler<'_> {
             Shift::Left => left,
             Shift::RightUnsigned => right,
             Shift::RightSigned => by_width(width, SRAW, SRA),
-            Shift::RotateLeft if self.has(Features::ZBB) => by_width(width, ROLW, ROL),
-            Shift::RotateRight if self.has(Features::ZBB) => by_width(width, RORW, ROR),
+            Shift::RotateLeft if self.has(cpu::ZBB) => by_width(width, ROLW, ROL),
+            Shift::RotateRight if self.has(cpu::ZBB) => by_width(width, RORW, ROR),
             Shift::RotateLeft | Shift::RotateRight => {
                 let (forth, back) =
                     if op == Shift::RotateLeft { (left, right) } else { (right, left) };
@@ -221,8 +221,8 @@ impl Assembler<'_> {
     fn rotate_right(&mut self, width: Width, dst: Gpr, value: Gpr, count: i32) {
         match width {
             _ if count == 0 => self.mv(dst, value),
-            Width::W32 if self.has(Features::ZBB) => self.emit(RORIW, (dst, value, count)),
-            Width::W64 if self.has(Features::ZBB) => self.emit(RORI, (dst, value, count)),
+            Width::W32 if self.has(cpu::ZBB) => self.emit(RORIW, (dst, value, count)),
+            Width::W64 if self.has(cpu::ZBB) => self.emit(RORI, (dst, value, count)),
             _ => {
                 self.shift_right(width, SCRATCH, value, count);
                 self.shift_left(width, dst, value, width.bits() as i32 - count);

@@ -6,7 +6,7 @@ use super::registers::{self, RA, ZERO};
 use super::{Assembler, encoding};
 use crate::compiler::*;
 use crate::isa::forward::forward;
-use crate::vm::{Builtin, TrapCode, ValueKind};
+use crate::vm::ValueKind;
 
 impl MacroAssembler for Assembler<'_> {
     const CONTEXT: Gpr = registers::CONTEXT;
@@ -43,7 +43,7 @@ impl MacroAssembler for Assembler<'_> {
     }
 
     fn label_offset(&self, label: Label) -> u32 {
-        Assembler::label_offset(self, label)
+        self.labels.offset(label)
     }
 
     fn check_stack(&mut self, overflow: Destination) {
@@ -105,13 +105,10 @@ impl MacroAssembler for Assembler<'_> {
 
         fn new_label() -> Label;
         fn bind(label: Label);
-                fn jump(to: Destination);
+        fn jump(to: Destination);
         fn branch(condition: Condition, to: Destination);
         fn jump_table(index: Gpr, temp: Gpr, targets: &[Label]);
-        fn trap(code: TrapCode);
-        fn call_builtin(builtin: Builtin);
         fn call_stub(pointer: Address);
-        fn resolve_indirect(table: u32, type_index: u32);
 
         fn move_register(dst: LiftoffRegister, src: LiftoffRegister);
         fn load_constant(dst: LiftoffRegister, bits: i64, kind: ValueKind);

@@ -26,12 +26,11 @@ mod stubs;
 
 use std::ops::Range;
 
-pub use calls::link_call;
-pub use cpu::{Features, host_reports_misaligned_faults};
-#[cfg(feature = "shell")]
-pub use encoding::disassemble;
+pub use cpu::ARCHITECTURE;
 
 use crate::compiler::{CodeBuffer, RegisterModel, Width};
+use crate::isa::architecture::Extensions;
+use crate::isa::pool::Pool;
 use crate::vm::CodeSettings;
 use address::KnownAddress;
 use encoding::Instruction;
@@ -41,19 +40,19 @@ use encoding::Instruction;
 pub struct Buffers {
     labels: labels::Labels,
     frame: frame::Frame,
-    pool: Vec<constants::PoolEntry>,
+    pool: Pool,
     data: Vec<Range<u32>>,
 }
 
 /// Writes one function, one adapter, or the stubs.
 pub struct Assembler<'a> {
     code: CodeBuffer<'a>,
-    features: Features,
+    extensions: Extensions,
     settings: CodeSettings,
     registers: &'static RegisterModel,
     labels: labels::Labels,
     frame: frame::Frame,
-    pool: Vec<constants::PoolEntry>,
+    pool: Pool,
     data: Vec<Range<u32>>,
     helpers: Vec<pairs::Helper>,
     address: KnownAddress,
@@ -67,7 +66,7 @@ pub struct Assembler<'a> {
 impl<'a> Assembler<'a> {
     pub fn new(
         code: CodeBuffer<'a>,
-        features: Features,
+        extensions: Extensions,
         settings: CodeSettings,
         Buffers { mut labels, mut frame, mut pool, mut data }: Buffers,
     ) -> Self {
@@ -77,9 +76,9 @@ impl<'a> Assembler<'a> {
         data.clear();
         Self {
             code,
-            features,
+            extensions,
             settings,
-            registers: registers::register_model(features),
+            registers: registers::register_model(extensions),
             labels,
             frame,
             pool,
@@ -98,8 +97,8 @@ impl<'a> Assembler<'a> {
     }
 
     #[inline]
-    fn has(&self, features: Features) -> bool {
-        self.features.has(features)
+    fn has(&self, extensions: Extensions) -> bool {
+        self.extensions.has(extensions)
     }
 
     #[inline]

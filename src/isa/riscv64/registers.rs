@@ -1,17 +1,13 @@
 //! What each register is for. `docs/riscv64.md` has the table.
 
-use super::Features;
+use super::cpu;
 use crate::compiler::{Fpr, Gpr, LiftoffRegister, Passing, RegClass, RegList, RegisterModel, Vr};
+use crate::isa::architecture::Extensions;
 
 pub const ZERO: Gpr = Gpr(0);
 pub const RA: Gpr = Gpr(1);
 pub const SP: Gpr = Gpr(2);
 pub const FP: Gpr = Gpr(8);
-pub const A0: Gpr = Gpr(10);
-pub const A1: Gpr = Gpr(11);
-pub const A2: Gpr = Gpr(12);
-pub const A3: Gpr = Gpr(13);
-pub const A5: Gpr = Gpr(15);
 
 /// t1. Any lowering may overwrite it.
 pub const SCRATCH: Gpr = Gpr(6);
@@ -82,10 +78,10 @@ const fn model(vectors: bool, zba: bool) -> RegisterModel {
     }
 }
 
-pub fn register_model(features: Features) -> &'static RegisterModel {
+pub fn register_model(extensions: Extensions) -> &'static RegisterModel {
     static MODELS: [[RegisterModel; 2]; 2] =
         [[model(false, false), model(false, true)], [model(true, false), model(true, true)]];
-    &MODELS[usize::from(features.has(Features::V))][usize::from(features.has(Features::ZBA))]
+    &MODELS[usize::from(extensions.has(cpu::V))][usize::from(extensions.has(cpu::ZBA))]
 }
 
 #[rustfmt::skip]

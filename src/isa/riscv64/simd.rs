@@ -2,7 +2,7 @@
 
 use super::control::Truth;
 use super::pairs::{self, Arithmetic};
-use super::{Assembler, Features};
+use super::{Assembler, cpu};
 use crate::compiler::simd::*;
 use crate::compiler::{
     Address, Allocator, Gpr, LaneTest, LiftoffRegister, Operand, RegClass, Shift, Sign, Size,
@@ -10,20 +10,19 @@ use crate::compiler::{
 
 impl SimdAssembler for Assembler<'_> {
     fn source_class(&self, op: &SimdOp) -> Option<RegClass> {
-        if self.has(Features::V) { Some(RegClass::Vec) } else { pairs::source_class(op) }
+        if self.has(cpu::V) { Some(RegClass::Vec) } else { pairs::source_class(op) }
     }
 
     fn result_class(&self, op: &SimdOp) -> Option<RegClass> {
-        if self.has(Features::V) { Some(RegClass::Vec) } else { pairs::result_class(op) }
+        if self.has(cpu::V) { Some(RegClass::Vec) } else { pairs::result_class(op) }
     }
 
     fn takes_operand(&self, op: &SimdOp, rhs: VectorOperand) -> bool {
-        self.has(Features::V)
-            && matches!(*op, SimdOp::Binary(op) if Self::rvv_takes_operand(op, rhs))
+        self.has(cpu::V) && matches!(*op, SimdOp::Binary(op) if Self::rvv_takes_operand(op, rhs))
     }
 
     fn simd_constant(&mut self, dst: LiftoffRegister, bits: u128) {
-        if !self.has(Features::V) {
+        if !self.has(cpu::V) {
             return self.pair_constant(dst, bits);
         }
         self.rvv_constant(dst.vec(), bits);
@@ -36,14 +35,14 @@ impl SimdAssembler for Assembler<'_> {
         from: Address,
         allocator: &mut impl Allocator<Self>,
     ) {
-        if !self.has(Features::V) {
+        if !self.has(cpu::V) {
             return self.pair_load(op, dst, from, allocator);
         }
         self.rvv_load(op, dst.vec(), from);
     }
 
     fn simd_store(&mut self, to: Address, src: LiftoffRegister) {
-        if !self.has(Features::V) {
+        if !self.has(cpu::V) {
             return self.store_pair(to, src);
         }
         self.rvv_store(to, src.vec());
@@ -57,21 +56,21 @@ impl SimdAssembler for Assembler<'_> {
         from: Address,
         _: &mut impl Allocator<Self>,
     ) {
-        if !self.has(Features::V) {
+        if !self.has(cpu::V) {
             return self.pair_load_lane(lane, dst, src, from);
         }
         self.rvv_load_lane(lane, dst.vec(), src.vec(), from);
     }
 
     fn simd_store_lane(&mut self, lane: (Size, u8), to: Address, src: LiftoffRegister) {
-        if !self.has(Features::V) {
+        if !self.has(cpu::V) {
             return self.pair_store_lane(lane, to, src);
         }
         self.rvv_store_lane(lane, to, src.vec());
     }
 
     fn simd_splat(&mut self, shape: Shape, dst: LiftoffRegister, scalar: LiftoffRegister) {
-        if !self.has(Features::V) {
+        if !self.has(cpu::V) {
             return self.pair_splat(shape, dst, scalar);
         }
         self.rvv_splat(shape.size(), dst.vec(), scalar);
@@ -84,7 +83,7 @@ impl SimdAssembler for Assembler<'_> {
         dst: LiftoffRegister,
         src: LiftoffRegister,
     ) {
-        if !self.has(Features::V) {
+        if !self.has(cpu::V) {
             return self.pair_extract_lane((shape, lane), sign, dst, src);
         }
         self.rvv_extract_lane((shape.size(), lane), sign, dst, src.vec());
@@ -98,7 +97,7 @@ impl SimdAssembler for Assembler<'_> {
         scalar: LiftoffRegister,
         _: &mut impl Allocator<Self>,
     ) {
-        if !self.has(Features::V) {
+        if !self.has(cpu::V) {
             return self.pair_replace_lane((shape, lane), dst, src, scalar);
         }
         self.rvv_replace_lane((shape.size(), lane), dst.vec(), src.vec(), scalar);
@@ -113,7 +112,7 @@ impl SimdAssembler for Assembler<'_> {
     ) {
         let VectorOperand::Register(b) = b else { unreachable!("shuffles take only registers") };
         let sources = [a, b];
-        if !self.has(Features::V) {
+        if !self.has(cpu::V) {
             return self.pair_shuffle(lanes, dst, sources);
         }
         self.rvv_shuffle(lanes, dst.vec(), sources.map(LiftoffRegister::vec));
@@ -126,7 +125,7 @@ impl SimdAssembler for Assembler<'_> {
         src: LiftoffRegister,
         allocator: &mut impl Allocator<Self>,
     ) {
-        if !self.has(Features::V) {
+        if !self.has(cpu::V) {
             return self.pair_arithmetic(Arithmetic::Unary(op), dst, &[src], allocator);
         }
         self.rvv_unary(op, dst.vec(), src.vec());
@@ -157,7 +156,7 @@ impl SimdAssembler for Assembler<'_> {
         sources: [LiftoffRegister; 3],
         allocator: &mut impl Allocator<Self>,
     ) {
-        if !self.has(Features::V) {
+        if !self.has(cpu::V) {
             return self.pair_arithmetic(Arithmetic::Ternary(op), dst, &sources, allocator);
         }
         self.rvv_ternary(op, dst.vec(), sources.map(LiftoffRegister::vec));
@@ -171,14 +170,14 @@ impl SimdAssembler for Assembler<'_> {
         count: Operand,
         _: &mut impl Allocator<Self>,
     ) {
-        if !self.has(Features::V) {
+        if !self.has(cpu::V) {
             return self.pair_shift(op, dst, src, count);
         }
         self.rvv_shift(op, dst.vec(), src.vec(), count);
     }
 
     fn simd_bitmask(&mut self, size: Size, dst: Gpr, src: LiftoffRegister) {
-        if !self.has(Features::V) {
+        if !self.has(cpu::V) {
             return self.packed_bitmask(size, dst, src.gp_pair());
         }
         self.rvv_bitmask(size, dst, src.vec());
@@ -188,7 +187,7 @@ impl SimdAssembler for Assembler<'_> {
 impl Assembler<'_> {
     /// `dst` may be a scratch register.
     pub(super) fn test_lanes(&mut self, test: LaneTest, dst: Gpr, src: LiftoffRegister) -> Truth {
-        let (is_all, has_vectors) = (test != LaneTest::AnyTrue, self.has(Features::V));
+        let (is_all, has_vectors) = (test != LaneTest::AnyTrue, self.has(cpu::V));
         if has_vectors {
             self.rvv_count_lanes(test, dst, src.vec());
         } else {

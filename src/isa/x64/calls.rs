@@ -9,7 +9,7 @@ use super::integer::CMP;
 use super::labels::Cc;
 use super::registers::{CALLEE, CONTEXT, RAX};
 use crate::compiler::{Address, Callee, Operand, Size, Width};
-use crate::vm::{Builtin, Context, FuncRef, TrapCode};
+use crate::vm::{Context, FuncRef};
 
 pub const CALL_INDIRECT: (Opcode, u8) = (Opcode::primary(0xff), 2);
 const CALL: u8 = 0xe8;
@@ -19,8 +19,8 @@ const DIRECT_BYTES: usize = 5;
 /// `lea r11, [rip + disp32]`, without the displacement.
 const ADDRESS_CELL: u32 = u32::from_le_bytes([0x4c, 0x8d, 0x1d, 0]);
 
-pub fn link_call(code: &mut [u8], distance: isize) {
-    let displacement = (distance - DIRECT_BYTES as isize) as i32;
+pub fn link_call(code: &mut [u8], site: usize, callee: usize) {
+    let displacement = callee.wrapping_sub(site + DIRECT_BYTES) as i32;
     code[1..DIRECT_BYTES].copy_from_slice(&displacement.to_le_bytes());
 }
 
@@ -43,7 +43,7 @@ impl Assembler<'_> {
     fn transfer(&mut self, callee: Callee, direct: u8, (indirect, digit): (Opcode, u8)) -> u32 {
         let start = self.offset();
         match callee {
-            Callee::Unlinked => self.code.emit(direct.into(), DIRECT_BYTES),
+            Callee::Unlinked { .. } => self.code.emit(direct.into(), DIRECT_BYTES),
             Callee::Cell(cell) => {
                 self.code.emit(ADDRESS_CELL.into(), 3);
                 self.immediate(cell.wrapping_sub(self.code.address() + 4) as i32, Size::B4);
@@ -74,7 +74,7 @@ impl Assembler<'_> {
         );
     }
 
-    /// `mov al, number`, which is how the stubs are told what is wanted.
+    /// `mov al, number`
     pub(super) fn pass_number(&mut self, number: u8) {
         self.code.emit(u16::from_le_bytes([0xb0, number]).into(), 2);
     }
@@ -82,21 +82,5 @@ impl Assembler<'_> {
     #[inline(always)]
     pub(super) fn call_stub(&mut self, pointer: Address) {
         self.emit(CALL_INDIRECT.0, CALL_INDIRECT.1, pointer);
-    }
-
-    pub(super) fn trap(&mut self, code: TrapCode) {
-        self.pass_number(code as u8);
-        self.call_stub(in_context(offset_of!(Context, stubs.trap)));
-    }
-
-    pub(super) fn call_builtin(&mut self, builtin: Builtin) {
-        self.pass_number(builtin as u8);
-        self.call_stub(in_context(offset_of!(Context, stubs.call_builtin)));
-    }
-
-    pub(super) fn resolve_indirect(&mut self, table: u32, type_index: u32) {
-        self.load_immediate(RAX, table.into());
-        self.load_immediate(CALLEE, type_index.into());
-        self.call_stub(in_context(offset_of!(Context, stubs.resolve_indirect)));
     }
 }

@@ -1,29 +1,15 @@
 //! The pool of float and vector constants that follows a function's code.
 
-use super::Assembler;
 use super::encoding::Rm;
-use crate::compiler::Label;
-
-/// A constant is shared with an equal one among this many before it. The bound keeps time linear.
-const SEARCHED_ENTRIES: usize = 32;
+use super::{Assembler, Buffers};
 
 const INT3: u64 = u64::from_le_bytes([0xcc; 8]);
-
-pub struct PoolEntry {
-    bits: u128,
-    label: Label,
-}
 
 impl Assembler<'_> {
     /// Sixteen bytes, aligned as SSE needs them.
     pub(super) fn constant(&mut self, bits: u128) -> Rm {
-        let mut recent = self.buffers.pool.iter().rev().take(SEARCHED_ENTRIES);
-        if let Some(entry) = recent.find(|entry| entry.bits == bits) {
-            return Rm::Label(entry.label);
-        }
-        let label = self.new_label();
-        self.buffers.pool.push(PoolEntry { bits, label });
-        Rm::Label(label)
+        let Buffers { pool, labels, .. } = &mut self.buffers;
+        Rm::Label(pool.label(bits, size_of::<u128>(), || labels.add()))
     }
 
     pub(super) fn write_pool(&mut self) {
@@ -32,12 +18,8 @@ impl Assembler<'_> {
         }
         self.align_data(size_of::<u128>());
         let start = self.offset();
-        for index in 0..self.buffers.pool.len() {
-            let PoolEntry { bits, label } = self.buffers.pool[index];
-            self.bind(label);
-            self.code.emit(bits as u64, 8);
-            self.code.emit((bits >> 64) as u64, 8);
-        }
+        let Buffers { pool, labels, .. } = &mut self.buffers;
+        pool.write(&mut self.code, |label, offset| labels.place(label, offset));
         self.buffers.data.push(start..self.offset());
     }
 

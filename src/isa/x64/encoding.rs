@@ -340,11 +340,11 @@ impl Assembler<'_> {
 #[cfg(test)]
 mod tests {
     use super::super::registers::*;
-    use super::super::{Buffers, Level};
+    use super::super::{Buffers, Extensions, cpu};
     use super::*;
     use crate::compiler::{CodeBuffer, CodeSpace};
 
-    fn bytes(level: Level, emit: impl FnOnce(&mut Assembler<'_>)) -> Vec<u8> {
+    fn bytes(level: Extensions, emit: impl FnOnce(&mut Assembler<'_>)) -> Vec<u8> {
         let mut space = [0; 64];
         let code = CodeBuffer::new(CodeSpace { bytes: &mut space, address: 0 });
         let mut assembler = Assembler::new(code, level, Default::default(), Buffers::default());
@@ -356,7 +356,7 @@ mod tests {
     #[test]
     #[rustfmt::skip]
     fn special_registers_and_displacements() {
-        let load = |from: Address| bytes(Level::V3, |a| a.emit(Opcode::primary(0x8b), RAX.0, from));
+        let load = |from: Address| bytes(cpu::V3, |a| a.emit(Opcode::primary(0x8b), RAX.0, from));
         assert_eq!(load(Address::new(RCX, 0)), [0x8b, 0x01]);
         assert_eq!(load(Address::new(RSP, 0)), [0x8b, 0x04, 0x24]);
         assert_eq!(load(Address::new(RBP, 0)), [0x8b, 0x45, 0x00]);
@@ -370,14 +370,14 @@ mod tests {
     #[test]
     #[rustfmt::skip]
     fn prefixes() {
-        let store = |size, src: Gpr| bytes(Level::V3, |a| a.emit(Opcode::primary(0x89).size(size), src.0, Address::new(RAX, 0)));
+        let store = |size, src: Gpr| bytes(cpu::V3, |a| a.emit(Opcode::primary(0x89).size(size), src.0, Address::new(RAX, 0)));
         assert_eq!(store(Size::B1, RBX), [0x88, 0x18]);
         assert_eq!(store(Size::B1, RSI), [0x40, 0x88, 0x30]);
         assert_eq!(store(Size::B2, R8), [0x66, 0x44, 0x89, 0x00]);
         assert_eq!(store(Size::B8, RCX), [0x48, 0x89, 0x08]);
         let subsd = |level, dst, lhs, rhs| bytes(level, |a| a.vector(Opcode::new(Prefix::PF2, Map::M0F, 0x5c), Fpr(dst), Fpr(lhs), Fpr(rhs)));
-        assert_eq!(subsd(Level::V3, 8, 1, 2), [0xc5, 0x73, 0x5c, 0xc2]);
-        assert_eq!(subsd(Level::V3, 0, 1, 10), [0xc4, 0xc1, 0x73, 0x5c, 0xc2]);
-        assert_eq!(subsd(Level::V2, 0, 1, 2), [0x0f, 0x28, 0xc1, 0xf2, 0x0f, 0x5c, 0xc2]);
+        assert_eq!(subsd(cpu::V3, 8, 1, 2), [0xc5, 0x73, 0x5c, 0xc2]);
+        assert_eq!(subsd(cpu::V3, 0, 1, 10), [0xc4, 0xc1, 0x73, 0x5c, 0xc2]);
+        assert_eq!(subsd(cpu::V2, 0, 1, 2), [0x0f, 0x28, 0xc1, 0xf2, 0x0f, 0x5c, 0xc2]);
     }
 }

@@ -7,7 +7,9 @@ use super::control::NOPS;
 use super::integer::CMP;
 use super::labels::Cc;
 use super::registers::{CONTEXT, RAX, RBP, RSP};
-use crate::compiler::{Address, Destination, Distance, Gpr, Label, Operand, Size, Width};
+use crate::compiler::{
+    Address, Destination, Distance, Gpr, Label, MacroAssembler, Operand, Size, Width,
+};
 use crate::vm::{Context, TrapCode};
 
 /// A larger frame could step over the room below the stack limit, so it is checked first.

@@ -74,14 +74,23 @@ impl Labels {
         self.long.clear();
         self.short.clear();
     }
+
+    #[inline(always)]
+    pub fn add(&mut self) -> Label {
+        self.offsets.push(UNBOUND);
+        Label(self.offsets.len() as u32 - 1)
+    }
+
+    #[inline(always)]
+    pub fn place(&mut self, label: Label, offset: u32) {
+        self.offsets[label.0 as usize] = offset;
+    }
 }
 
 impl Assembler<'_> {
     #[inline(always)]
     pub(super) fn new_label(&mut self) -> Label {
-        let offsets = &mut self.buffers.labels.offsets;
-        offsets.push(UNBOUND);
-        Label(offsets.len() as u32 - 1)
+        self.buffers.labels.add()
     }
 
     #[inline(always)]
@@ -92,7 +101,7 @@ impl Assembler<'_> {
             self.shorten_way_to(label, jump);
         }
         (self.flags, self.buffers.labels.branch) = (None, None);
-        self.buffers.labels.offsets[label.0 as usize] = self.offset();
+        self.buffers.labels.place(label, self.offset());
     }
 
     /// Drops the jump before a label if it goes there, and turns a branch over that jump into one

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::{Assembler, registers};
 use crate::compiler::*;
 use crate::isa::forward::forward;
-use crate::vm::{Builtin, TrapCode, ValueKind};
+use crate::vm::ValueKind;
 
 impl MacroAssembler for Assembler<'_> {
     const CONTEXT: Gpr = registers::CONTEXT;
@@ -61,12 +61,10 @@ impl MacroAssembler for Assembler<'_> {
         fn jump(to: Destination);
         fn branch(condition: Condition, to: Destination);
         fn jump_table(index: Gpr, temp: Gpr, targets: &[Label]);
-        fn trap(code: TrapCode);
         fn call(callee: Callee) -> u32;
         fn tail_call(callee: Callee) -> u32;
-        fn call_builtin(builtin: Builtin);
+        fn pass_number(number: u8);
         fn call_stub(pointer: Address);
-        fn resolve_indirect(table: u32, type_index: u32);
         fn move_register(dst: LiftoffRegister, src: LiftoffRegister);
         fn load_constant(dst: LiftoffRegister, bits: i64, kind: ValueKind);
         fn load(dst: LiftoffRegister, from: Address, kind: ValueKind);

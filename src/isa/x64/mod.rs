@@ -24,13 +24,12 @@ mod stubs;
 
 use std::ops::Range;
 
-pub use calls::link_call;
 pub use control::CACHE_LINE;
-pub use cpu::Level;
-#[cfg(feature = "shell")]
-pub use disassembler::disassemble;
+pub use cpu::ARCHITECTURE;
 
 use crate::compiler::CodeBuffer;
+use crate::isa::architecture::Extensions;
+use crate::isa::pool::Pool;
 use crate::vm::CodeSettings;
 
 /// What an [`Assembler`] allocates, kept from one function to the next.
@@ -38,14 +37,14 @@ use crate::vm::CodeSettings;
 pub struct Buffers {
     labels: labels::Labels,
     frame: frame::Frame,
-    pool: Vec<constants::PoolEntry>,
+    pool: Pool,
     data: Vec<Range<u32>>,
 }
 
 /// Writes one function, one adapter, or the stubs.
 pub struct Assembler<'a> {
     code: CodeBuffer<'a>,
-    level: Level,
+    is_v3: bool,
     settings: CodeSettings,
     /// Set once a short branch has failed to reach.
     long_branches: bool,
@@ -57,12 +56,13 @@ pub struct Assembler<'a> {
 impl<'a> Assembler<'a> {
     pub fn new(
         code: CodeBuffer<'a>,
-        level: Level,
+        extensions: Extensions,
         settings: CodeSettings,
         buffers: Buffers,
     ) -> Self {
+        let is_v3 = extensions.has(cpu::V3);
         let mut assembler =
-            Self { code, level, settings, long_branches: false, flags: None, buffers };
+            Self { code, is_v3, settings, long_branches: false, flags: None, buffers };
         assembler.start_over();
         assembler
     }
@@ -73,7 +73,7 @@ impl<'a> Assembler<'a> {
 
     #[inline]
     fn is_v3(&self) -> bool {
-        self.level == Level::V3
+        self.is_v3
     }
 
     #[inline]

@@ -90,10 +90,6 @@ impl Assembler<'_> {
         self.emit(MOV_LOAD.wide(), dst.0, from);
     }
 
-    pub(super) fn store_word(&mut self, to: Address, src: Gpr) {
-        self.emit(MOV_STORE.wide(), src.0, to);
-    }
-
     #[inline(always)]
     pub(super) fn load(&mut self, dst: LiftoffRegister, from: Address, kind: ValueKind) {
         if dst.is(RegClass::Gp) {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::compiler::{DirectCall, Job, Linkage};
+use crate::compiler::{DirectCall, Job};
 use crate::isa::LARGEST_ALIGNMENT;
 use crate::module::generator::{compile_at, limit_error, too_much_code};
 use crate::module::{Generator, Statistics, Stop, threads, tuning};
@@ -27,7 +27,7 @@ pub fn compile(
 ) -> Result<Code, ModuleError> {
     let (bodies, imported) = (&module.declarations.bodies, module.info.imported_functions);
     let section_bytes = module.declarations.code_section_bytes;
-    let limit = generator.options.limits.code_limit(section_bytes);
+    let limit = generator.code_limit(section_bytes);
     let part_of = |body: &Span| body.start / tuning::STORED_PART_BYTES;
     let mut next = imported;
     let parts = bodies.chunk_by(|a, b| part_of(a) == part_of(b)).map(|part| {
@@ -54,8 +54,12 @@ pub fn compile(
     }
     for DirectCall { offset, callee } in std::mem::take(&mut whole.calls) {
         let target = whole.index.functions()[(callee - imported) as usize].start;
-        let distance = target as isize - offset as isize;
-        generator.target.link_call(&mut whole.bytes[offset as usize..], distance);
+        let site = offset as usize;
+        (generator.target.architecture().link_call)(
+            &mut whole.bytes[site..],
+            site,
+            target as usize,
+        );
     }
     Ok(whole)
 }
@@ -70,11 +74,12 @@ fn compile_part(
     let memory = CodeMemory::sealable(0, capacity, false).map_err(ModuleError::no_code_memory)?;
     let mut cursor = CodeCursor::new(Arc::new(memory), tuning::MIN_CHUNK_BYTES);
     let (mut part, mut statistics) = (Code::default(), Statistics::default());
+    let linkage = generator.direct_linkage(&module.declarations);
     generator.with_backend(|backend| {
         functions.into_iter().try_for_each(|function| {
             stop.check()?;
             let job = generator.job(module, function);
-            let job = Job { linkage: Linkage::Direct, is_streamed: false, ..job };
+            let job = Job { linkage, is_streamed: false, ..job };
             let clock = generator.start_clock();
             backend.scan_again(&job);
             compile_at(&mut cursor, backend, &job, |output, code, placed| {

@@ -25,7 +25,7 @@ fn key(generator: &Generator) -> String {
         "updraft {} {}\n{} {}\n{settings:?}\nfeatures {:#x}\n",
         env!("CARGO_PKG_VERSION"),
         env!("UPDRAFT_SOURCE_HASH"),
-        target.architecture(),
+        target.architecture().name(),
         target.features().join(" "),
         generator.flags.bits(),
     )

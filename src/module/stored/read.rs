@@ -44,7 +44,7 @@ impl<'a> StoredCode<'a> {
     ) -> Result<Arc<CompiledModule>, ModuleError> {
         let Description { info, mut declarations, types, .. } = self.describe(engine, &binary)?;
         let code_bytes = self.word()? as usize;
-        let limit = self.generator.options.limits.code_limit(declarations.code_section_bytes);
+        let limit = self.generator.code_limit(declarations.code_section_bytes);
         if code_bytes > limit {
             return Err(too_much_code(limit));
         }

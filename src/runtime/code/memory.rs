@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use memmap2::{Advice, MmapOptions, MmapRaw, RemapOptions};
 
-use crate::runtime::host::{WritableView, flush_instruction_cache};
+use crate::runtime::host::{WritableView, publish_code};
 
 const HUGE_PAGE: usize = 2 << 20;
 
@@ -66,16 +66,10 @@ impl CodeMemory {
         offset: usize,
         bytes: usize,
     ) -> io::Result<Self> {
-        use std::os::fd::AsRawFd;
+        use crate::runtime::host::pages::{Access, map_file};
         let memory = Self::claimed(cells, bytes)?;
-        let (start, offset) = (memory.start as *mut _, offset as libc::off_t);
-        let (access, flags) =
-            (libc::PROT_READ | libc::PROT_EXEC, libc::MAP_PRIVATE | libc::MAP_FIXED);
         // SAFETY: it replaces unused pages of the new reservation.
-        match unsafe { libc::mmap(start, bytes, access, flags, file.as_raw_fd(), offset) } {
-            libc::MAP_FAILED => Err(io::Error::last_os_error()),
-            _ => flush_instruction_cache(memory.range()).map(|()| memory),
-        }
+        unsafe { map_file(memory.range(), Access::Execute, file, offset) }.map(|()| memory)
     }
 
     /// Memory with room for just so many bytes, which no cursor can have.
@@ -144,7 +138,7 @@ impl CodeMemory {
             region::protect(self.start as *const u8, length, region::Protection::READ_EXECUTE)
                 .map_err(io::Error::other)?;
         }
-        flush_instruction_cache(self.range())
+        publish_code(self.range())
     }
 }
 
@@ -189,7 +183,7 @@ impl CodeCursor {
             changed_from = self.memory.start;
         }
         let result = write(self);
-        flush_instruction_cache(changed_from..self.address()).map(|()| result)
+        publish_code(changed_from..self.address()).map(|()| result)
     }
 
     pub fn memory(&self) -> &Arc<CodeMemory> {

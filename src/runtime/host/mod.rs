@@ -1,26 +1,19 @@
 //! All that depends on the CPU and the kernel that the process runs on.
+//!
+//! Each CPU has a file with the same names in it, and no other CPU compiles.
 
+#[cfg_attr(target_arch = "aarch64", path = "cpu/aarch64.rs")]
+#[cfg_attr(target_arch = "riscv64", path = "cpu/riscv64.rs")]
+#[cfg_attr(target_arch = "x86_64", path = "cpu/x64.rs")]
+mod cpu;
+pub mod files;
 mod float_mode;
 pub mod fork;
+pub mod pages;
 pub mod signals;
 pub mod stack;
 mod two_views;
 
-use std::io;
-use std::ops::Range;
-
+pub use cpu::{describe as describe_cpu, publish_code};
 pub use float_mode::FloatMode;
 pub use two_views::WritableView;
-
-/// Makes new code visible to every core's instruction fetch. x86-64 does that by itself.
-pub fn flush_instruction_cache(code: Range<usize>) -> io::Result<()> {
-    const RISCV_FLUSH_ICACHE: libc::c_long = 259;
-    const ALL_THREADS: usize = 0;
-    if cfg!(target_arch = "riscv64")
-        // SAFETY: the call neither reads nor writes memory.
-        && unsafe { libc::syscall(RISCV_FLUSH_ICACHE, code.start, code.end, ALL_THREADS) } != 0
-    {
-        return Err(io::Error::last_os_error());
-    }
-    Ok(())
-}

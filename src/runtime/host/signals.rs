@@ -11,11 +11,8 @@ use std::{mem, ptr};
 
 use region::Protection;
 
+use super::cpu::{FAULT_SIGNALS as SIGNALS, program_counter};
 use crate::runtime::Store;
-
-/// RISC-V reports a fault in a misaligned access that the core left to software as `SIGBUS`.
-const SIGNALS: &[c_int] =
-    if cfg!(target_arch = "riscv64") { &[libc::SIGSEGV, libc::SIGBUS] } else { &[libc::SIGSEGV] };
 
 /// Room on the alternate stack, beyond the kernel's frame, for this handler and the previous one.
 const HANDLER_STACK_BYTES: usize = 64 << 10;
@@ -86,7 +83,7 @@ unsafe fn divert_guest(
     // SAFETY: a running store is alive, and its code map and its list of memories are not being
     // changed. It is written to only if generated code was running, which holds no reference.
     unsafe {
-        let pc = program_counter(context);
+        let pc = program_counter(&mut (*context).uc_mcontext);
         let address = info.si_addr() as usize;
         // For an emulated access the kernel gives the instruction's address, not the data's.
         let is_emulated = signal == libc::SIGBUS && info.si_code == libc::BUS_ADRALN;
@@ -103,16 +100,6 @@ unsafe fn divert_guest(
 /// Whether an instruction caused the signal. One that a process sent has a code of zero or less.
 fn is_fault(info: &libc::siginfo_t) -> bool {
     info.si_code > 0
-}
-
-unsafe fn program_counter(context: *mut libc::ucontext_t) -> *mut usize {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: the caller passes a valid context.
-    let pc = unsafe { &raw mut (*context).uc_mcontext.gregs[libc::REG_RIP as usize] };
-    #[cfg(target_arch = "riscv64")]
-    // SAFETY: the caller passes a valid context. The pc takes the place of x0.
-    let pc = unsafe { &raw mut (*context).uc_mcontext.__gregs[0] };
-    pc.cast()
 }
 
 /// Does what would have happened had our handler never been installed.

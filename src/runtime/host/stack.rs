@@ -1,10 +1,11 @@
 //! How much of the current thread's stack a guest may use.
 
-use std::arch::asm;
 use std::cell::Cell;
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
+// A local's address would not do: a sanitizer keeps locals elsewhere.
+pub use super::cpu::stack_pointer as pointer;
 use crate::vm::UNCHECKED_STACK_BYTES;
 
 /// What is left below the limit for a builtin, a host function or the lazy compiler. Built
@@ -19,20 +20,6 @@ const LIMIT_GRAIN: usize = 4 << 10;
 
 thread_local! {
     static BOUNDS: Cell<Option<(usize, usize)>> = const { Cell::new(None) };
-}
-
-/// The stack pointer. A local's address would not do: a sanitizer keeps locals elsewhere.
-#[inline(always)]
-pub fn pointer() -> usize {
-    let pointer;
-    // SAFETY: this only reads a register.
-    unsafe {
-        #[cfg(target_arch = "x86_64")]
-        asm!("mov {}, rsp", out(reg) pointer, options(nomem, nostack, preserves_flags));
-        #[cfg(target_arch = "riscv64")]
-        asm!("mv {}, sp", out(reg) pointer, options(nomem, nostack, preserves_flags));
-    }
-    pointer
 }
 
 /// The limit that gives a guest about `bytes` below `stack_pointer`, or less if the thread's stack

@@ -19,21 +19,13 @@ mod threads;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::{env, fs, thread};
+use std::{fs, thread};
 
 use tempfile::TempDir;
 
 /// The binary, under the emulator that runs the tests if there is one.
 pub fn updraft() -> Command {
-    let variable = format!(
-        "CARGO_TARGET_{}_UNKNOWN_LINUX_GNU_RUNNER",
-        if cfg!(target_arch = "riscv64") { "RISCV64GC" } else { "X86_64" }
-    );
-    let runner = env::var(variable).unwrap_or_default();
-    let mut words = runner.split_whitespace().chain([env!("CARGO_BIN_EXE_updraft")]);
-    let mut command = Command::new(words.next().unwrap());
-    command.args(words);
-    command
+    crate::child::command_for(env!("CARGO_BIN_EXE_updraft"))
 }
 
 const MATH: &str = r#"(module

@@ -81,7 +81,7 @@ fn a_reservation_is_used_again_and_its_image_goes_with_the_module() {
         assert_eq!(images_mapped(), 0);
         assert_eq!([subject.use_once(1), subject.use_once(0)], [first; 2]);
         // Where guard pages do not work, memories move and get no image.
-        assert!(images_mapped() == 1 || cfg!(target_arch = "riscv64"));
+        assert!(images_mapped() == 1 || crate::child::is_emulated());
         drop(subject);
         assert_eq!(images_mapped(), 0);
     });

@@ -177,7 +177,7 @@ fn hide_openat2() {
     rustix::thread::set_no_new_privs(true).unwrap();
     // SAFETY: the pointer is to one program, which points to its steps.
     let status = unsafe { libc::prctl(libc::PR_SET_SECCOMP, libc::SECCOMP_MODE_FILTER, &program) };
-    assert!(status == 0 || cfg!(target_arch = "riscv64"));
+    assert!(status == 0 || crate::child::is_emulated());
 }
 
 #[test]

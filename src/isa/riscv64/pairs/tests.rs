@@ -6,7 +6,7 @@ use crate::compiler::simd::*;
 use crate::compiler::*;
 use crate::isa::riscv64::encoding::*;
 use crate::isa::riscv64::registers::*;
-use crate::isa::riscv64::{Assembler, Buffers, Features};
+use crate::isa::riscv64::{Assembler, Buffers, cpu};
 use crate::vm::{CodeSettings, TrapCode, ValueKind};
 
 /// The integer and the float registers, by unit.
@@ -85,7 +85,7 @@ fn assemble<T>(bytes: &mut [u8], body: impl FnOnce(&mut Assembler<'_>) -> T) -> 
     let address = bytes.as_ptr() as usize;
     let code = CodeBuffer::new(CodeSpace { bytes, address });
     let mut asm =
-        Assembler::new(code, Features::RV64GC, CodeSettings::default(), Buffers::default());
+        Assembler::new(code, Extensions::NONE, CodeSettings::default(), Buffers::default());
     asm.enter_frame(false, Distance::NEAR);
     let result = body(&mut asm);
     asm.return_to_caller();
@@ -101,9 +101,9 @@ fn write_harness(asm: &mut Assembler<'_>) {
     let units = asm.registers.allocatable;
     let cells = || units.iter().map(|unit| (unit, Address::new(CONTEXT, unit.unit() as i32 * 8)));
     slots().for_each(|(unit, slot)| asm.store(slot, unit, ValueKind::I64));
-    asm.mv(CONTEXT, A0);
-    asm.mv(MEMORY_BASE, A1);
-    asm.mv(CALLEE, A2);
+    for (&argument, register) in ARGUMENTS.gp.iter().zip([CONTEXT, MEMORY_BASE, CALLEE]) {
+        asm.mv(register, argument);
+    }
     asm.load_immediate(LOW_WORD, u32::MAX.into());
     cells().for_each(|(unit, cell)| asm.load(unit, cell, ValueKind::I64));
     asm.emit(JALR, (RA, 0, CALLEE));
