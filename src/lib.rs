@@ -1,4 +1,4 @@
-//! Updraft is a single-pass WebAssembly JIT for x86-64 and RISC-V 64.
+//! Updraft is a single-pass WebAssembly JIT for x86-64, AArch64 and RISC-V 64.
 //!
 //! An [`Engine`] compiles a [`Module`]. A [`Linker`] supplies its imports and makes an [`Instance`]
 //! of it in a [`Store`], whose exports the host calls as a [`TypedFunc`] or a [`Func`]. [`Config`]
@@ -8,8 +8,11 @@
 //! `async` adds the methods whose names end so, `serialize` stored machine code, and `js` the `js`
 //! module. The README, `docs/embedding.md` and `docs/servers.md` have whole programs.
 
-#[cfg(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "riscv64"))))]
-compile_error!("Updraft runs on Linux only, on x86-64 or RISC-V 64");
+#[cfg(not(all(
+    target_os = "linux",
+    any(target_arch = "x86_64", target_arch = "aarch64", target_arch = "riscv64")
+)))]
+compile_error!("Updraft runs on Linux only, on x86-64, AArch64 or RISC-V 64");
 
 mod api;
 mod compiler;

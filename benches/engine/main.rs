@@ -17,7 +17,7 @@ use updraft::{Config, Engine, diagnostics};
 
 type Group<'a> = BenchmarkGroup<'a, WallTime>;
 
-const ARCHITECTURES: [&str; 2] = ["x86-64", "riscv64"];
+const ARCHITECTURES: [&str; 3] = ["x86-64", "aarch64", "riscv64"];
 
 fn main() {
     let mut criterion = Criterion::default()

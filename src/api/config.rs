@@ -35,7 +35,8 @@ impl Config {
     }
 
     /// Generates code for a named CPU instead of using all that this one has: `x86-64-v2` or
-    /// `x86-64-v3`; `rv64gc`, `rv64gcv` or `rva23`. Making the engine fails if this one lacks it.
+    /// `x86-64-v3`; `armv8-a`, `armv8.1-a` or `armv8.4-a`; `rv64gc`, `rv64gcv` or `rva23`. Making
+    /// the engine fails if this one lacks it.
     pub fn cpu(&mut self, name: &str) -> &mut Self {
         self.cpu = Some(name.to_owned());
         self

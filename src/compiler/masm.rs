@@ -75,6 +75,8 @@ pub trait MacroAssembler: Sized {
     const I32_EXTENSION: Sign;
     /// Whether an [`Operand::Memory`] is cheaper than a load and a register operand.
     const HAS_MEMORY_OPERANDS: bool;
+    /// Whether it ever [takes](Self::takes_term) a [`Term`].
+    const HAS_TERMS: bool = false;
     /// The longest `memory.copy` or `memory.fill` that is better done inline.
     const INLINE_BULK_BYTES: i32;
 
@@ -185,6 +187,14 @@ pub trait MacroAssembler: Sized {
     // Integers.
 
     fn int_binary(&mut self, op: IntBinary, width: Width, dst: Gpr, lhs: Gpr, rhs: Operand);
+    /// Whether `lhs op term` is better done in one, where `lhs` is this constant or else a register.
+    fn takes_term(_op: IntBinary, _lhs: Option<i32>, _term: Term) -> bool {
+        false
+    }
+    /// `dst = lhs op term`, if it takes that.
+    fn binary_with_term(&mut self, op: IntBinary, _: Width, _dst: Gpr, _lhs: Operand, term: Term) {
+        unreachable!("{op:?} does not take {term:?}")
+    }
     /// `*target = *target op operand`. `operand` is a register or an immediate, and `op` is not `Mul`.
     fn update(&mut self, op: IntBinary, width: Width, target: Address, operand: Operand);
     /// `dst = base + index * scale`, wrapping at `width`. `base` is a register or an immediate.

@@ -1,6 +1,6 @@
 //! What instructions work on: addresses, operands, conditions and labels.
 
-use super::{FloatCompare, Fpr, Gpr, IntCompare, LiftoffRegister, Size, Width};
+use super::{FloatCompare, Fpr, Gpr, IntCompare, LiftoffRegister, Shift, Sign, Size, Width};
 
 /// `base + (index << shift) + offset`, computed in 64 bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,7 +58,17 @@ impl Operand {
     }
 }
 
-/// A float input, likewise.
+/// An integer that some targets compute within the instruction that reads it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Term {
+    /// By less than the width.
+    Shifted(Gpr, Shift, u8),
+    /// From the low bytes.
+    Extended(Gpr, Size, Sign),
+    Product(Gpr, Gpr),
+}
+
+/// A float input, with every form taken as for an [`Operand`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FloatOperand {
     Register(Fpr),

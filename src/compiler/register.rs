@@ -32,7 +32,7 @@ const PAIR_FLAG: u8 = 0b100;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Gpr(pub u8);
 
-/// A floating-point register. On x86-64 these hold vectors too.
+/// A floating-point register. On x86-64 and AArch64 these hold vectors too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Fpr(pub u8);
 

@@ -1,7 +1,7 @@
 //! The compiler for a target chosen at run time.
 
 use super::target::Isa;
-use super::{Target, riscv64, x64};
+use super::{Target, aarch64, riscv64, x64};
 use crate::compiler::{
     self, CodeBuffer, CodeSpace, CompileError, Hints, Inliner, Job, Listing, MacroAssembler,
     Output, ScanError, Scanner, Validation, Workspace,
@@ -21,6 +21,7 @@ pub struct Backend {
     is_expanded: bool,
     workspace: Box<Workspace>,
     x64: x64::Buffers,
+    aarch64: aarch64::Buffers,
     riscv64: riscv64::Buffers,
 }
 
@@ -29,6 +30,7 @@ macro_rules! with_assembler {
     ($backend:ident, $space:ident, |$masm:ident| $body:expr) => {
         match $backend.target.isa {
             Isa::X64 => with_assembler!(x64, $backend, $space, $masm, $body),
+            Isa::Aarch64 => with_assembler!(aarch64, $backend, $space, $masm, $body),
             Isa::Riscv64 => with_assembler!(riscv64, $backend, $space, $masm, $body),
         }
     };
@@ -53,6 +55,7 @@ impl Backend {
             is_expanded: false,
             workspace: Box::default(),
             x64: x64::Buffers::default(),
+            aarch64: aarch64::Buffers::default(),
             riscv64: riscv64::Buffers::default(),
         }
     }

@@ -104,6 +104,11 @@ impl<R: Reach> Labels<R> {
         self.fixups.push(Fixup { at, label, reach });
     }
 
+    /// For an instruction that has been taken back.
+    pub fn forget_last_reference(&mut self) {
+        self.fixups.pop();
+    }
+
     /// Hands every reference to `patch` with its distance, and tells whether all of them reached.
     #[inline]
     pub fn resolve(&mut self, mut patch: impl FnMut(usize, R, i32) -> bool) -> bool {

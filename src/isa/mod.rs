@@ -1,9 +1,12 @@
 //! The back ends, and the choice between them. All compile on every host.
 
+mod aarch64;
 mod architecture;
 mod backend;
 mod forward;
 mod labels;
+#[cfg(test)]
+mod llvm_mc;
 mod pool;
 mod riscv64;
 mod target;

@@ -1,22 +1,24 @@
 //! Which instruction set and extensions to generate code for.
 
 use super::architecture::{Architecture, Extensions};
-use super::{riscv64, x64};
+use super::{aarch64, riscv64, x64};
 use crate::vm::HostCpu;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Isa {
     X64,
+    Aarch64,
     Riscv64,
 }
 
 impl Isa {
-    const ALL: [Self; 2] = [Self::X64, Self::Riscv64];
+    const ALL: [Self; 3] = [Self::X64, Self::Aarch64, Self::Riscv64];
 
     #[inline]
     fn architecture(self) -> &'static Architecture {
         match self {
             Self::X64 => &x64::ARCHITECTURE,
+            Self::Aarch64 => &aarch64::ARCHITECTURE,
             Self::Riscv64 => &riscv64::ARCHITECTURE,
         }
     }

@@ -155,7 +155,7 @@ pub(super) fn filestat(stat: &Stat) -> Record<FILESTAT_BYTES> {
         .field(0, stat.st_dev.to_le_bytes())
         .field(8, stat.st_ino.to_le_bytes())
         .field(16, [filetype(FileType::from_raw_mode(stat.st_mode))])
-        // 32 bits wide on RISC-V and 64 on x86-64: the record's zeros fill the rest.
+        // 64 bits wide only on x86-64: the record's zeros fill the rest.
         .field(24, stat.st_nlink.to_le_bytes())
         .field(32, stat.st_size.to_le_bytes())
         .field(40, time(stat.st_atime, stat.st_atime_nsec))

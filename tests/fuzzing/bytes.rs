@@ -18,10 +18,12 @@ const FUEL: u64 = 20_000;
 /// Updraft accepts just what the validator does. What it accepts compiles for every target, and
 /// runs alike with and without register stress.
 pub fn check_mutation(choices: &mut Choices<'_>) {
-    static TARGETS: LazyLock<[Engine; 4]> = LazyLock::new(|| {
+    static TARGETS: LazyLock<[Engine; 6]> = LazyLock::new(|| {
         let targets = [
             ("x86-64", "x86-64-v2"),
             ("x86-64", "x86-64-v3"),
+            ("aarch64", "armv8-a"),
+            ("aarch64", "armv8.4-a"),
             ("riscv64", "rv64gc"),
             ("riscv64", "rva23"),
         ];

@@ -47,7 +47,7 @@ impl Mode {
             .slow_asserts(self.has("slow-asserts"))
             .stress_gc(self.has("slow-asserts"))
             .verify_heap(self.has("slow-asserts"));
-        // On RISC-V the emulator's CPU decides, and each one gets a run of its own.
+        // Elsewhere the emulator's CPU decides, and each one gets a run of its own.
         if self.has("oldest-cpu") && cfg!(target_arch = "x86_64") {
             config.cpu("x86-64-v2");
         }

@@ -9,11 +9,10 @@ use crate::fuzzing::case::{self, Case};
 use crate::fuzzing::mode::{MODE_COUNT, Mode};
 use crate::fuzzing::{Generator, Target, on_updraft, on_wasmi, seeded_input};
 
-/// RISC-V runs under an emulator, once for each of several CPUs.
-const SHARE: u64 = if cfg!(target_arch = "riscv64") { 10 } else { 1 };
-
 fn run(name: &str, seeds: u64) {
-    for seed in 0..seeds / SHARE {
+    // An emulator is slow, and runs once for each of several CPUs.
+    let share = if crate::child::is_emulated() { 10 } else { 1 };
+    for seed in 0..seeds / share {
         let passed = panic::catch_unwind(|| Target::named(name).check(&seeded_input(seed))).is_ok();
         assert!(
             passed,

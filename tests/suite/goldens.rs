@@ -48,6 +48,11 @@ fn x86_64() {
 }
 
 #[test]
+fn aarch64() {
+    check("aarch64", &["armv8-a", "armv8.4-a"]);
+}
+
+#[test]
 fn riscv64() {
     check("riscv64", &["rv64gc", "rv64gcv", "rva23"]);
 }

@@ -201,10 +201,11 @@ pub struct Limits {
 
 #[derive(Args)]
 pub struct Compiling {
-    /// x86-64 or riscv64 [default: this machine's]
+    /// x86-64, aarch64 or riscv64 [default: this machine's]
     #[arg(long, value_name = "ARCH")]
     pub target: Option<String>,
-    /// x86-64-v2, x86-64-v3, rv64gc, rv64gcv or rva23 [default: what this machine has]
+    /// x86-64-v2, x86-64-v3, armv8-a, armv8.1-a, armv8.4-a, rv64gc, rv64gcv or rva23
+    /// [default: what this machine has]
     #[arg(long, value_name = "NAME")]
     pub cpu: Option<String>,
     /// Compile every function at load, not at its first call

@@ -53,11 +53,53 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
                 let value = self.pop_gp();
                 self.deliver(Pending::Not { width, value });
             }
-            _ => {
-                let sources = self.pop_sources(width, op != IntBinary::Sub);
-                self.push_binary(op, width, sources, Bound::UNKNOWN);
+            _ => match self.pop_sources(width, op != IntBinary::Sub) {
+                (lhs, Operand::Register(rhs)) if M::HAS_TERMS && op == IntBinary::Mul => {
+                    self.deliver_term(width, Term::Product(lhs, rhs), Bound::UNKNOWN);
+                }
+                sources => self.push_binary(op, width, sources, Bound::UNKNOWN),
+            },
+        }
+    }
+
+    #[inline(never)]
+    fn deliver_term(&mut self, width: Width, term: Term, bound: Bound) {
+        self.deliver(Pending::Term { width, term, bound });
+    }
+
+    #[inline(always)]
+    pub fn push_term(&mut self, width: Width, term: Term, bound: Bound) {
+        match term {
+            Term::Shifted(value, op, count) => {
+                self.push_shifted(op, width, (value, Operand::Immediate(count.into())), bound);
+            }
+            Term::Extended(src, size, sign) => {
+                self.push_unary(IntUnary::Extend(size, sign), width, src, bound);
+            }
+            Term::Product(lhs, rhs) => {
+                self.push_binary(IntBinary::Mul, width, (lhs, Operand::Register(rhs)), bound);
             }
         }
+    }
+
+    /// The other operand is the constant, or else on top of the stack.
+    pub fn binary_with_term(
+        &mut self,
+        op: IntBinary,
+        width: Width,
+        constant: Option<i32>,
+        term: Term,
+    ) {
+        let (lhs, bound) = match constant {
+            Some(mask @ 0..) if op == IntBinary::And => {
+                (Operand::Immediate(mask), Bound::at_most(mask as u64, width))
+            }
+            Some(bits) => (Operand::Immediate(bits), Bound::UNKNOWN),
+            None => (Operand::Register(self.pop_gp()), Bound::UNKNOWN),
+        };
+        let dst = self.result_gp(None);
+        self.masm.binary_with_term(op, width, dst, lhs, term);
+        self.values.push_bounded(width.int(), dst, bound);
     }
 
     pub fn binary_with_memory(&mut self, op: IntBinary, width: Width, rhs: Address) {
@@ -176,6 +218,22 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
             }
             _ => Bound::UNKNOWN,
         };
+        match count {
+            Operand::Immediate(count) if M::HAS_TERMS => {
+                self.deliver_term(width, Term::Shifted(value, op, count as u8), bound);
+            }
+            _ => self.push_shifted(op, width, (value, count), bound),
+        }
+    }
+
+    #[inline(always)]
+    fn push_shifted(
+        &mut self,
+        op: Shift,
+        width: Width,
+        (value, count): (Gpr, Operand),
+        bound: Bound,
+    ) {
         let dst = self.result_gp(Some(value));
         self.masm.shift(op, width, dst, value, count, self.values);
         self.values.push_bounded(width.int(), dst, bound);
@@ -189,6 +247,15 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
 
     fn bounded_unary(&mut self, op: IntUnary, width: Width, bound: Bound) {
         let src = self.pop_gp();
+        match op {
+            IntUnary::Extend(size, sign) if M::HAS_TERMS && size < width.size() => {
+                self.deliver_term(width, Term::Extended(src, size, sign), bound);
+            }
+            _ => self.push_unary(op, width, src, bound),
+        }
+    }
+
+    fn push_unary(&mut self, op: IntUnary, width: Width, src: Gpr, bound: Bound) {
         let dst = self.result_gp(Some(src));
         self.masm.int_unary(op, width, dst, src, self.values);
         self.values.push_bounded(width.int(), dst, bound);

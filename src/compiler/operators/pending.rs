@@ -38,6 +38,11 @@ pub enum Pending {
         width: Width,
         value: Gpr,
     },
+    Term {
+        width: Width,
+        term: Term,
+        bound: Bound,
+    },
 }
 
 /// `index * scale + offset`, wrapping at `width`. `bound` is the index's.
@@ -117,6 +122,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
             Pending::Linear(linear) => self.offer_linear(linear),
             &mut Pending::And { width, lhs, rhs, .. } => self.offer_and(width, lhs, rhs),
             &mut Pending::Not { width, value } => self.offer_not(width, value),
+            &mut Pending::Term { width, term, .. } => self.offer_term(width, term),
         };
         if !is_taken {
             self.force(pending);
@@ -137,6 +143,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
                 let sources = (value, Operand::Immediate(-1));
                 self.push_binary(IntBinary::Xor, width, sources, Bound::UNKNOWN);
             }
+            Pending::Term { width, term, bound } => self.push_term(width, term, bound),
         }
     }
 
@@ -237,9 +244,47 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
                 (self.reader, linear.offset) = (ahead, offset);
             }
         }
+        if M::HAS_TERMS && linear.scale > Size::B1 && linear.offset == 0 {
+            let term = Term::Shifted(linear.index, Shift::Left, linear.scale as u8);
+            if self.offer_term(linear.width, term) {
+                return true;
+            }
+        }
         linear.bound < Bound::IN_MEMORY
             && matches!(self.reader.peek(), I32_LOAD..=I64_LOAD32_U)
             && self.load_from_table(*linear)
+    }
+
+    /// A term is the right operand of the next operator, or the left one of an operator that commutes
+    /// and has a local or a constant on its right.
+    #[inline(never)]
+    fn offer_term(&mut self, width: Width, term: Term) -> bool {
+        let (mut ahead, mut constant) = (self.reader.clone(), None);
+        let first = ahead.peek();
+        match first {
+            LOCAL_GET => _ = ahead.skip_operator(),
+            I32_CONST | I64_CONST => {
+                ahead.byte();
+                let Ok(bits) = ahead.i64().try_into() else { return false };
+                constant = Some(bits);
+            }
+            _ => {}
+        }
+        let is_left = matches!(first, LOCAL_GET | I32_CONST | I64_CONST);
+        let Some(Consumer::Int(op)) = Consumer::of(ahead.byte(), width.int()) else { return false };
+        let constant = if is_left { constant } else { self.values.peek_constant() };
+        if is_left && op == IntBinary::Sub || !M::takes_term(op, constant, term) {
+            return false;
+        }
+        if first == LOCAL_GET {
+            self.reader.byte();
+            self.get_local_for_pending();
+        } else if !is_left && constant.is_some() {
+            self.values.state.pop_other();
+        }
+        self.reader = ahead;
+        self.binary_with_term(op, width, constant, term);
+        true
     }
 
     #[inline(always)]

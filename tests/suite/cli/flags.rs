@@ -137,7 +137,7 @@ fn the_reference_has_every_flag_of_the_help() {
 #[test]
 fn version_names_the_target_and_its_features() {
     let folder = Folder::new();
-    let host = if cfg!(target_arch = "x86_64") { "target: x86-64" } else { "target: riscv64" };
+    let host = &format!("target: {}", std::env::consts::ARCH.replace('_', "-"));
     folder.run(&["--version"]).exits(0).shows(&[env!("CARGO_PKG_VERSION"), host, "CPU features:"]);
     let features = |cpu| folder.run(&["--version", "--compile-only", cpu]).stdout.to_lowercase();
     assert!(features("--cpu=rva23").contains("zbb") && !features("--cpu=rv64gc").contains("zbb"));

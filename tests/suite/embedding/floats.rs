@@ -6,8 +6,12 @@ use updraft::*;
 
 use super::{Guest, trap_of};
 
-/// Rounds toward zero; on x86-64 it also flushes subnormals, as `-ffast-math` has it.
-const UNUSUAL: u32 = if cfg!(target_arch = "x86_64") { 0xffc0 } else { 1 };
+/// Rounds toward zero; where it can, it also flushes subnormals, as `-ffast-math` has it.
+const UNUSUAL: u32 = cfg_select! {
+    target_arch = "x86_64" => 0xffc0,
+    target_arch = "aarch64" => 0x1c0_0000,
+    target_arch = "riscv64" => 1,
+};
 const STANDARD: u32 = if cfg!(target_arch = "x86_64") { 0x1f80 } else { 0 };
 
 /// Sets the mode, and returns the old one.
@@ -17,6 +21,8 @@ fn swap_mode(new: u32) -> u32 {
     unsafe {
         #[cfg(target_arch = "x86_64")]
         asm!("stmxcsr [{}]", "ldmxcsr [{}]", in(reg) &raw mut old, in(reg) &raw const new);
+        #[cfg(target_arch = "aarch64")]
+        asm!("mrs {:x}, fpcr", "msr fpcr, {:x}", inout(reg) old, in(reg) u64::from(new));
         #[cfg(target_arch = "riscv64")]
         asm!("fsrm {}, {}", inout(reg) old, in(reg) new);
     }

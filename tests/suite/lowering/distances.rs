@@ -13,6 +13,8 @@ fn check_branches_over(count: usize) {
     let filler = filler(count);
     let body = format!(
         "(local $sum i64)
+         (local.set $sum (i64.trunc_f64_s (f64.const 0.1)))
+         (local.set $sum (i64x2.extract_lane 1 (v128.const i64x2 0x1234_5678_9abc 0)))
          (drop (i64.div_u (i64.const 1) (i64.add (local.get $a) (i64.const 1))))
          (loop $again
            (block $done
@@ -20,7 +22,7 @@ fn check_branches_over(count: usize) {
                (block $one
                  (br_if $done (i64.eqz (local.get $a)))
                  (br_if $two (i64.eq (local.get $a) (i64.const 4)))
-                 (br_if $two (i64.eq (local.get $a) (i64.const 5)))
+                 (br_if $two (i32.and (i32.wrap_i64 (local.get $a)) (i32.const 4)))
                  (block $zero (br_table $done $zero $one $two (i32.wrap_i64 (local.get $a))))
                  {filler}
                  (local.set $sum (i64.add (local.get $sum) (local.get $b))))
@@ -37,7 +39,7 @@ fn check_branches_over(count: usize) {
 
 #[test]
 fn branches_reach_past_each_short_form() {
-    (0..8).chain([20, 45, 60, 90, 130, 1000]).for_each(check_branches_over);
+    (0..8).chain([20, 45, 60, 90, 130, 800, 815, 830, 1000]).for_each(check_branches_over);
 }
 
 #[test]
@@ -55,6 +57,8 @@ fn calls_reach_past_a_mebibyte() {
         "(func $after (param i64) (result i64) (i64.add (local.get 0) (i64.const 10)))",
     ];
     for mut program in Program::each(&text.concat()) {
+        // Lazy code that comes after this is far from its code cells.
+        assert_eq!(program.call("between", 0, 1), Ok(1));
         assert_eq!(program.call("forward", 100, 0), Ok(120));
         assert_eq!(program.call("backward", 100, 0), Ok(102));
     }

@@ -1,11 +1,14 @@
 //! Code at the limits of the encodings: immediates, offsets, frames and branches just inside and
-//! just outside each form. The limits are mostly RISC-V's, but the tests hold on every host.
+//! just outside each form. The limits are RISC-V's and AArch64's, but the tests hold on every host.
 
+#[cfg(feature = "shell")]
+mod aarch64;
 mod atomics;
 mod distances;
 mod immediates;
 #[cfg(feature = "shell")]
 mod riscv64;
+mod terms;
 
 use updraft::{Config, Engine, Instance, Module, Store, Trap};
 
@@ -19,7 +22,11 @@ impl Program {
     /// The module as compiled for all that the host has, and for the least CPU of its kind with the
     /// other ways of calling and of checking bounds.
     fn each(text: &str) -> [Self; 2] {
-        let least = if cfg!(target_arch = "riscv64") { "rv64gc" } else { "x86-64-v2" };
+        let least = cfg_select! {
+         target_arch = "x86_64" => "x86-64-v2",
+         target_arch = "aarch64" => "armv8-a",
+         target_arch = "riscv64" => "rv64gc",
+        };
         let mut other = Config::new();
         other.cpu(least).lazy_compilation(false).explicit_bounds_checks(true);
         [Config::new(), other].map(|config| {
@@ -39,4 +46,11 @@ impl Program {
 
 fn function(name: &str, body: &str) -> String {
     format!("(func (export \"{name}\") (param $a i64) (param $b i64) (result i64) {body})\n")
+}
+
+#[cfg(feature = "shell")]
+fn listing(cpu: &str, text: &str) -> String {
+    use updraft::diagnostics;
+    let engine = diagnostics::engine_for_target(Config::new().cpu(cpu), None).unwrap();
+    diagnostics::listing(&Module::new(&engine, text).unwrap(), 0).unwrap()
 }

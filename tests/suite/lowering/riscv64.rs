@@ -1,11 +1,6 @@
 //! What RISC-V code looks like. It is compiled on any host.
 
-use updraft::{Config, Module, diagnostics};
-
-fn listing(cpu: &str, text: &str) -> String {
-    let engine = diagnostics::engine_for_target(Config::new().cpu(cpu), None).unwrap();
-    diagnostics::listing(&Module::new(&engine, text).unwrap(), 0).unwrap()
-}
+use super::listing;
 
 /// The lines of the listing with an instruction whose mnemonic starts so.
 fn count(listing: &str, mnemonic: &str) -> usize {
@@ -56,6 +51,7 @@ fn a_run_of_one_lane_shape_sets_it_once() {
 #[cfg(target_arch = "riscv64")]
 fn the_probe_agrees_with_the_standard_library() {
     use std::arch::is_riscv_feature_detected as detected;
+    use updraft::{Config, diagnostics};
     let engine = updraft::Engine::new(&Config::new()).unwrap();
     let (_, features) = diagnostics::describe_target(&engine);
     assert_eq!(

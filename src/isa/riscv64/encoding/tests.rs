@@ -1,13 +1,11 @@
 //! Checks the encoder and the disassembler against each other and, where `UPDRAFT_LLVM_MC` names
 //! LLVM's `llvm-mc`, against that.
 
-use std::io::{Seek, Write};
-use std::process::Command;
-
 use super::disassembler::entries;
 use super::field::Syntax;
 use super::*;
 use crate::compiler::{Fpr, Gpr, Vr};
+use crate::isa::llvm_mc::{self, byte_list};
 
 pub(super) fn assemble(instruction: impl Instruction, numbers: Numbers) -> Vec<u8> {
     match instruction.compress(numbers) {
@@ -74,30 +72,13 @@ fn normalize(text: &str) -> String {
     text.split_whitespace().map(decimal).collect::<Vec<_>>().join(" ")
 }
 
-fn byte_list(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:#04x}")).collect::<Vec<_>>().join(",")
-}
-
-/// Runs `llvm-mc` and returns its line for each line of input.
 fn llvm_mc(mode: &str, input: &[String]) -> Vec<String> {
-    let program = std::env::var("UPDRAFT_LLVM_MC").expect("UPDRAFT_LLVM_MC names llvm-mc");
-    let mut file = tempfile::tempfile().unwrap();
-    file.write_all(input.join("\n").as_bytes()).unwrap();
-    file.rewind().unwrap();
     let extensions = "-mattr=+m,+a,+f,+d,+c,+v,+zba,+zbb,+zbs,+zicond,+zfa";
-    let mut command = Command::new(program);
-    let output = command.args(["-triple=riscv64", extensions, mode]).stdin(file).output().unwrap();
-    let errors = String::from_utf8_lossy(&output.stderr);
-    assert!(errors.is_empty(), "{}", errors.lines().take(30).collect::<Vec<_>>().join("\n"));
-    let text = String::from_utf8(output.stdout).unwrap();
-    let lines = text.lines().map(str::trim).filter(|line| !line.starts_with('.'));
-    let lines: Vec<_> = lines.map(str::to_owned).collect();
-    assert_eq!(lines.len(), input.len());
-    lines
+    llvm_mc::run(&["-triple=riscv64", extensions, mode], input)
 }
 
 #[test]
-#[ignore = "needs llvm-mc 19; scripts/test-riscv64 runs it"]
+#[ignore = "needs llvm-mc 19; scripts/test-foreign runs it"]
 fn llvm_agrees_with_every_encoding() {
     let mut code = instructions();
     code.extend(short_forms().map(|(short, ..)| short.to_le_bytes().into()));
@@ -112,7 +93,7 @@ fn llvm_agrees_with_every_encoding() {
     }
     // LLVM compresses whatever it can, so this also finds a two-byte form that we missed.
     for ((text, bytes), theirs) in ours.iter().zip(&code).zip(llvm_mc("--show-encoding", &ours)) {
-        let theirs = theirs.split(['[', ']']).nth(1).unwrap();
+        let theirs = llvm_mc::encoding(&theirs);
         let has_two_short_forms = bytes.len() == 2 && text.starts_with("addi sp, sp");
         if theirs != byte_list(bytes) && !has_two_short_forms {
             differences.push(format!("`{text}` is {}, for LLVM {theirs}", byte_list(bytes)));
