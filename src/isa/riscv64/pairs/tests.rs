@@ -6,7 +6,7 @@ use crate::compiler::simd::*;
 use crate::compiler::*;
 use crate::isa::riscv64::encoding::*;
 use crate::isa::riscv64::registers::*;
-use crate::isa::riscv64::{Assembler, Buffers, cpu};
+use crate::isa::riscv64::{Assembler, Buffers, Extensions};
 use crate::vm::{CodeSettings, TrapCode, ValueKind};
 
 /// The integer and the float registers, by unit.
