@@ -5,8 +5,8 @@
 //! and [`StoreLimits`] bound what a guest may do, and every failure is an [`Error`].
 //!
 //! The `wat` feature adds the text format and the `script` module, and `wasi` adds the `wasi` module.
-//! `async` adds the methods whose names end so, `serialize` stored machine code, and `js` the `js`
-//! module. The README, `docs/embedding.md` and `docs/servers.md` have whole programs.
+//! `async` adds the methods whose names end so, `serialize` stored machine code, and `component` and `js`
+//! the modules of those names. The README, `docs/embedding.md` and `docs/servers.md` have whole programs.
 
 #[cfg(not(all(
     target_os = "linux",
@@ -14,8 +14,14 @@
 )))]
 compile_error!("Updraft runs on Linux only, on x86-64, AArch64 or RISC-V 64");
 
+// The code that `bindgen!` writes names the crate as any host does.
+#[cfg(all(feature = "component", feature = "wasi"))]
+extern crate self as updraft;
+
 mod api;
 mod compiler;
+#[cfg(feature = "component")]
+pub mod component;
 mod isa;
 #[cfg(feature = "js")]
 pub mod js;

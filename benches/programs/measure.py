@@ -2,6 +2,7 @@
 """Runs real WebAssembly programs on Updraft and its peers, side by side.
 
   check    each program gives its recorded output (compile-only modules: they compile)
+  adapted  the same for each program as a component, through the official adapter for preview 1
   compile  MB of code section per second: one thread, every function, validation included
   run      seconds to instantiate and run code that is already compiled
   total    seconds from the module's bytes to the program's exit, on default settings
@@ -29,6 +30,7 @@ from pathlib import Path
 from statistics import geometric_mean, median
 from typing import Any
 
+from build_components import adapted
 from engines import CACHE, HERE, LIFTOFF_ONLY, UPDRAFT_EAGER, NoResult, node, quietly, updraft, wasmtime_python
 
 # An entry of manifest.json, and what one process is asked to do with it.
@@ -37,6 +39,7 @@ Job = dict[str, Any]
 
 PEERS = {
     "check": [],
+    "adapted": [],
     "compile": ["liftoff", "winch"],
     "run": ["liftoff", "winch", "cranelift"],
     "total": ["v8", "winch"],
@@ -93,6 +96,8 @@ def sample(engine: str, mode: str, program: Program) -> float:
     with tempfile.TemporaryDirectory() as scratch:
         work, stdout, stderr, job_file, report = (Path(scratch, n) for n in ("work", "out", "err", "job", "report"))
         job: Job = {"wasm": str(package / program["member"]), "needs": program["needs"], "report": str(report)}
+        if mode == "adapted":
+            job["wasm"] = str(adapted(package / program["member"], Path(scratch, "component.wasm")))
         runs = mode != "compile" and "job" in program
         if runs:
             shutil.copytree(program["inputs"], work)
@@ -142,7 +147,7 @@ def medians(name: str, program: Program, engines: list[str], mode: str, rounds: 
         for engine in list(samples):
             try:
                 samples[engine].append(sample(engine, mode, program))
-            except (NoResult, subprocess.TimeoutExpired) as reason:
+            except (NoResult, subprocess.SubprocessError) as reason:
                 print(f"  {name} on {engine}: {reason}", file=sys.stderr)
                 del samples[engine]
     return {engine: median(times) for engine, times in samples.items()}
@@ -167,6 +172,7 @@ def main() -> int:
     parser.add_argument("--save", type=Path, metavar="FILE", help="add the figures to this JSON file, for chart.py")
     options = parser.parse_intermixed_args()
     mode = options.mode
+    is_timed = mode not in ("check", "adapted")
     engines = options.engines.split(",") if options.engines else ["updraft", *PEERS[mode]]
     manifest = json.loads(options.manifest.read_text())
     names = options.names or [n for n, p in manifest.items() if "job" in p or mode in ("check", "compile")]
@@ -179,15 +185,15 @@ def main() -> int:
     print(f"{'MB/s' if mode == 'compile' else 'seconds':16}" + "".join(f"{engine:>{width}}" for engine in engines))
     for name in names:
         program = manifest[name] | {"inputs": options.manifest.parent / "inputs" / name}
-        row = medians(name, program, engines, mode, 1 if mode == "check" else options.rounds)
+        row = medians(name, program, engines, mode, options.rounds if is_timed else 1)
         rows.append(row)
         figures = row
         if mode == "compile":
             megabytes = code_section_megabytes(program)
             figures = {engine: megabytes / time for engine, time in row.items()}
         digits = 1 if mode == "compile" else 3
-        cells = {engine: "ok" if mode == "check" else f"{figure:.{digits}f}" for engine, figure in figures.items()}
-        if options.save and mode != "check":
+        cells = {engine: f"{figure:.{digits}f}" if is_timed else "ok" for engine, figure in figures.items()}
+        if options.save and is_timed:
             save(options.save, mode, name, figures)
         print(f"{name:16}" + "".join(f"{cells.get(engine, '-'):>{width}}" for engine in engines), flush=True)
 
@@ -195,7 +201,7 @@ def main() -> int:
     speeds = {
         peer: geometric_mean(ratios)
         for peer in engines[1:]
-        if mode != "check" and (ratios := [row[peer] / row[ours] for row in rows if peer in row and ours in row])
+        if is_timed and (ratios := [row[peer] / row[ours] for row in rows if peer in row and ours in row])
     }
     summary = "".join(f"; {speed:.2f}x the speed of {peer}" for peer, speed in speeds.items())
     print(f"{mode}: {ours} is right on {passed} of {len(rows)}{summary}")

@@ -6,12 +6,13 @@
 //! [`Store`]: super::Store
 //! [`Caller`]: super::Caller
 
+use std::any::Any;
 use std::fmt;
 use std::marker::PhantomData;
 use std::ptr::NonNull;
 
 use super::fuel::{get_fuel, set_fuel};
-use super::{Engine, ErrorKind, Result};
+use super::{Engine, ErrorKind, InterruptHandle, Result};
 use crate::runtime::{self, StoreId};
 
 #[repr(C)]
@@ -19,6 +20,7 @@ pub struct StoreData<T> {
     /// First, so that the runtime's pointer to it is a pointer to the whole.
     pub(super) core: runtime::Store,
     pub(super) engine: Engine,
+    pub(super) extensions: Vec<Box<dyn Any + Send>>,
     pub(super) data: T,
 }
 
@@ -73,6 +75,12 @@ impl<'a, T> StoreContext<'a, T> {
         // SAFETY: the store is borrowed for as long.
         &unsafe { self.0.as_ref() }.data
     }
+
+    /// What [`StoreContextMut::extension_mut`] has made, if it has.
+    pub fn extension<E: Any>(&self) -> Option<&'a E> {
+        // SAFETY: the store is borrowed for as long.
+        unsafe { self.0.as_ref() }.extensions.iter().find_map(|extension| extension.downcast_ref())
+    }
 }
 
 impl<T> StoreContextMut<'_, T> {
@@ -96,6 +104,32 @@ impl<T> StoreContextMut<'_, T> {
     /// See [`Store::set_fuel`](crate::Store::set_fuel).
     pub fn set_fuel(&mut self, fuel: u64) -> Result<()> {
         set_fuel(self.core_mut(), fuel)
+    }
+
+    /// See [`Store::interrupt_handle`](crate::Store::interrupt_handle).
+    pub fn interrupt_handle(&self) -> InterruptHandle {
+        InterruptHandle(self.core().interrupt().clone())
+    }
+
+    /// The store's one value of a type, made on first use. A library keeps its state here, whatever
+    /// the host's data is.
+    ///
+    /// ```
+    /// # use updraft::*;
+    /// #[derive(Default)]
+    /// struct Calls(u32);
+    /// let mut store = Store::new(&Engine::default(), ());
+    /// store.as_context_mut().extension_mut::<Calls>().0 += 1;
+    /// assert_eq!(store.as_context().extension::<Calls>().unwrap().0, 1);
+    /// ```
+    #[inline]
+    pub fn extension_mut<E: Any + Default + Send>(&mut self) -> &mut E {
+        let extensions = &mut self.parts_mut().extensions;
+        let extension = match extensions.iter().position(|extension| extension.is::<E>()) {
+            Some(index) => &mut extensions[index],
+            None => extensions.push_mut(Box::new(E::default())),
+        };
+        extension.downcast_mut().expect("it is of that type")
     }
 }
 

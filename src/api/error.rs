@@ -28,8 +28,8 @@ pub struct Error(Box<Details>);
 
 struct Details {
     kind: ErrorKind,
-    /// The table index of an indirect call that trapped.
-    element: Option<u64>,
+    /// What follows the kind's own message.
+    detail: String,
     backtrace: Option<Backtrace>,
 }
 
@@ -116,6 +116,12 @@ impl Error {
         ErrorKind::Host(message.to_string().into()).into()
     }
 
+    /// The same error, with more to say after its message.
+    pub fn with_detail(mut self, detail: impl fmt::Display) -> Self {
+        self.0.detail += &format!(": {detail}");
+        self
+    }
+
     /// What went wrong.
     pub fn kind(&self) -> &ErrorKind {
         &self.0.kind
@@ -161,7 +167,7 @@ impl Error {
 
     #[cold]
     fn of_kind(kind: ErrorKind) -> Self {
-        Self(Box::new(Details { kind, element: None, backtrace: None }))
+        Self(Box::new(Details { kind, detail: String::new(), backtrace: None }))
     }
 
     /// Our own types keep their meaning, and any other is the host's.
@@ -210,7 +216,7 @@ impl Backtrace {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.kind.fmt(f)?;
-        self.0.element.map_or(Ok(()), |index| write!(f, " {index}"))
+        f.write_str(&self.0.detail)
     }
 }
 
@@ -268,7 +274,7 @@ impl From<Failure> for Error {
             Failure::Trap(trap) => trap.into(),
             Failure::IndirectCall(trap, index) => {
                 let mut error = Self::from(trap);
-                error.0.element = Some(index);
+                error.0.detail = format!(" {index}");
                 error
             }
             Failure::Exception(root) => ExnRef(root).into(),

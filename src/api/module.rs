@@ -2,12 +2,13 @@
 
 use std::fmt;
 use std::io::{self, Read};
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
 use super::{Engine, ModuleStream, Result};
 use crate::module::{READ_BYTES, Timing};
-use crate::runtime::{CompiledModule, ExternType, ModuleError, ModuleErrorKind};
+use crate::runtime::{Binary, CompiledModule, ExternType, ModuleError, ModuleErrorKind};
 use crate::vm::Printable;
 
 /// A valid module, ready to be instantiated any number of times, on any thread. Clones share it,
@@ -41,6 +42,22 @@ impl Module {
 
     /// Loads a binary, and keeps it without copying it.
     pub fn from_vec(engine: &Engine, binary: Vec<u8>) -> Result<Self> {
+        Self::load(engine, binary.into())
+    }
+
+    /// Loads a binary that lies within a larger buffer, and keeps that without copying it.
+    ///
+    /// # Panics
+    /// If the range is not within the buffer.
+    pub fn from_shared(
+        engine: &Engine,
+        buffer: &Arc<Vec<u8>>,
+        range: Range<usize>,
+    ) -> Result<Self> {
+        Self::load(engine, Binary::shared(buffer.clone(), range))
+    }
+
+    fn load(engine: &Engine, binary: Binary) -> Result<Self> {
         let compiled = engine.loader(engine.0.timing).finish(binary)?;
         Ok(Self { engine: engine.clone(), compiled })
     }
@@ -84,6 +101,11 @@ impl Module {
     /// The engine that loaded it.
     pub fn engine(&self) -> &Engine {
         &self.engine
+    }
+
+    /// The module in the binary format.
+    pub fn binary(&self) -> &[u8] {
+        &self.compiled.binary
     }
 
     /// The name in its name section.
@@ -141,17 +163,11 @@ fn read_file(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// Assembles text. Anything else is left for the loader to accept or to describe.
 #[cfg(feature = "wat")]
 fn to_binary(bytes: Vec<u8>, path: Option<&Path>) -> Result<Vec<u8>, ModuleError> {
-    if bytes.first().is_none_or(|&byte| byte == 0) {
-        return Ok(bytes);
-    }
-    let Ok(text) = str::from_utf8(&bytes) else { return Ok(bytes) };
     let name = path.map_or("<anon>".into(), Path::to_string_lossy);
-    let source = crate::text::Source::new(&name, text.trim_start_matches('\u{feff}'));
-    source.assemble().map_err(|error| {
-        let lines: Vec<_> = source.cite(&error).lines().map(|l| Printable(l).to_string()).collect();
+    crate::text::to_binary(bytes, &name).map_err(|cited| {
+        let lines: Vec<_> = cited.lines().map(|line| Printable(line).to_string()).collect();
         ModuleError::new(ModuleErrorKind::Text, lines.join("\n"))
     })
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use memmap2::Mmap;
+use memmap2::{Mmap, MmapOptions};
 
 use super::module::unreadable;
 use super::{Engine, Module, Result};
@@ -57,11 +57,32 @@ impl Module {
         let unreadable = |error| unreadable(path.as_ref(), &error);
         let file = File::open(&path).map_err(unreadable)?;
         // SAFETY: the caller's promise.
+        unsafe { Self::open_mapped(engine, &file, Mmap::map(&file).map_err(unreadable)?, 0) }
+    }
+
+    /// As [`Module::deserialize_file`], for a part of a larger file. The code is mapped if the part
+    /// starts at a multiple of 64 KiB, and may be copied if not.
+    ///
+    /// # Safety
+    /// As for that, and the file must have the whole range.
+    pub unsafe fn deserialize_file_range(
+        engine: &Engine,
+        file: &File,
+        range: Range<usize>,
+    ) -> Result<Self> {
+        // SAFETY: the caller's promise.
         unsafe {
-            let mapped = Arc::new(Mmap::map(&file).map_err(unreadable)?);
-            let keep = |range| Binary::within(Shared(mapped.clone()), range);
-            Self::open(engine, &mapped, Some(&file), keep)
+            let mapped =
+                MmapOptions::new().offset(range.start as u64).len(range.len()).map(file)?;
+            Self::open_mapped(engine, file, mapped, range.start)
         }
+    }
+
+    unsafe fn open_mapped(engine: &Engine, file: &File, bytes: Mmap, start: usize) -> Result<Self> {
+        let bytes = Arc::new(bytes);
+        let keep = |range| Binary::shared(bytes.clone(), range);
+        // SAFETY: the caller's promise.
+        unsafe { Self::open(engine, &bytes, Some((file, start)), keep) }
     }
 
     /// Whether the module runs code that was stored. If it was deserialized and does not, storing it
@@ -74,7 +95,7 @@ impl Module {
     unsafe fn open(
         engine: &Engine,
         bytes: &[u8],
-        file: Option<&File>,
+        file: Option<(&File, usize)>,
         keep: impl FnOnce(Range<usize>) -> Binary,
     ) -> Result<Self> {
         let opened = Opened::new(&engine.0.generator, bytes)?;
@@ -84,13 +105,5 @@ impl Module {
         // SAFETY: the caller vouches for the bytes, which were made for an engine like this one.
         let compiled = unsafe { code.load(&engine.0.core, keep(opened.module()), file) }?;
         Ok(Self { engine: engine.clone(), compiled })
-    }
-}
-
-struct Shared(Arc<Mmap>);
-
-impl AsRef<[u8]> for Shared {
-    fn as_ref(&self) -> &[u8] {
-        &self.0
     }
 }

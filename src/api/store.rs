@@ -41,7 +41,7 @@ impl<T> Store<T> {
     /// An empty store with the default [`StoreLimits`] and no fuel.
     pub fn new(engine: &Engine, data: T) -> Self {
         let core = runtime::Store::new(engine.0.core.clone());
-        let parts = StoreData { core, engine: engine.clone(), data };
+        let parts = StoreData { core, engine: engine.clone(), extensions: Vec::new(), data };
         Self { parts: Box::leak(Box::new(parts)).into(), invariant: PhantomData }
     }
 

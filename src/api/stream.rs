@@ -55,7 +55,7 @@ impl ModuleStream {
     /// Ends the stream. It fails if the module is not complete.
     pub fn finish(mut self) -> Result<Module> {
         self.binary.shrink_to_fit();
-        Ok(Module { compiled: self.loader?.finish(self.binary)?, engine: self.engine })
+        Ok(Module { compiled: self.loader?.finish(self.binary.into())?, engine: self.engine })
     }
 }
 

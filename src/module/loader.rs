@@ -8,7 +8,9 @@ use super::bodies::Bodies;
 use super::sections::Description;
 use super::{Generator, Statistics, Stop, perf_map, tuning};
 use crate::compiler;
-use crate::runtime::{CompiledModule, EngineCore, MachineCode, ModuleError, ModuleErrorKind};
+use crate::runtime::{
+    Binary, CompiledModule, EngineCore, MachineCode, ModuleError, ModuleErrorKind,
+};
 
 /// The start of a module that is stored with its machine code.
 pub const STORED_MAGIC: &[u8; 8] = b"\0updraft";
@@ -107,7 +109,7 @@ impl Loader {
         Ok(())
     }
 
-    pub fn finish(mut self, binary: Vec<u8>) -> Result<Arc<CompiledModule>, ModuleError> {
+    pub fn finish(mut self, binary: Binary) -> Result<Arc<CompiledModule>, ModuleError> {
         self.advance(&binary, true)?;
         let code = match self.eager_code.take() {
             Some(code) => code?,
@@ -124,7 +126,7 @@ impl Loader {
         let Description { info, declarations, types, .. } = self.description;
         // SAFETY: all of it comes from validating and compiling this binary.
         let module = Arc::new(unsafe {
-            CompiledModule::new(self.engine, binary.into(), info, declarations, types, code)
+            CompiledModule::new(self.engine, binary, info, declarations, types, code)
         });
         if self.generator.options.perf_map {
             perf_map::append(&module)?;
@@ -169,7 +171,7 @@ impl Loader {
 
     fn section(&mut self, payload: Payload<'_>, binary: &[u8]) -> Result<(), Fault> {
         if let Payload::Version { encoding: Encoding::Component, .. } = payload {
-            let message = "this is a WebAssembly component; only core modules are supported";
+            let message = "this is a WebAssembly component; `component::Component` loads it";
             return Err(ModuleError::new(ModuleErrorKind::Component, message).into());
         }
         self.stop.check()?;

@@ -82,6 +82,27 @@ pub enum Trap {
     /// The garbage-collected heap has no room for an object.
     #[error("heap exhausted")]
     HeapExhausted,
+    /// A component instance was called while it was running, or after it had failed.
+    #[error("cannot enter component instance")]
+    CannotEnterComponent,
+    /// A component's `realloc` or `post-return` called out of it.
+    #[error("cannot leave component instance")]
+    CannotLeaveComponent,
+    /// A component gave the address of a value that is not aligned for its type.
+    #[error("unaligned pointer")]
+    UnalignedPointer,
+    /// A component gave the address of a value that reaches past the end of its memory.
+    #[error("value out of bounds of memory")]
+    ValueOutOfBounds,
+    /// A component gave bits that are no value of their type, or an exception in place of a value.
+    #[error("invalid value")]
+    InvalidValue,
+    /// A component used a handle that it does not have, or not in that way.
+    #[error("invalid use of a handle")]
+    InvalidHandle,
+    /// A component's values or handles would take more of the host's memory than its store allows.
+    #[error("over the host's limit")]
+    HostLimit,
     /// A check added by [`Config::slow_asserts`](crate::Config::slow_asserts) failed. This is a
     /// fault in Updraft, not in the guest.
     #[error("an assertion in generated code failed")]

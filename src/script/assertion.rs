@@ -20,7 +20,6 @@ impl<T: 'static> Runner<T> {
                 self.expect_values(actual, &results)
             }
             Command::AssertTrap { exec, message, .. } => {
-                let is_trap = |error: &Error| error.trap().is_some_and(|t| t != Trap::Interrupted);
                 self.expect_error(exec, source, "trap", message, is_trap)
             }
             Command::AssertExhaustion { call, message, .. } => {
@@ -83,20 +82,13 @@ impl<T: 'static> Runner<T> {
         is_of_kind: fn(&Error) -> bool,
     ) -> Result<Outcome> {
         let instantiates = matches!(action, WastExecute::Wat(_));
-        let actual = match self.execute(action, source) {
-            Err(error) if is_of_kind(&error) && has_message(&error, message) => {
-                return Ok(Outcome::Passed);
+        let actual = self.execute(action, source).map(|values| match instantiates {
+            true => "an instance".to_owned(),
+            false => {
+                list(values.iter().map(|value| value::format_constant(&self.store, value, None)))
             }
-            Err(error) => describe(error)?,
-            Ok(_) if instantiates => "an instance".to_owned(),
-            Ok(values) => {
-                let store = &*self.store_mut();
-                list(values.iter().map(|value| value::format_constant(store, value, None)))
-            }
-        };
-        let expected =
-            if message.is_empty() { kind.to_owned() } else { format!("{kind} {message:?}") };
-        Ok(Outcome::Mismatch { expected, actual })
+        });
+        judge_error(actual, kind, message, is_of_kind)
     }
 
     /// Decoding and validation are one pass, so a module that assembles may be refused by either.
@@ -118,17 +110,38 @@ impl<T: 'static> Runner<T> {
     }
 }
 
+pub(super) fn is_trap(error: &Error) -> bool {
+    error.trap().is_some_and(|trap| trap != Trap::Interrupted)
+}
+
+/// `actual` is an error, or says what came in its place.
+pub(super) fn judge_error(
+    actual: Result<String>,
+    kind: &str,
+    message: &str,
+    is_of_kind: fn(&Error) -> bool,
+) -> Result<Outcome> {
+    let actual = match actual {
+        Err(error) if is_of_kind(&error) && has_message(&error, message) => {
+            return Ok(Outcome::Passed);
+        }
+        actual => actual.or_else(describe)?,
+    };
+    let expected = if message.is_empty() { kind.to_owned() } else { format!("{kind} {message:?}") };
+    Ok(Outcome::Mismatch { expected, actual })
+}
+
 /// A trap may also be expected in wasmtime's words, which tell fewer kinds apart.
 fn has_message(error: &Error, expected: &str) -> bool {
     let own = error.to_string();
-    let in_wasmtime = match error.trap() {
+    let in_wasmtime: &[&str] = match error.trap() {
         None => return own.contains(expected),
-        Some(Trap::Unreachable) => "wasm `unreachable` instruction executed",
-        Some(Trap::OutOfFuel) => "all fuel consumed by WebAssembly",
-        Some(Trap::WaitOnUnsharedMemory) => "atomic wait on non-shared memory",
-        Some(Trap::HeapExhausted) => "allocation size too large",
+        Some(Trap::Unreachable) => &["wasm `unreachable` instruction executed"],
+        Some(Trap::OutOfFuel) => &["all fuel consumed by WebAssembly"],
+        Some(Trap::WaitOnUnsharedMemory) => &["atomic wait on non-shared memory"],
+        Some(Trap::HeapExhausted) => &["allocation size too large"],
         Some(Trap::TableOutOfBounds | Trap::UndefinedElement) => {
-            "undefined element: out of bounds table access"
+            &["undefined element: out of bounds table access"]
         }
         Some(
             Trap::NullFunction
@@ -136,20 +149,29 @@ fn has_message(error: &Error, expected: &str) -> bool {
             | Trap::NullArray
             | Trap::NullI31
             | Trap::NullException,
-        ) => "null reference",
-        Some(_) => &own,
+        ) => &["null reference"],
+        Some(Trap::UnalignedPointer) => {
+            &["unaligned pointer", "realloc return: result not aligned"]
+        }
+        Some(Trap::ValueOutOfBounds) => &[
+            "list content out-of-bounds",
+            "realloc return: beyond end of memory",
+            "string content out-of-bounds",
+            "string pointer/length out of bounds of memory",
+        ],
+        Some(_) => &[],
     };
-    own.contains(expected) || format!("wasm trap: {in_wasmtime}").contains(expected)
+    in_wasmtime.iter().chain([&&*own]).any(|words| format!("wasm trap: {words}").contains(expected))
 }
 
 /// Whether the module itself is at fault, and not a limit of ours or the system.
-fn is_refusal(error: &Error) -> bool {
+pub(super) fn is_refusal(error: &Error) -> bool {
     use ModuleErrorKind::{Component, Feature, Invalid};
     matches!(error.kind(), ErrorKind::Module(cause) if matches!(cause.kind(), Invalid | Feature | Component))
 }
 
 /// Describes what the guest did. What the host did to it is passed on, as it decides nothing.
-fn describe(error: Error) -> Result<String> {
+pub(super) fn describe(error: Error) -> Result<String> {
     match error.kind() {
         ErrorKind::Host(_) | ErrorKind::Trap(Trap::Interrupted) => Err(error),
         ErrorKind::Trap(_) => Ok(format!("trap {:?}", error.to_string())),
@@ -157,7 +179,7 @@ fn describe(error: Error) -> Result<String> {
     }
 }
 
-fn list(values: impl Iterator<Item = String>) -> String {
+pub(super) fn list(values: impl Iterator<Item = String>) -> String {
     let values: Vec<_> = values.collect();
     if values.is_empty() { "no result".to_owned() } else { values.join(" ") }
 }

@@ -20,6 +20,11 @@
 //! ```
 
 mod assertion;
+#[cfg(feature = "component")]
+mod component;
+#[cfg(feature = "component")]
+mod component_value;
+mod named;
 mod number;
 mod pattern;
 mod runner;

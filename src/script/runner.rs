@@ -7,6 +7,9 @@ use std::thread;
 use wast::token::Id;
 use wast::{QuoteWat, WastDirective, WastExecute, WastInvoke};
 
+#[cfg(feature = "component")]
+use super::component::Components;
+use super::named::Named;
 use super::syntax::{self, Command};
 use super::{spectest, threads, value};
 use crate::text::{Lines, Source};
@@ -36,7 +39,7 @@ pub enum Outcome {
 
 type Compile = dyn FnMut(Vec<u8>) -> Result<Module> + Send;
 #[cfg(feature = "async")]
-type BlockOn = fn(std::pin::Pin<&mut dyn Future<Output = ()>>);
+pub(super) type BlockOn = fn(std::pin::Pin<&mut dyn Future<Output = ()>>);
 type MakeStore = dyn Fn() -> Result<Store<()>> + Send + Sync;
 pub(super) type Report<'a, E> = dyn FnMut(usize, Outcome) -> Result<(), E> + 'a;
 
@@ -45,18 +48,20 @@ pub(super) type Report<'a, E> = dyn FnMut(usize, Outcome) -> Result<(), E> + 'a;
 /// An import comes from an instance that was registered under its module name, or else from one
 /// that has it as its `$name`, or else from the `spectest` module, or else from the linker.
 pub struct Runner<T: 'static> {
-    store: Store<T>,
+    pub(super) store: Store<T>,
     linker: Linker<T>,
     compile: Arc<Mutex<Compile>>,
     thread_store: Option<Arc<MakeStore>>,
     print: fn(&str),
-    traps_unknown_imports: bool,
+    pub(super) traps_unknown_imports: bool,
     #[cfg(feature = "async")]
-    block_on: Option<BlockOn>,
+    pub(super) block_on: Option<BlockOn>,
     definitions: Named<Module>,
     instances: Named<Instance>,
     registered: HashMap<String, Instance>,
     spectest: HashMap<(String, String), Extern>,
+    #[cfg(feature = "component")]
+    pub(super) components: Components<T>,
 }
 
 impl<T: 'static> Runner<T> {
@@ -65,6 +70,8 @@ impl<T: 'static> Runner<T> {
         linker.allow_shadowing(true);
         let engine = store.engine().clone();
         Self {
+            #[cfg(feature = "component")]
+            components: Components::new(&engine),
             store,
             linker,
             compile: Arc::new(Mutex::new(move |binary| Module::from_vec(&engine, binary))),
@@ -141,6 +148,8 @@ impl<T: 'static> Runner<T> {
     ) -> Result<(), E> {
         self.definitions.forget_failures();
         self.instances.forget_failures();
+        #[cfg(feature = "component")]
+        self.components.forget_failures();
 
         let source = Source::new(name, text);
         let buffer = source.tokenize();
@@ -204,6 +213,8 @@ impl<T: 'static> Runner<T> {
 
     pub(super) fn name_instance(&mut self, name: &str, instance: Instance) {
         self.instances.0.push((Some(name.to_owned()), Some(instance)));
+        #[cfg(feature = "component")]
+        self.components.note_module();
     }
 
     /// The instance that a command names. As in wasmtime, `$name` may be a registered name.
@@ -215,6 +226,10 @@ impl<T: 'static> Runner<T> {
     }
 
     fn command(&mut self, command: Command<'_>, source: &Source<'_>) -> Result<Option<Outcome>> {
+        #[cfg(feature = "component")]
+        if self.components.claim(&command) {
+            return self.component_command(command, source);
+        }
         let directive = match command {
             Command::Directive(directive) => directive,
             Command::Action(action) => {
@@ -321,7 +336,7 @@ impl<T: 'static> Runner<T> {
 }
 
 #[cfg(feature = "async")]
-fn wait_for<R>(block_on: BlockOn, future: impl Future<Output = Result<R>>) -> Result<R> {
+pub(super) fn wait_for<R>(block_on: BlockOn, future: impl Future<Output = Result<R>>) -> Result<R> {
     let mut outcome = None;
     block_on(std::pin::pin!(async { outcome = Some(future.await) }));
     outcome.unwrap_or_else(|| Err(Error::msg("the future was not polled to its end")))
@@ -329,38 +344,4 @@ fn wait_for<R>(block_on: BlockOn, future: impl Future<Output = Result<R>>) -> Re
 
 fn no_export(kind: &str, name: &str) -> Error {
     Error::msg(format_args!("the module exports no {kind} named {name:?}"))
-}
-
-/// Definitions or instances in the order of their commands. A command that failed leaves a gap, so
-/// that the assertions after it fail too, and do not test the module before it.
-#[derive(Clone)]
-struct Named<V>(Vec<(Option<String>, Option<V>)>);
-
-impl<V: Clone> Named<V> {
-    fn push(&mut self, name: Option<Id<'_>>, item: Result<V>) -> Result<V> {
-        self.0.push((name.map(|id| id.name().to_owned()), item.as_ref().ok().cloned()));
-        item
-    }
-
-    /// The newest of that name, or without a name the newest of all.
-    fn find(&self, wanted: Option<&str>) -> Option<&Option<V>> {
-        let entry = self.0.iter().rfind(|(name, _)| wanted.is_none() || name.as_deref() == wanted);
-        entry.map(|(_, item)| item)
-    }
-
-    fn get(&self, wanted: Option<Id<'_>>) -> Result<V> {
-        let wanted = wanted.map(|id| id.name());
-        match (self.find(wanted), wanted) {
-            (Some(Some(item)), _) => Ok(item.clone()),
-            (Some(None), _) => Err(Error::msg("the module of this command failed to load")),
-            (None, Some(name)) => {
-                Err(Error::msg(format_args!("no module is named ${}", name.escape_debug())))
-            }
-            (None, None) => Err(Error::msg("no module is loaded")),
-        }
-    }
-
-    fn forget_failures(&mut self) {
-        self.0.retain(|(_, item)| item.is_some());
-    }
 }

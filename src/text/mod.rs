@@ -5,5 +5,5 @@ mod source;
 mod tokens;
 mod unfold;
 
-pub use source::{Lines, Source, encode};
+pub use source::{Lines, Source, encode, to_binary};
 pub use tokens::{lexer, tokens};

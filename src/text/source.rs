@@ -92,3 +92,12 @@ impl Lines<'_> {
         self.line
     }
 }
+
+/// Assembles text, or cites its fault. Anything else is left for a loader to accept or to describe.
+pub fn to_binary(bytes: Vec<u8>, name: &str) -> std::result::Result<Vec<u8>, String> {
+    let is_text = bytes.first().is_some_and(|&byte| byte != 0);
+    let text = is_text.then(|| str::from_utf8(&bytes).ok()).flatten();
+    let Some(text) = text else { return Ok(bytes) };
+    let source = Source::new(name, text.trim_start_matches('\u{feff}'));
+    source.assemble().map_err(|error| source.cite(&error))
+}

@@ -12,9 +12,10 @@ use cap_std::fs::Dir;
 use rustix::fs::{FileType, Mode, OFlags};
 use rustix::stdio;
 
-use super::abi::rights;
 use super::capture::CapturedOutput;
-use super::descriptor::{Descriptor, Table};
+use super::p1::Table;
+#[cfg(feature = "component")]
+use super::p2;
 use super::random::Random;
 use super::relay::{Reader, Writer};
 use super::resource::{Access, Kind, Resource};
@@ -27,6 +28,8 @@ pub struct WasiCtx {
     pub(super) environment: Vec<Vec<u8>>,
     pub(super) table: Table,
     pub(super) random: Random,
+    #[cfg(feature = "component")]
+    pub(super) p2: p2::State,
 }
 
 impl WasiCtx {
@@ -37,6 +40,8 @@ impl WasiCtx {
             environment: self.environment.clone(),
             table: self.table.share(),
             random: self.random.clone(),
+            #[cfg(feature = "component")]
+            p2: p2::State::new(self.p2.network.rules.clone()),
         }
     }
 }
@@ -48,7 +53,7 @@ impl fmt::Debug for WasiCtx {
 }
 
 /// Chooses what a guest may reach. At first that is the clocks and random numbers: it has no
-/// arguments, environment or directories, its input is empty and its output is discarded.
+/// arguments, environment, directories or network, its input is empty and its output is discarded.
 #[derive(Clone, Debug, Default)]
 pub struct WasiCtxBuilder {
     args: Vec<Vec<u8>>,
@@ -58,6 +63,8 @@ pub struct WasiCtxBuilder {
     stderr: Output,
     preopens: Vec<(Arc<Dir>, String, Access)>,
     random_seed: Option<u64>,
+    #[cfg(feature = "component")]
+    pub(super) network: p2::Rules,
 }
 
 #[derive(Clone, Debug)]
@@ -83,25 +90,25 @@ enum Output {
 }
 
 impl Input {
-    fn open(&self) -> Descriptor {
+    fn open(&self) -> Resource {
         let kind = match self {
             Self::Bytes(bytes) => Kind::Bytes(Mutex::new(io::Cursor::new(bytes.clone()))),
             Self::Reader(reader) => Kind::Reader(Arc::clone(reader)),
             Self::Inherited => Kind::inherited(stdio::stdin()),
         };
-        Descriptor::standard_stream(Resource::standard_stream(kind), rights::FD_READ)
+        Resource::standard_stream(kind)
     }
 }
 
 impl Output {
-    fn open(&self, host: BorrowedFd<'static>) -> Descriptor {
+    fn open(&self, host: BorrowedFd<'static>) -> Resource {
         let kind = match self {
             Self::Discarded => Kind::Discarded,
             Self::Captured(output) => Kind::Captured(output.clone()),
             Self::Writer(writer) => Kind::Writer(Arc::clone(writer)),
             Self::Inherited => Kind::inherited(host),
         };
-        Descriptor::standard_stream(Resource::standard_stream(kind), rights::FD_WRITE)
+        Resource::standard_stream(kind)
     }
 }
 
@@ -233,7 +240,7 @@ impl WasiCtxBuilder {
         Ok(self)
     }
 
-    /// Makes `random_get` repeat from run to run. Its bytes are then not fit for secrets.
+    /// Makes the random bytes repeat from run to run. They are then not fit for secrets.
     pub fn random_seed(&mut self, seed: u64) -> &mut Self {
         self.random_seed = Some(seed);
         self
@@ -248,14 +255,15 @@ impl WasiCtxBuilder {
         ];
         let preopens = self.preopens.iter().map(|(dir, name, access)| {
             let kind = Kind::directory(Arc::clone(dir), Some(name.clone()));
-            let resource = Resource::new(kind, FileType::Directory, *access);
-            Descriptor::new(resource, rights::ALL, rights::ALL, 0)
+            Resource::new(kind, FileType::Directory, *access)
         });
         WasiCtx {
             args: self.args.clone(),
             environment: self.environment.clone(),
-            table: streams.into_iter().chain(preopens).collect(),
+            table: Table::new(streams, preopens),
             random: Random::new(self.random_seed),
+            #[cfg(feature = "component")]
+            p2: p2::State::new(self.network.clone()),
         }
     }
 }

@@ -1,4 +1,5 @@
-//! WASI preview 1: files, clocks, randomness and standard streams for a guest.
+//! WASI: files, clocks, randomness and standard streams for a guest. The functions here are preview 1,
+//! for modules. With the `component` feature, `p2` has WASI 0.2 on the same [`WasiCtx`].
 //!
 //! A guest reaches only what its [`WasiCtx`] was given. Nothing it passes, be it a pointer, a path
 //! or a descriptor, can harm the host: the worst result is an error number.
@@ -28,24 +29,21 @@
 //! # Ok::<(), updraft::Error>(())
 //! ```
 
-mod abi;
-mod call;
 mod capture;
 mod confine;
 mod context;
-mod crew;
-mod descriptor;
+mod entries;
 mod failure;
-mod functions;
-mod link;
+#[cfg(feature = "wasi-http")]
+pub mod http;
 mod listing;
-mod memory;
-mod pieces;
+mod p1;
+#[cfg(feature = "component")]
+pub mod p2;
 mod random;
 mod relay;
 mod resource;
 mod stream;
-mod threads;
 mod wait;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -53,8 +51,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub use capture::CapturedOutput;
 pub use context::{WasiCtx, WasiCtxBuilder};
 pub use failure::{BrokenPipe, I32Exit};
-pub use link::{MODULE, add_to_linker};
-pub use threads::{THREAD_SPAWN, Threads};
+pub use p1::{MODULE, THREAD_SPAWN, Threads, add_to_linker};
 
 /// A panic in a host's code leaves nothing of ours half changed, so poison means nothing here.
 fn lock<T: ?Sized>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

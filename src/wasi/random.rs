@@ -1,10 +1,8 @@
-//! Where `random_get` takes its bytes.
+//! Where a guest's random bytes come from.
 
+use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-
-use rustix::io::retry_on_intr;
-use rustix::rand::{GetRandomFlags, getrandom};
 
 use super::failure::Outcome;
 
@@ -21,15 +19,9 @@ impl Random {
         seed.map_or(Self::Kernel, |seed| Self::Seeded(Arc::new(seed.into())))
     }
 
-    pub fn fill(&self, mut buffer: &mut [u8]) -> Outcome {
+    pub fn fill(&self, buffer: &mut [u8]) -> Outcome {
         match self {
-            Self::Kernel => {
-                while !buffer.is_empty() {
-                    let filled =
-                        retry_on_intr(|| getrandom(&mut *buffer, GetRandomFlags::empty()))?;
-                    buffer = &mut buffer[filled..];
-                }
-            }
+            Self::Kernel => getrandom::fill(buffer).map_err(io::Error::from)?,
             Self::Seeded(state) => {
                 for chunk in buffer.chunks_mut(8) {
                     chunk.copy_from_slice(&split_mix(state).to_le_bytes()[..chunk.len()]);

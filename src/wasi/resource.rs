@@ -52,6 +52,15 @@ pub(super) enum Kind {
     Discarded,
 }
 
+pub(super) enum Readiness<'a> {
+    /// It is a file, or a stream in memory.
+    Always,
+    /// `poll` tells, of the host's descriptor.
+    Polled,
+    /// The reader has to be asked from time to time.
+    Relayed(&'a Arc<Reader>),
+}
+
 pub(super) struct Directory {
     pub dir: Arc<Dir>,
     /// The guest's name for a preopened directory.
@@ -104,9 +113,22 @@ impl Resource {
         }
     }
 
+    pub fn is_standard_stream(&self) -> bool {
+        !matches!(self.kind, Kind::File(_) | Kind::Directory(_))
+    }
+
     /// Whether a transfer may have to wait for another process.
     pub fn may_wait(&self) -> bool {
         !matches!(self.file_type, FileType::RegularFile | FileType::BlockDevice)
+    }
+
+    /// How to learn that a transfer would not wait.
+    pub fn readiness(&self) -> Readiness<'_> {
+        match &self.kind {
+            Kind::Reader(reader) => Readiness::Relayed(reader),
+            Kind::File(_) | Kind::Inherited(..) if self.may_wait() => Readiness::Polled,
+            _ => Readiness::Always,
+        }
     }
 
     /// Unlike a drop, reports what `close` does: some file systems tell only then that a write

@@ -1,6 +1,7 @@
 //! Waiting, always in a way that the store's [`InterruptHandle`] can end.
 
-use std::os::fd::BorrowedFd;
+use std::collections::BTreeMap;
+use std::os::fd::{AsRawFd, BorrowedFd};
 use std::thread;
 use std::time::Duration;
 
@@ -11,6 +12,9 @@ use crate::{InterruptHandle, Trap};
 
 /// The longest sleep in a wait that an interrupt cannot wake.
 pub(super) const SLICE: Duration = Duration::from_millis(10);
+
+/// How often we look at the work of another thread, which has no descriptor to wait for.
+pub(super) const GLANCE: Duration = Duration::from_millis(1);
 
 pub(super) struct Waiter(pub InterruptHandle);
 
@@ -65,6 +69,18 @@ impl Waiter {
     }
 }
 
+/// Each of the host's descriptors once, in order: Linux takes no more than a process can open.
+pub(super) fn poll_list<'a>(
+    interests: impl Iterator<Item = (Outcome<BorrowedFd<'a>>, PollFlags)>,
+) -> Outcome<Vec<PollFd<'a>>> {
+    let mut wanted = BTreeMap::new();
+    for (fd, events) in interests {
+        let fd = fd?;
+        wanted.entry(fd.as_raw_fd()).or_insert((fd, PollFlags::empty())).1 |= events;
+    }
+    Ok(wanted.into_values().map(|(fd, events)| PollFd::from_borrowed_fd(fd, events)).collect())
+}
+
 /// Fails with `AGAIN` unless `fd` is ready now.
 pub(super) fn require_ready(fd: BorrowedFd<'_>, events: PollFlags) -> Result<(), Errno> {
     match poll(&mut [PollFd::from_borrowed_fd(fd, events)], Some(&Timespec::default()))? {
@@ -73,7 +89,7 @@ pub(super) fn require_ready(fd: BorrowedFd<'_>, events: PollFlags) -> Result<(),
     }
 }
 
-fn poll_once(fds: &mut [PollFd<'_>], timeout: Option<Duration>) -> Result<(), Errno> {
+pub(super) fn poll_once(fds: &mut [PollFd<'_>], timeout: Option<Duration>) -> Result<(), Errno> {
     let timeout = timeout.and_then(|timeout| Timespec::try_from(timeout).ok());
     match poll(fds, timeout.as_ref()) {
         Ok(_) | Err(Errno::INTR) => Ok(()),

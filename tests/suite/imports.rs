@@ -5,10 +5,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// Each folder of the library, with those that it may use.
-const LAYERS: [(&str, &[&str]); 10] = [
+const LAYERS: [(&str, &[&str]); 11] = [
     ("js", &[]),
-    ("script", &["text"]),
-    ("wasi", &[]),
+    ("script", &["component", "text"]),
+    ("wasi", &["component"]),
+    ("component", &["text"]),
     ("api", &["text", "module", "isa", "compiler", "runtime", "vm"]),
     ("text", &[]),
     ("module", &["isa", "compiler", "runtime", "vm"]),
@@ -18,7 +19,7 @@ const LAYERS: [(&str, &[&str]); 10] = [
     ("vm", &[]),
 ];
 /// These use what the crate's root exports, and so prove the public API.
-const CLIENTS: [&str; 3] = ["js", "script", "wasi"];
+const CLIENTS: [&str; 4] = ["component", "js", "script", "wasi"];
 const BACK_ENDS: [&str; 3] = ["x64", "aarch64", "riscv64"];
 
 fn rust_files(folder: &Path) -> Vec<PathBuf> {

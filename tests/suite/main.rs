@@ -4,6 +4,8 @@
 mod child;
 #[cfg(feature = "shell")]
 mod cli;
+#[cfg(all(feature = "wat", feature = "wave"))]
+mod component;
 #[cfg(all(feature = "wat", feature = "wasi"))]
 mod differential;
 #[cfg(feature = "wat")]

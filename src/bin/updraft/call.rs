@@ -1,5 +1,7 @@
 //! Calls a function with arguments that were typed, and prints its results.
 
+use std::fmt::Display;
+
 use updraft::wasi::WasiCtx;
 use updraft::{Func, FuncType, Store, Val, script};
 
@@ -14,18 +16,19 @@ pub fn parse_arguments<T: 'static>(
     arguments: &[impl AsRef<str>],
 ) -> Result<Vec<Val>, Stop> {
     let name = output::name(name);
-    let (wanted, given) = (ty.params().len(), arguments.len());
-    if wanted != given {
-        let plural = if wanted == 1 { "" } else { "s" };
-        return Err(Stop::Error(format!(
-            "{name} takes {wanted} argument{plural}, not {given}: {ty}"
-        )));
+    if ty.params().len() != arguments.len() {
+        return Err(wrong_count(&name, ty.params().len(), arguments.len(), ty));
     }
     let values = ty.params().zip(arguments).enumerate().map(|(index, (ty, text))| {
         script::parse_value(&mut *store, &ty, text.as_ref())
             .map_err(|error| Stop::error(format_args!("argument {} of {name}", index + 1), error))
     });
     values.collect()
+}
+
+pub fn wrong_count(name: &str, wanted: usize, given: usize, ty: impl Display) -> Stop {
+    let plural = if wanted == 1 { "" } else { "s" };
+    Stop::Error(format!("{name} takes {wanted} argument{plural}, not {given}: {ty}"))
 }
 
 /// Prints the results, one to a line.

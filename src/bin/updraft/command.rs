@@ -83,17 +83,21 @@ fn nesting(token: TokenKind) -> isize {
     isize::from(token == TokenKind::LParen) - isize::from(token == TokenKind::RParen)
 }
 
-fn short_form(source: &str) -> Result<Command<'_>, Stop> {
-    let places =
-        |source, wanted| unquoted(source).filter(move |&(_, c)| c == wanted).map(|(at, _)| at);
-    let Some(open) = places(source, '(').next() else { return Ok(Command::Name(Word(source))) };
+pub fn short_form(source: &str) -> Result<Command<'_>, Stop> {
+    let Some((open, _)) = unquoted(source).find(|&(_, c)| c == '(') else {
+        return Ok(Command::Name(Word(source)));
+    };
     let Some(inside) = source[open + 1..].strip_suffix(')') else {
         return Err(Stop::Error(format!("expected `)` at the end of {source:?}")));
     };
     let mut arguments = Vec::new();
     if !inside.trim().is_empty() {
-        let mut from = 0;
-        for to in places(inside, ',').chain([inside.len()]) {
+        let (mut from, mut depth) = (0, 0);
+        let commas = unquoted(inside).filter_map(|(at, c)| {
+            depth += isize::from("([{".contains(c)) - isize::from(")]}".contains(c));
+            (c == ',' && depth == 0).then_some(at)
+        });
+        for to in commas.chain([inside.len()]) {
             arguments.push(Word(inside[from..to].trim()));
             from = to + 1;
         }
@@ -119,7 +123,7 @@ fn unquoted(source: &str) -> impl Iterator<Item = (usize, char)> {
 
 /// Whether the text has a `(module ...)` or a `load(...)`.
 pub fn loads_module(source: &str) -> bool {
-    loads_file(source) || has_token(source, &["module", "func"])
+    loads_file(source) || has_token(source, &["module", "component", "func"])
 }
 
 /// Whether the text may start something that receives the guest's arguments.

@@ -4,10 +4,11 @@ use std::io::{self, Cursor, Read};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
+use updraft::component::Component;
 use updraft::{Config, Engine, Module, diagnostics};
 
 use crate::flags::Flags;
-use crate::input::Stored;
+use crate::input::{Place, Stored};
 use crate::stop::Stop;
 use crate::{output, program, text, threads};
 
@@ -25,6 +26,14 @@ pub struct Compiler {
     traces: bool,
     only_function: Option<u32>,
     times: Arc<Mutex<Times>>,
+}
+
+/// A file that is ready to run.
+pub enum Loaded {
+    Module(Module),
+    Component(Component),
+    Script(String),
+    JavaScript(String),
 }
 
 /// The totals over all modules so far.
@@ -97,9 +106,13 @@ impl Compiler {
         self.compile(|| Module::from_vec(&self.engine, binary))
     }
 
-    /// Compiles a module that is a file of its own.
-    pub fn file(&self, mut binary: Vec<u8>) -> updraft::Result<Module> {
+    /// Compiles a module or a component that is a file of its own.
+    pub fn file(&self, mut binary: Vec<u8>) -> updraft::Result<Loaded> {
+        if Component::is_binary(&binary) {
+            return self.component(|| Component::from_vec(&self.engine, binary));
+        }
         self.compile(|| Module::from_vec(self.engine_for(&mut binary, &mut io::empty())?, binary))
+            .map(Loaded::Module)
     }
 
     pub fn stream(&self, mut stream: impl Read) -> updraft::Result<Module> {
@@ -126,12 +139,21 @@ impl Compiler {
 
     /// # Safety
     /// As for [`Module::deserialize_file`].
-    pub unsafe fn stored(&self, stored: &Stored) -> updraft::Result<Module> {
+    pub unsafe fn stored(&self, stored: &Stored) -> updraft::Result<Loaded> {
+        if stored.is_component {
+            // SAFETY: the caller's promise.
+            return self.component(|| unsafe {
+                match &stored.place {
+                    Place::File(path) => Component::deserialize_file(&self.engine, path),
+                    Place::Bytes(bytes) => Component::deserialize(&self.engine, bytes),
+                }
+            });
+        }
         // SAFETY: the caller's promise.
         let load = |engine| unsafe {
-            match stored {
-                Stored::File(path) => Module::deserialize_file(engine, path),
-                Stored::Bytes(bytes) => Module::deserialize(engine, bytes),
+            match &stored.place {
+                Place::File(path) => Module::deserialize_file(engine, path),
+                Place::Bytes(bytes) => Module::deserialize(engine, bytes),
             }
         };
         self.compile(|| match load(&self.engine)? {
@@ -140,15 +162,19 @@ impl Compiler {
             }
             _ => load(self.engine_for_threads()?),
         })
+        .map(Loaded::Module)
     }
 
-    pub fn serialize(&self, module: &Module) -> updraft::Result<Vec<u8>> {
-        let (start, bytes) = (Instant::now(), module.serialize());
+    pub fn serialize(
+        &self,
+        serialize: impl FnOnce() -> updraft::Result<Vec<u8>>,
+    ) -> updraft::Result<Vec<u8>> {
+        let (start, bytes) = (Instant::now(), serialize());
         self.times.lock().unwrap_or_else(PoisonError::into_inner).compiling += start.elapsed();
         bytes
     }
 
-    pub fn text(&self, label: &str, source: &str) -> Result<Module, Stop> {
+    pub fn text(&self, label: &str, source: &str) -> Result<Loaded, Stop> {
         self.file(text::assemble(label, source)?).map_err(|error| {
             text::cite_instruction(label, source, &error)
                 .unwrap_or_else(|| Stop::error(label, error))
@@ -158,21 +184,42 @@ impl Compiler {
     /// Compiles the modules that a script defines, in place of running it.
     pub fn script(&self, label: &str, source: &str) -> Result<(), Stop> {
         for (line, binary) in text::modules_of_script(label, source)? {
-            self.binary(binary)
-                .map_err(|error| Stop::error(format_args!("{label}:{line}"), error))?;
+            let compiled = if Component::is_binary(&binary) {
+                self.file(binary).map(drop)
+            } else {
+                self.binary(binary).map(drop)
+            };
+            compiled.map_err(|error| Stop::error(format_args!("{label}:{line}"), error))?;
         }
         Ok(())
     }
 
     fn compile(&self, load: impl FnOnce() -> updraft::Result<Module>) -> updraft::Result<Module> {
+        self.time_and_print(load, std::slice::from_ref)
+    }
+
+    fn component(
+        &self,
+        load: impl FnOnce() -> updraft::Result<Component>,
+    ) -> updraft::Result<Loaded> {
+        self.time_and_print(load, Component::core_modules).map(Loaded::Component)
+    }
+
+    fn time_and_print<L>(
+        &self,
+        load: impl FnOnce() -> updraft::Result<L>,
+        modules: fn(&L) -> &[Module],
+    ) -> updraft::Result<L> {
         let start = Instant::now();
-        let module = load();
+        let loaded = load();
         let compiled = Instant::now();
-        let module = module.and_then(|module| self.print(&module).map(|()| module));
+        let loaded = loaded.and_then(|loaded| {
+            modules(&loaded).iter().try_for_each(|module| self.print(module)).map(|()| loaded)
+        });
         let mut times = self.times.lock().unwrap_or_else(PoisonError::into_inner);
         times.compiling += compiled - start;
         times.printing += compiled.elapsed();
-        module
+        loaded
     }
 
     fn print(&self, module: &Module) -> updraft::Result<()> {
@@ -217,7 +264,7 @@ fn config(flags: &Flags, prints: bool) -> Config {
         .compile_threads(compiling.compile_threads.unwrap_or(0).into())
         .canonicalize_nans(compiling.canonicalize_nans)
         .consume_fuel(limits.fuel.is_some())
-        .interruptible(limits.timeout.is_some() || flags.shows_prompt())
+        .interruptible(limits.timeout.is_some() || flags.shows_prompt() || flags.is_serve)
         .explicit_bounds_checks(limits.wasm_enforce_bounds_checks)
         .perf_map(inspection.perf_basic_prof)
         .slow_asserts(checks.enable_slow_asserts)

@@ -17,6 +17,7 @@ pub const BUILT_IN: [&str; 7] =
 const HELP: &str = r#"fib(30)                 call an export; the newest module that has the name is used
 lib.add(1, 2.5)         call an export of the module loaded from lib.wasm, or named $lib
 dot(f32x4 1 2 3 4)      pass a vector; other values: -1, 0xff, 1e-3, nan, inf, null
+greet("you", [1, 2])    a component takes and gives values in WAVE
 counter                 read an exported global
 (module ...)            define a module; input goes on until the parentheses close
 (assert_return ...)     any other command of a .wast script: invoke, get, register, ...
@@ -39,6 +40,12 @@ impl Shell {
                 Command::Script(script, before) => self.script(label, lines + before, script),
                 Command::Name(name) => match self.find_export(name) {
                     Some(item) if !matches!(name.0, "help" | "exports" | "quit") => self.show(item),
+                    None if !BUILT_IN.contains(&name.0)
+                        && let Some((_, export)) = self.find_component_function(name)? =>
+                    {
+                        output::line(export.ty);
+                        Ok(())
+                    }
                     _ => self.built_in(name, &[]),
                 },
                 Command::Call(name, arguments) => self.call(name, &arguments),
@@ -71,6 +78,17 @@ impl Shell {
             Some(Extern::Func(function)) if name.0 != "quit" => function,
             Some(_) if !is_built_in => {
                 return Err(Stop::Error(format!("{} is not a function", name.0)));
+            }
+            None if name.0 != "quit"
+                && let Some((instance, export)) = self.find_component_function(name)? =>
+            {
+                return match export.parse_arguments(arguments) {
+                    Ok(values) => self.watchdog.watch(&mut self.runner, |runner| {
+                        export.call_and_print(runner.store_mut(), instance, &values)
+                    }),
+                    Err(_) if is_built_in => self.built_in(name, arguments),
+                    Err(stop) => Err(stop),
+                };
             }
             _ => return self.built_in(name, arguments),
         };

@@ -2,12 +2,15 @@
 
 use std::borrow::Cow;
 use std::ffi::OsString;
+use std::net::SocketAddr;
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, CommandFactory, FromArgMatches, Parser};
 use updraft::Feature;
+use updraft::wasi::p2::NetworkRule;
 
 use crate::flag_values::{Directory, directory, duration, kibibytes, preload, seed, variable};
 use crate::stop::Stop;
@@ -15,6 +18,8 @@ use crate::{input, output, spelling, wasmtime};
 
 /// The heading of the flags that guard against a guest.
 pub const LIMITS: &str = "Limits";
+
+const SUBCOMMANDS: [&str; 3] = ["run", "compile", "serve"];
 
 const PAGE_BYTES: usize = 64 << 10;
 
@@ -30,7 +35,8 @@ const JAVASCRIPT_RESERVE_BYTES: usize = 1 << 20;
 const USAGE: &str = "\
 updraft [FLAGS] [FILE]... [-- ARGS...]
        updraft run [FLAGS] FILE [ARGS]...
-       updraft compile [FLAGS] FILE [-o OUT]";
+       updraft compile [FLAGS] FILE [-o OUT]
+       updraft serve [FLAGS] FILE";
 
 const AFTER_FEATURES: &str = "\
 Spelling:
@@ -46,9 +52,11 @@ Examples:
   updraft --test spec/                          run every script under a directory
   updraft --timeout=2s - < program.wasm         stream a module and run it with a limit
   updraft compile a.wasm -o a.cwasm             store a module with its machine code
+  updraft --invoke 'greet(\"you\")' app.wasm      call a component's export
+  updraft serve --addr=127.0.0.1:80 app.wasm    answer HTTP requests with a component
   updraft --cpu=rva23 --print-wasm-code a.wat   show the RISC-V code of a module";
 
-/// Runs WebAssembly modules (binary or text), .wast scripts and JavaScript, or with no file shows a prompt
+/// Runs WebAssembly modules and components (binary or text), .wast scripts and JavaScript, or with no file shows a prompt
 #[derive(Parser)]
 #[command(name = "updraft", no_binary_name = true, args_override_self = true)]
 #[command(override_usage = USAGE, disable_help_flag = true)]
@@ -63,7 +71,7 @@ pub struct Flags {
     /// Evaluate a script command, a (module ...) or a call such as fib(30); or JavaScript
     #[arg(short, long, value_name = "TEXT", help_heading = "Running")]
     eval: Vec<String>,
-    /// Call this export of the last file in place of _start
+    /// Call this export of the last file in place of _start; a component's may be NAME(ARGS)
     #[arg(long, value_name = "NAME", help_heading = "Running")]
     pub invoke: Option<String>,
     /// Instantiate a module first, for others to import from as NAME
@@ -96,6 +104,8 @@ pub struct Flags {
     pub javascript: JavaScript,
     #[command(flatten, next_help_heading = "WASI")]
     pub wasi: Wasi,
+    #[command(flatten, next_help_heading = "Serving")]
+    pub serving: Serving,
     #[command(flatten, next_help_heading = LIMITS)]
     pub limits: Limits,
     #[command(flatten, next_help_heading = "Compiling")]
@@ -119,6 +129,9 @@ pub struct Flags {
     /// It starts with `compile`.
     #[arg(skip)]
     pub is_compile: bool,
+    /// It starts with `serve`.
+    #[arg(skip)]
+    pub is_serve: bool,
 }
 
 #[derive(Clone)]
@@ -166,6 +179,28 @@ pub struct Wasi {
     /// The guest's program name [default: the file's name]
     #[arg(long, value_name = "NAME")]
     pub argv0: Option<OsString>,
+    /// Let a component look up, connect and send to these hosts: a name, *.name, an address or range, or *
+    #[arg(long, value_name = "HOST:PORT")]
+    pub allow_connect: Vec<NetworkRule>,
+    /// Let a component listen on these addresses
+    #[arg(long, value_name = "ADDRESS:PORT")]
+    pub allow_listen: Vec<NetworkRule>,
+    /// Open the whole network to a component
+    #[arg(long)]
+    pub inherit_network: bool,
+}
+
+#[derive(Args, Default, PartialEq)]
+pub struct Serving {
+    /// Where `serve` listens [default: 127.0.0.1:8080]
+    #[arg(long, value_name = "ADDRESS:PORT")]
+    pub addr: Option<SocketAddr>,
+    /// Refuse a request whose body is longer [default: 67108864]
+    #[arg(long, value_name = "BYTES")]
+    pub max_request_size: Option<u64>,
+    /// Keep up to N connections open, each with up to one instance [default: 256]
+    #[arg(long, value_name = "N")]
+    pub max_connections: Option<NonZeroUsize>,
 }
 
 #[derive(Args)]
@@ -280,13 +315,14 @@ impl Flags {
     pub fn parse(words: impl Iterator<Item = OsString>) -> Result<Self, Stop> {
         let mut command = Self::command().args(Feature::ALL.iter().map(|&feature| switch(feature)));
         let mut words = words.peekable();
-        let is_run = words.next_if(|word| word == "run").is_some();
-        let is_compile = words.next_if(|word| !is_run && word == "compile").is_some();
+        let subcommand = words.next_if(|word| SUBCOMMANDS.iter().any(|known| word == known));
+        let [is_run, is_compile, is_serve] =
+            SUBCOMMANDS.map(|name| subcommand.as_deref() == Some(name.as_ref()));
         let words = spelling::normalize(&command, words, is_run)?;
         let matches = command.try_get_matches_from_mut(words).map_err(usage)?;
         let mut flags = Self::from_arg_matches(&matches).map_err(usage)?;
 
-        (flags.is_run, flags.is_compile) = (is_run, is_compile);
+        (flags.is_run, flags.is_compile, flags.is_serve) = (is_run, is_compile, is_serve);
         flags.compile_only |= is_compile;
         let files = flags.files.iter().cloned().map(Step::File).collect();
         let texts = flags.eval.iter().cloned().map(Step::Eval).collect();
@@ -363,8 +399,17 @@ impl Flags {
         } else if !self.is_compile && self.compiling.output.is_some() {
             return Err("--output is for `updraft compile FILE`".into());
         }
-        if self.speaks_javascript() && self.compile_only {
-            return Err("JavaScript has to run to compile anything; name the module itself".into());
+        let is_one_file = self.files.len() == 1 && self.steps.len() + self.preload.len() == 1;
+        let has_other_work = self.shell || self.test || self.compile_only || self.invoke.is_some();
+        if self.is_serve && !cfg!(feature = "wasi-http") {
+            return Err("this build has no `serve`; the feature `wasi-http` adds it".into());
+        } else if self.is_serve && (!is_one_file || has_other_work || self.speaks_javascript()) {
+            return Err("`serve` takes one component, and runs nothing else".into());
+        } else if !self.is_serve && self.serving != Serving::default() {
+            return Err(
+                "--addr, --max-request-size and --max-connections are for `updraft serve FILE`"
+                    .into(),
+            );
         }
         let needs = [
             ("`run`", self.is_run),

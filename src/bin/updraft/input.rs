@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use updraft::Module;
+use updraft::component::Component;
 use wast::lexer::TokenKind;
 
 use crate::stop::Stop;
@@ -14,7 +15,8 @@ use crate::{output, text};
 pub const STDIN: &str = "-";
 
 pub const BINARY_MAGIC: &[u8] = b"\0asm";
-const STORED_MAGIC_BYTES: u64 = 8;
+/// Enough to tell a module from a component, stored or not.
+const HEADER_BYTES: u64 = 8;
 
 pub enum Input {
     Binary(Vec<u8>),
@@ -22,12 +24,17 @@ pub enum Input {
     Stream(Box<dyn Read>),
     /// What `compile` wrote.
     Stored(Stored),
-    /// One module in the text format.
+    /// One module or component in the text format.
     Text(String),
     Script(String),
 }
 
-pub enum Stored {
+pub struct Stored {
+    pub place: Place,
+    pub is_component: bool,
+}
+
+pub enum Place {
     File(PathBuf),
     /// From a pipe, which cannot be mapped.
     Bytes(Vec<u8>),
@@ -79,9 +86,10 @@ pub fn read_text(path: &Path) -> io::Result<String> {
 
 fn read_file(path: &Path) -> io::Result<Input> {
     let (mut file, mut bytes) = (fs::File::open(path)?, Vec::new());
-    file.by_ref().take(STORED_MAGIC_BYTES).read_to_end(&mut bytes)?;
-    if Module::is_serialized(&bytes) && file.metadata()?.is_file() {
-        return Ok(Input::Stored(Stored::File(path.to_owned())));
+    file.by_ref().take(HEADER_BYTES).read_to_end(&mut bytes)?;
+    let is_component = Component::is_serialized(&bytes);
+    if (is_component || Module::is_serialized(&bytes)) && file.metadata()?.is_file() {
+        return Ok(Input::Stored(Stored { place: Place::File(path.to_owned()), is_component }));
     }
     file.read_to_end(&mut bytes)?;
     classify(bytes)
@@ -89,9 +97,9 @@ fn read_file(path: &Path) -> io::Result<Input> {
 
 fn read_stdin() -> io::Result<Input> {
     let mut bytes = Vec::new();
-    io::stdin().take(BINARY_MAGIC.len() as u64).read_to_end(&mut bytes)?;
-    if bytes == BINARY_MAGIC {
-        return Ok(Input::Stream(Box::new(BINARY_MAGIC.chain(io::stdin()))));
+    io::stdin().take(HEADER_BYTES).read_to_end(&mut bytes)?;
+    if bytes.starts_with(BINARY_MAGIC) && !Component::is_binary(&bytes) {
+        return Ok(Input::Stream(Box::new(io::Cursor::new(bytes).chain(io::stdin()))));
     }
     io::stdin().read_to_end(&mut bytes)?;
     classify(bytes)
@@ -104,8 +112,9 @@ fn classify(bytes: Vec<u8>) -> io::Result<Input> {
     if bytes.starts_with(BINARY_MAGIC) || BINARY_MAGIC.starts_with(&bytes) {
         return Ok(Input::Binary(bytes));
     }
-    if Module::is_serialized(&bytes) {
-        return Ok(Input::Stored(Stored::Bytes(bytes)));
+    let is_component = Component::is_serialized(&bytes);
+    if is_component || Module::is_serialized(&bytes) {
+        return Ok(Input::Stored(Stored { place: Place::Bytes(bytes), is_component }));
     }
     let (source, _, is_damaged) = encoding_rs::UTF_8.decode(&bytes);
     match text::tokens(&source).next() {

@@ -1,10 +1,11 @@
 //! Finds what is loaded by name, and shows it: exports, globals, memory and machine code.
 
-use std::fmt::Write;
+use std::fmt::{Display, Write};
 
 use updraft::{Extern, Instance, Module, diagnostics, script};
 
 use crate::command::Word;
+use crate::components::Export;
 use crate::output;
 use crate::shell::Shell;
 use crate::stop::Stop;
@@ -41,6 +42,13 @@ impl Shell {
                 names.push(name);
             }
         }
+        let functions =
+            self.runner.component_instances().flat_map(|(_, component, _)| Export::all(component));
+        names.extend(
+            functions
+                .flat_map(|export| [export.full_name(), export.name])
+                .map(|name| spell(&name) + "("),
+        );
         names
     }
 
@@ -60,7 +68,9 @@ impl Shell {
         let closest = names.chain(crate::evaluate::BUILT_IN).min_by_key(distance);
         let advice = match closest.filter(|name| distance(name) <= word.0.len().div_ceil(4)) {
             Some(name) => format!("did you mean {name}?"),
-            None if self.runner.instances().next().is_none() => {
+            None if self.runner.instances().count() + self.runner.component_instances().count()
+                == 0 =>
+            {
                 "no module is loaded; try `help`".into()
             }
             None => "try `exports()` or `help`".into(),
@@ -83,17 +93,25 @@ impl Shell {
 
     pub fn list_exports(&mut self, only: Option<Word<'_>>) -> Result<(), Stop> {
         let only = only.map(|word| word.unquoted().trim_start_matches('$').to_owned());
-        let mut modules = self.modules();
-        modules.retain(|(name, _)| only.is_none() || *name == only);
-        if modules.is_empty() {
+        let line = |name: &str, ty: &dyn Display| format!("  {}: {ty}", spell(name));
+        let of_module = |(name, module): (_, Module)| {
+            (name, module.exports().map(|e| line(e.name(), &e.ty())).collect())
+        };
+        let mut lists: Vec<(_, Vec<_>)> = self.modules().into_iter().map(of_module).collect();
+        lists.extend(self.runner.component_instances().map(|(name, component, _)| {
+            (
+                name.map(str::to_owned),
+                Export::all(component).iter().map(|e| line(&e.full_name(), &e.ty)).collect(),
+            )
+        }));
+        lists.retain(|(name, _)| only.is_none() || *name == only);
+        if lists.is_empty() {
             let named = only.map(|name| format!(" as {name:?}")).unwrap_or_default();
             return Err(Stop::Error(format!("no module is loaded{named}")));
         }
-        for (name, module) in modules.iter().rev() {
+        for (name, lines) in lists.iter().rev() {
             output::line(format_args!("{}:", output::name(name.as_deref().unwrap_or("(unnamed)"))));
-            for export in module.exports() {
-                output::line(format_args!("  {}: {}", spell(export.name()), export.ty()));
-            }
+            lines.iter().for_each(output::line);
         }
         Ok(())
     }

@@ -1,10 +1,11 @@
-//! `updraft`: runs WebAssembly modules, scripts and JavaScript, with a shell in the manner of V8's `d8`.
+//! `updraft`: runs WebAssembly modules, components, scripts and JavaScript, with a shell in the manner of V8's `d8`.
 //!
 //! It uses the library's public API, `updraft::diagnostics` and `updraft::text`, and nothing else of it.
 
 mod call;
 mod command;
 mod compiler;
+mod components;
 mod evaluate;
 mod flag_values;
 mod flags;
@@ -17,6 +18,8 @@ mod plan;
 mod program;
 mod prompt;
 mod scripts;
+#[cfg(feature = "wasi-http")]
+mod serve;
 mod shell;
 mod spelling;
 mod stats;

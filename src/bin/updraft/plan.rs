@@ -3,10 +3,13 @@
 
 use std::path::PathBuf;
 
+use updraft::component::Component;
 use updraft::{Module, Store};
 
+use crate::compiler::Loaded;
+use crate::components::{self, Export};
 use crate::flags::{Flags, Step};
-use crate::shell::{Loaded, Shell};
+use crate::shell::Shell;
 use crate::spelling::GUEST_ARGUMENTS;
 use crate::stop::Stop;
 use crate::{call, command, input, output, program};
@@ -83,6 +86,12 @@ impl Shell {
         let usage = |message| Stop::Usage(format!("{label}: {message}"));
         let module = match self.look_ahead(file)? {
             Loaded::Module(module) => module,
+            Loaded::Component(component) if let Some(text) = &invoke => {
+                return self
+                    .invocation(component, text)
+                    .map(drop)
+                    .map_err(|stop| stop.at(&label).into_usage());
+            }
             _ if invoke.is_none() => return Ok(()),
             _ => {
                 return Err(usage("--invoke needs a module, and this is a script"));
@@ -117,10 +126,16 @@ impl Shell {
         }
         for file in files.iter_mut() {
             let invoke = file.invoke.clone();
-            if let Loaded::Module(module) = self.look_ahead(file)?
-                && self.takes_arguments(module, invoke.as_deref())
-            {
-                return Ok(());
+            match self.look_ahead(file)? {
+                Loaded::Module(module) if self.takes_arguments(module, invoke.as_deref()) => {
+                    return Ok(());
+                }
+                Loaded::Component(component)
+                    if self.component_takes_arguments(component, invoke.as_deref()) =>
+                {
+                    return Ok(());
+                }
+                _ => {}
             }
         }
         let cause = match &self.flags.invoke {
@@ -130,6 +145,13 @@ impl Shell {
         };
         let first = output::path(first.as_ref());
         Err(Stop::Usage(format!("nothing would receive the argument `{first}`: {cause}")))
+    }
+
+    fn component_takes_arguments(&self, component: &Component, invoke: Option<&str>) -> bool {
+        let by_name = invoke.and_then(|name| Export::find(component, name).ok()?);
+        by_name.is_some_and(|export| export.ty.params().len() > 0)
+            || invoke.is_none() && components::is_command(component)
+            || component.imports().any(|(name, _)| name.starts_with("wasi:cli/environment@"))
     }
 
     /// A program receives its arguments whether or not it looks at them, as a native one does.

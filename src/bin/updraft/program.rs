@@ -34,15 +34,21 @@ impl Shell {
             *self.runner.store_mut().data_mut() = wasi_context(&self.flags, path)?;
         }
         self.enter(&input::stem(path), module, entry)?;
-
-        let flags = &self.flags;
-        let is_all = flags.steps.len() == 1 && !flags.shows_prompt() && !flags.test;
-        if entry.is_none() && is_all && !self.compiler.prints() && io::stderr().is_terminal() {
-            output::message(
-                "note: the module has no _start; --invoke, -e or --shell calls an export",
+        if entry.is_none() {
+            self.note_nothing_ran(
+                "the module has no _start; --invoke, -e or --shell calls an export",
             );
         }
         Ok(())
+    }
+
+    /// Tells a person why, if the file was all that the command line had.
+    pub fn note_nothing_ran(&self, cause: &str) {
+        let flags = &self.flags;
+        let is_all = flags.steps.len() == 1 && !flags.shows_prompt() && !flags.test;
+        if is_all && !self.compiler.prints() && io::stderr().is_terminal() {
+            output::message(format_args!("note: {cause}"));
+        }
     }
 
     /// The export with which a file starts. Under `run`, as in wasmtime, it may have no name.
@@ -98,18 +104,26 @@ fn call_export(
 }
 
 pub fn no_such_function(name: &str, module: &Module) -> Stop {
-    const SHOWN: usize = 8;
     let functions = module.exports().filter(|export| export.ty().func().is_some());
-    let names: Vec<_> = functions.map(|export| format!("{:?}", export.name())).collect();
+    no_function_among("module", name, functions.map(|export| export.name().to_owned()).collect())
+}
+
+pub fn no_function_among(kind: &str, name: &str, names: Vec<String>) -> Stop {
+    const SHOWN: usize = 8;
+    let names: Vec<_> = names.iter().map(|name| format!("{name:?}")).collect();
     let choices = match names.len() {
         0 => "none".to_owned(),
         1..=SHOWN => names.join(", "),
         count => format!("{} and {} more", names[..SHOWN].join(", "), count - SHOWN),
     };
-    Stop::Error(format!("the module exports no function named {name:?}; it exports {choices}"))
+    Stop::Error(format!("the {kind} exports no function named {name:?}; it exports {choices}"))
 }
 
 pub fn wasi_context(flags: &Flags, program: &Path) -> Result<WasiCtx, Stop> {
+    Ok(wasi_builder(flags, program)?.build())
+}
+
+pub fn wasi_builder(flags: &Flags, program: &Path) -> Result<WasiCtxBuilder, Stop> {
     let mut wasi = WasiCtxBuilder::new();
     let name = flags.wasi.argv0.as_deref().or(program.file_name()).unwrap_or_default();
     wasi.inherit_stdio().arg(name).args(&flags.args);
@@ -133,5 +147,10 @@ pub fn wasi_context(flags: &Flags, program: &Path) -> Result<WasiCtx, Stop> {
     if let Some(seed) = flags.random_seed {
         wasi.random_seed(seed);
     }
-    Ok(wasi.build())
+    if flags.wasi.inherit_network {
+        wasi.inherit_network();
+    }
+    flags.wasi.allow_connect.iter().cloned().fold(&mut wasi, WasiCtxBuilder::allow_connect);
+    flags.wasi.allow_listen.iter().cloned().fold(&mut wasi, WasiCtxBuilder::allow_listen);
+    Ok(wasi)
 }

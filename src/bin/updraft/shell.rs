@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
+use updraft::Linker;
 use updraft::script::Runner;
 use updraft::wasi::{self, WasiCtx};
-use updraft::{Linker, Module};
 
-use crate::compiler::Compiler;
+use crate::compiler::{Compiler, Loaded};
 use crate::flags::Flags;
 use crate::input::{self, Input};
 use crate::js::JavaScript;
@@ -14,7 +14,7 @@ use crate::plan::{File, Task};
 use crate::scripts::Tally;
 use crate::stop::Stop;
 use crate::watchdog::Watchdog;
-use crate::{output, program, stats};
+use crate::{components, output, program, stats};
 
 pub struct Shell {
     pub flags: Flags,
@@ -27,13 +27,6 @@ pub struct Shell {
     pub tally: Tally,
     /// A file was run as a test, so the tally is to be printed after the last.
     owes_tally: bool,
-}
-
-/// A file that is ready to run.
-pub enum Loaded {
-    Module(Module),
-    Script(String),
-    JavaScript(String),
 }
 
 impl Shell {
@@ -49,11 +42,12 @@ impl Shell {
         wasi::add_to_linker(&mut linker, |wasi| wasi)?;
         let program = flags.files.last().map_or(Path::new("updraft"), |path| path);
         let mut runner = watchdog.runner(program::wasi_context(&flags, program)?, linker);
+        components::add_wasi(runner.component_linker_mut())?;
         runner.print_with(|text| output::line(text));
         let owes_tally = flags.test && !compiler.only_compiles;
         if flags.speaks_javascript() && compiler.only_compiles {
             return Err(Stop::Usage(
-                "JavaScript has to run, and code for that target cannot".into(),
+                "JavaScript has to run to compile anything; name the module itself".into(),
             ));
         }
         let start = || JavaScript::new(&flags, &compiler, watchdog.store(&compiler.engine, ()));
@@ -109,6 +103,8 @@ impl Shell {
                 Task::Eval(text) => self.evaluate("-e", 0, &text),
                 Task::Preload(name, path) => self.preload(&name, &path),
                 Task::File(file) if self.flags.is_compile => self.write_stored(&file.path),
+                #[cfg(feature = "wasi-http")]
+                Task::File(file) if self.flags.is_serve => self.serve(&file.path),
                 Task::File(file) => {
                     if self.is_test(&file.path) && all > 1 {
                         let (name, tally) = (input::stem(&file.path), self.tally);
@@ -189,14 +185,14 @@ impl Shell {
         let refused = |error| Stop::error(&label, error);
         let is_program = |source: &str| wants_module || source.contains("\"_start\"");
         Ok(match input {
-            Input::Binary(binary) => Loaded::Module(self.compiler.file(binary).map_err(refused)?),
+            Input::Binary(binary) => self.compiler.file(binary).map_err(refused)?,
             Input::Stream(bytes) => Loaded::Module(self.compiler.stream(bytes).map_err(refused)?),
-            Input::Stored(stored) => Loaded::Module(self.load_stored(&label, &stored)?),
+            Input::Stored(stored) => self.load_stored(&label, &stored)?,
             // One module alone is also a script. The name decides, unless it is a program to run.
             Input::Text(source) if input::has_script_name(path) && !is_program(&source) => {
                 Loaded::Script(source)
             }
-            Input::Text(source) => Loaded::Module(self.compiler.text(&label, &source)?),
+            Input::Text(source) => self.compiler.text(&label, &source)?,
             Input::Script(source) => Loaded::Script(source),
         })
     }
@@ -218,7 +214,11 @@ impl Shell {
                 self.run_javascript(path, &source)?;
                 return Ok(self.flags.test.then_some(Tally::ONE_PASS));
             }
-            Loaded::Module(_) if self.compiler.only_compiles => {}
+            Loaded::Module(_) | Loaded::Component(_) if self.compiler.only_compiles => {}
+            Loaded::Component(component) => {
+                output::clear_progress();
+                self.start_component(path, &component, invoke).map_err(|stop| stop.at(label))?;
+            }
             Loaded::Module(module) => {
                 output::clear_progress();
                 self.start(path, &module, invoke).map_err(|stop| stop.at(label))?;
@@ -232,6 +232,9 @@ impl Shell {
         match self.load(path, true)? {
             Loaded::Script(_) | Loaded::JavaScript(_) => {
                 Err(Stop::error(label, "--preload needs a module, not a script"))
+            }
+            Loaded::Component(_) => {
+                Err(Stop::error(label, "--preload needs a module, not a component"))
             }
             Loaded::Module(_) if self.compiler.only_compiles => Ok(()),
             Loaded::Module(module) if program::spawns_threads(&module) => {

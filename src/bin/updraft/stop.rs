@@ -2,10 +2,14 @@
 
 use std::fmt::Display;
 
+use updraft::component::ComponentError;
 use updraft::wasi::{BrokenPipe, I32Exit};
 use updraft::{ErrorKind, ImportProblem, LinkError};
 
 use crate::output;
+
+const TRAP_ADVICE: &str =
+    "--unknown-imports-trap runs without the missing functions, until one is called.";
 
 #[derive(Clone, Debug)]
 pub enum Stop {
@@ -94,6 +98,9 @@ impl From<updraft::Error> for Stop {
             ErrorKind::Link(cause) => Self::Error(format!("{error}{}", link_advice(cause))),
             ErrorKind::Trap(_) => Self::Trap(format!("trap: {error}{backtrace}")),
             ErrorKind::Exception(_) => Self::Trap(format!("{error}{backtrace}")),
+            _ if matches!(error.downcast_ref(), Some(ComponentError::Link(_))) => {
+                Self::Error(error.to_string()).advise(TRAP_ADVICE)
+            }
             _ => Self::Error(format!("{error}{backtrace}")),
         }
     }
@@ -106,8 +113,7 @@ fn link_advice(error: &LinkError) -> String {
     let preload =
         format!("\n--preload={}=FILE supplies a module's exports.", output::name(&first.module));
     if missing.any(|problem| problem.expected.func().is_some()) {
-        preload
-            + "\n--unknown-imports-trap runs without the missing functions, until one is called."
+        format!("{preload}\n{TRAP_ADVICE}")
     } else {
         preload
     }

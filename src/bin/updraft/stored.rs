@@ -1,33 +1,34 @@
-//! Modules stored with their machine code: `updraft compile`, and `--allow-precompiled`.
+//! Modules and components stored with their machine code: `updraft compile`, and `--allow-precompiled`.
 
 use std::fs::{self, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{self, Path};
 
-use updraft::Module;
-
+use crate::compiler::Loaded;
 use crate::input::{self, Stored};
 use crate::output;
-use crate::shell::{Loaded, Shell};
+use crate::shell::Shell;
 use crate::stop::Stop;
 
 impl Shell {
-    pub fn load_stored(&self, label: &str, stored: &Stored) -> Result<Module, Stop> {
+    pub fn load_stored(&self, label: &str, stored: &Stored) -> Result<Loaded, Stop> {
         if !self.flags.compiling.allow_precompiled {
             let cause = "this file has machine code, which can do anything; \
                          if you trust whoever made it, pass --allow-precompiled";
             return Err(Stop::error(label, cause));
         }
         // SAFETY: the user vouches for the file.
-        let module = unsafe { self.compiler.stored(stored) };
-        let module = module.map_err(|error| Stop::error(label, error))?;
-        if !module.has_stored_code() && !self.flags.is_compile {
+        let loaded =
+            unsafe { self.compiler.stored(stored) }.map_err(|error| Stop::error(label, error))?;
+        let is_reused = matches!(&loaded, Loaded::Module(module) if module.has_stored_code())
+            || matches!(&loaded, Loaded::Component(component) if component.has_stored_code());
+        if !is_reused && !self.flags.is_compile {
             output::message(format_args!(
                 "warning: {label} is for another release, CPU or set of flags, so it is compiled again"
             ));
         }
-        Ok(module)
+        Ok(loaded)
     }
 
     pub fn write_stored(&self, source: &Path) -> Result<(), Stop> {
@@ -39,10 +40,12 @@ impl Shell {
         if is_source && !matches!(input, input::Input::Stored(_)) {
             return Err(Stop::Usage(format!("{label}: the output would replace the input")));
         }
-        let Loaded::Module(module) = self.compile(source, input, true)? else {
-            return Err(Stop::error(label, "`compile` needs a module, not a script"));
+        let bytes = match self.compile(source, input, true)? {
+            Loaded::Module(module) => self.compiler.serialize(|| module.serialize()),
+            Loaded::Component(component) => self.compiler.serialize(|| component.serialize()),
+            _ => return Err(Stop::error(label, "`compile` needs a module, not a script")),
         };
-        let bytes = self.compiler.serialize(&module).map_err(|error| Stop::error(label, error))?;
+        let bytes = bytes.map_err(|error| Stop::error(label, error))?;
         write(&target, &bytes).map_err(|error| Stop::error(output::path(&target), error))
     }
 }

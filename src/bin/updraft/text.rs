@@ -34,7 +34,7 @@ pub fn is_script(source: &str) -> bool {
             TokenKind::LParen => depth += 1,
             TokenKind::RParen => depth = depth.saturating_sub(1),
             TokenKind::Keyword if depth == 1 => match token.src(source) {
-                "module" => modules += 1,
+                "module" | "component" => modules += 1,
                 "register" | "invoke" | "get" | "definition" | "instance" | "quote" | "thread" => {
                     return true;
                 }
@@ -47,9 +47,6 @@ pub fn is_script(source: &str) -> bool {
 }
 
 pub fn assemble(label: &str, source: &str) -> Result<Vec<u8>, Stop> {
-    if tokens(source).nth(1).is_some_and(|t| t.is_ok_and(|t| t.src(source) == "component")) {
-        return Err(Stop::error(label, "this is a component; Updraft runs core modules"));
-    }
     let source = Source::new(label, source);
     source.assemble().map_err(|error| Stop::Error(source.cite(&error)))
 }

@@ -21,7 +21,7 @@ pub struct Watchdog {
     compiler: Compiler,
     fuel: Option<u64>,
     timeout: Option<Duration>,
-    limits: StoreLimits,
+    pub limits: StoreLimits,
     traps_unknown_imports: bool,
     shows_prompt: bool,
     /// The store that is running now.

@@ -35,12 +35,12 @@ impl<'a> Opened<'a> {
 impl<'a> StoredCode<'a> {
     /// # Safety
     /// The file must be as it was written. `binary` must be the module in it, `engine` the generator's,
-    /// and `source` the file, which must then never change.
+    /// and `source` a file with its offset in that, which must then never change.
     pub unsafe fn load(
         mut self,
         engine: &Arc<EngineCore>,
         binary: Binary,
-        source: Option<&File>,
+        source: Option<(&File, usize)>,
     ) -> Result<Arc<CompiledModule>, ModuleError> {
         let Description { info, mut declarations, types, .. } = self.describe(engine, &binary)?;
         let code_bytes = self.word()? as usize;
@@ -71,8 +71,9 @@ impl<'a> StoredCode<'a> {
         // SAFETY: the caller vouches for the file, and so for all that has been read from it.
         let module = Arc::new(unsafe {
             // A small module's code is not at a page, and a mount can forbid running what is mapped.
-            let mapped =
-                source.and_then(|file| CodeMemory::mapped(count, file, start, code_bytes).ok());
+            let mapped = source.and_then(|(file, offset)| {
+                CodeMemory::mapped(count, file, offset + start, code_bytes).ok()
+            });
             let memory = mapped.map_or_else(|| CodeMemory::copied(count, code), Ok);
             let memory = memory.map_err(ModuleError::no_code_memory)?;
             for (cell, placed) in memory.cells().iter().zip(index.functions()) {

@@ -1,23 +1,24 @@
 //! A module's bytes, wherever they are kept.
 
 use std::ops::{Deref, Range};
+use std::sync::Arc;
 
 pub struct Binary {
-    owner: Box<dyn AsRef<[u8]> + Send + Sync>,
+    owner: Arc<dyn AsRef<[u8]> + Send + Sync>,
     range: Range<usize>,
 }
 
 impl Binary {
     /// `owner` must give the same bytes every time.
-    pub fn within(owner: impl AsRef<[u8]> + Send + Sync + 'static, range: Range<usize>) -> Self {
-        Self { owner: Box::new(owner), range }
+    pub fn shared(owner: Arc<dyn AsRef<[u8]> + Send + Sync>, range: Range<usize>) -> Self {
+        Self { owner, range }
     }
 }
 
 impl From<Vec<u8>> for Binary {
     fn from(bytes: Vec<u8>) -> Self {
         let whole = 0..bytes.len();
-        Self::within(bytes, whole)
+        Self::shared(Arc::new(bytes), whole)
     }
 }
 

@@ -54,8 +54,8 @@ fn a_file_that_is_no_module_gets_its_cause() {
         (b"\x7fELF\x02\x01\x01\0", &["not a WebAssembly module", "\\x7fELF"]),
         (b"<!DOCTYPE html><title>404</title>", &["not a WebAssembly module", "<!DOCTYPE html>"]),
         (b"\x1f\x8b\x08\0", &["not a WebAssembly module"]),
-        (b"\0asm\x0d\0\x01\0", &["component"]),
-        (b"(component)", &["component"]),
+        (b"\0asm\x0d\0\x01\0\x01", &["invalid component"]),
+        (b"(component (type (stream)))", &["WASI 0.3"]),
         (b"(module\n (data \"\xe9\"))", &["line 2", "UTF-8"]),
     ];
     for (contents, cause) in cases {

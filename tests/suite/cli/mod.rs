@@ -1,7 +1,9 @@
 //! The real binary, driven as a user would drive it.
 
 mod arguments;
+mod components;
 mod flags;
+mod guests;
 mod input;
 mod inspection;
 #[cfg(feature = "js")]

@@ -62,7 +62,7 @@ fn an_option_that_we_lack_or_a_bad_value_is_refused() {
         "-W max-memory-size=1M",
         "-W simd=maybe",
         "-W inherit-env",
-        "-S http",
+        "-S keyvalue",
         "-S cli=n",
     ] {
         run(&folder, &format!("{option} hi.wat")).is_refused(&[option]);

@@ -1,14 +1,13 @@
 //! The native functions for streams, files, processes and random bytes.
 
 use std::cell::{Cell, RefCell};
+use std::fs;
 use std::io::{self, BufRead};
 use std::process::{Command, Stdio};
 use std::rc::Rc;
-use std::{fs, mem};
 
 use rquickjs::function::Rest;
 use rquickjs::{ArrayBuffer, Ctx, Object, Result, TypedArray};
-use rustix::rand::{GetRandomFlags, getrandom};
 use updraft::js::Binding;
 
 use super::native::{self, Text, fail, with_bytes};
@@ -45,7 +44,9 @@ pub fn define<'js>(
     let seeded = flags.random_seed.map(|seed| RefCell::new(fastrand::Rng::with_seed(seed)));
     native::define(host, "fillRandom", move |ctx: Ctx<'js>, array: TypedArray<'js, u8>| {
         let filled = with_bytes(&array, |bytes| {
-            let Some(seeded) = &seeded else { return fill_from_system(bytes) };
+            let Some(seeded) = &seeded else {
+                return getrandom::fill(bytes).map_err(io::Error::from);
+            };
             seeded.borrow_mut().fill(bytes);
             Ok(())
         });
@@ -86,14 +87,6 @@ fn load(ctx: Ctx<'_>, Rest(paths): Rest<Text>) -> Result<()> {
     let run =
         |Text(path)| native::script(&ctx, &path, &native::read_source(&ctx, &path)?).map(drop);
     paths.into_iter().try_for_each(run)
-}
-
-fn fill_from_system(mut bytes: &mut [u8]) -> io::Result<()> {
-    while !bytes.is_empty() {
-        let count = rustix::io::retry_on_intr(|| getrandom(&mut *bytes, GetRandomFlags::empty()))?;
-        bytes = &mut mem::take(&mut bytes)[count..];
-    }
-    Ok(())
 }
 
 /// Runs a program, and gives what it has printed.
