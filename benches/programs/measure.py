@@ -114,7 +114,8 @@ def sample(engine: str, mode: str, program: Program) -> float:
             status = subprocess.run(command, stdin=source, stdout=out, stderr=err, timeout=900, check=False).returncode
 
         expect: dict[str, Any] = program["expect"] if runs else {"exit": 0}
-        if status != expect["exit"] or not report.exists():
+        # The adapter passes on only whether the status is zero.
+        if status != (min(expect["exit"], 1) if mode == "adapted" else expect["exit"]) or not report.exists():
             raise NoResult(f"exit status {status}: {' '.join(stderr.read_text(errors='replace').split())[-160:]}")
         if runs and sha256(stdout) != expect["stdout"]:
             raise NoResult("wrong standard output")

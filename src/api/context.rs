@@ -229,6 +229,10 @@ impl<P: Copy> Stored<P> {
         Self { store: store.id(), place }
     }
 
+    pub fn in_store(store: StoreId, place: P) -> Self {
+        Self { store, place }
+    }
+
     #[inline]
     pub fn get(&self, store: &runtime::Store) -> Result<P> {
         if self.store == store.id() { Ok(self.place) } else { Err(ErrorKind::WrongStore.into()) }

@@ -104,6 +104,11 @@ impl fmt::Debug for Engine {
 }
 
 impl FuncType {
+    /// Whether stores and modules of `engine` can use it.
+    pub fn is_of(&self, engine: &Engine) -> bool {
+        self.belongs_to(&engine.0.core)
+    }
+
     /// The type that a module writes as `(type (func (param ...) (result ...)))`.
     ///
     /// # Panics

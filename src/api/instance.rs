@@ -173,3 +173,10 @@ impl Instance {
         exports.collect()
     }
 }
+
+impl runtime::Frame {
+    /// The instance whose function it is.
+    pub fn instance(&self) -> Instance {
+        Instance(Stored::in_store(self.instance.0, self.instance.1))
+    }
+}

@@ -45,10 +45,11 @@ pub fn write_stubs<M: StubAssembler>(masm: &mut M, settings: CodeSettings) -> St
     let memory_fault = writer.memory_fault();
     let trap = writer.trap();
     let call_builtin = writer.call_builtin();
+    let (switch_context, switch_back) = writer.switch_context();
     let guest = GuestStubs {
         call_builtin,
         trap,
-        switch_context: writer.switch_context(),
+        switch_context,
         resolve_indirect: writer.resolve_indirect(),
         copy_memory: writer.copy_memory(),
         check_stack: writer.check(Builtin::CheckStack),
@@ -56,7 +57,7 @@ pub fn write_stubs<M: StubAssembler>(masm: &mut M, settings: CodeSettings) -> St
     let compile_lazily = writer.compile_lazily();
     let refuel = writer.check(Builtin::Refuel);
     masm.finish_stubs();
-    Stubs { guest, enter, unwind_to_host, memory_fault, compile_lazily, refuel }
+    Stubs { guest, enter, unwind_to_host, memory_fault, compile_lazily, refuel, switch_back }
 }
 
 /// A field of the store's context, after [`Writer::load_store`].
@@ -129,6 +130,7 @@ impl<M: StubAssembler> Writer<'_, M> {
         let [.., resume, _, context] = self.arguments::<6>();
         self.load_store();
         self.masm.store(store!(exit_frame), M::FRAME_POINTER.into(), I64);
+        self.masm.store(store!(exit_context), M::CONTEXT.into(), I64);
         self.publish_fuel();
         self.load(M::CALLEE, store!(builtins));
         self.take_number(M::CALL_TEMP);
@@ -149,7 +151,7 @@ impl<M: StubAssembler> Writer<'_, M> {
 
     /// A tail call from a function that this stub called arrives with a return address in it. The
     /// stub then calls again from the frame that it has.
-    fn switch_context(&mut self) -> usize {
+    fn switch_context(&mut self) -> (usize, usize) {
         let start = self.start();
         let [call, has_context, back] = [(); 3].map(|()| self.masm.new_label());
         self.masm.jump_if_returning_to(back, call);
@@ -165,10 +167,11 @@ impl<M: StubAssembler> Writer<'_, M> {
         self.masm.call_register(M::CALL_TEMP);
 
         self.masm.bind(back);
+        let switch_back = self.masm.code().address();
         self.restore(&saved);
         self.load_memory_base();
         self.leave(&SaveArea(Vec::new()));
-        start
+        (start, switch_back)
     }
 
     fn resolve_indirect(&mut self) -> usize {

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use super::{CompiledModule, Store};
-use crate::vm::{FrameLink, Location, Printable};
+use super::{CompiledModule, Instance, Store, StoreId};
+use crate::vm::{Context, FrameLink, Location, Printable, StoreContext};
 
 /// A backtrace keeps this many frames, so that a stack overflow makes a short one.
 const MAX_FRAMES: usize = 100;
@@ -15,6 +15,7 @@ const MAX_FRAMES: usize = 100;
 pub struct Activation {
     pub entry_frame: usize,
     pub exit_frame: usize,
+    exit_context: usize,
 }
 
 /// The frame of a function, an adapter or a stub, stopped at a call.
@@ -65,22 +66,38 @@ impl Store {
     }
 
     pub(super) fn activation(&self) -> Activation {
-        Activation { entry_frame: self.context.entry_frame, exit_frame: self.context.exit_frame }
+        let StoreContext { entry_frame, exit_frame, exit_context, .. } = self.context;
+        Activation { entry_frame, exit_frame, exit_context }
     }
 
     #[inline]
     pub(super) fn set_activation(&mut self, activation: Activation) {
         self.context.entry_frame = activation.entry_frame;
         self.context.exit_frame = activation.exit_frame;
+        self.context.exit_context = activation.exit_context;
     }
 
     pub fn backtrace(&self) -> Backtrace {
         let frames = self.chain().zip(0..).flat_map(|(call, depth)| {
+            let mut context = call.exit_context as *const Context;
             // SAFETY: as above.
             unsafe { call.frames() }.filter_map(move |frame| {
+                if frame.return_address == self.engine.stubs.switch_back {
+                    // SAFETY: that stub has saved it there.
+                    context = unsafe { *((frame.frame_pointer - 8) as *const _) };
+                }
                 let (module, function, code_offset) =
                     self.code.function_at(frame.return_address - 1)?;
-                Some(MachineFrame { module: module.clone(), function, code_offset, depth })
+                // SAFETY: an instance lives while its code is on the stack.
+                let instance =
+                    (self.id(), unsafe { &*(*context).instance.cast::<Instance>() }.index);
+                Some(MachineFrame {
+                    module: module.clone(),
+                    instance,
+                    function,
+                    code_offset,
+                    depth,
+                })
             })
         });
         Backtrace { machine_frames: frames.take(MAX_FRAMES + 1).collect(), frames: OnceLock::new() }
@@ -112,6 +129,7 @@ pub struct Backtrace {
 #[derive(Clone)]
 struct MachineFrame {
     module: Arc<CompiledModule>,
+    instance: (StoreId, u32),
     function: u32,
     code_offset: u32,
     depth: u32,
@@ -137,12 +155,13 @@ impl Backtrace {
         self.frames.get_or_init(|| {
             let mut known = HashMap::new();
             let frames = self.machine_frames.iter().flat_map(|frame| {
-                let &MachineFrame { ref module, function, code_offset, depth } = frame;
+                let &MachineFrame { ref module, instance, function, code_offset, depth } = frame;
                 let locations = known
                     .entry((Arc::as_ptr(module), function, code_offset))
                     .or_insert_with(|| module.locate(function, code_offset));
                 let frame = move |Location { function, offset }| Frame {
                     module: module.clone(),
+                    instance,
                     function,
                     offset,
                     depth,
@@ -189,6 +208,8 @@ impl fmt::Display for Backtrace {
 #[derive(Clone)]
 pub struct Frame {
     module: Arc<CompiledModule>,
+    /// Its store, and its place there.
+    pub(crate) instance: (StoreId, u32),
     function: u32,
     offset: u64,
     depth: u32,
@@ -213,6 +234,12 @@ impl Frame {
     /// The offset in the module's binary of the instruction that was running.
     pub fn module_offset(&self) -> u64 {
         self.offset
+    }
+
+    /// The same offset, from the start of the function's body.
+    pub fn func_offset(&self) -> u64 {
+        let defined = self.function - self.module.info.imported_functions;
+        self.offset - u64::from(self.module.declarations.bodies[defined as usize].start)
     }
 
     /// How many times the host has called into the store above this frame. The host's own frames lie

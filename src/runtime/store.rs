@@ -43,6 +43,7 @@ impl Store {
             context: StoreContext {
                 entry_frame: 0,
                 exit_frame: 0,
+                exit_context: 0,
                 resume_address: 0,
                 resume_frame: 0,
                 fault_address: 0,

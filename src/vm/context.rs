@@ -33,6 +33,8 @@ pub struct StoreContext {
     pub entry_frame: usize,
     /// The frame of the stub that called the running builtin, which writes it.
     pub exit_frame: usize,
+    /// The [`Context`] of the code that called that stub, which writes it too.
+    pub exit_context: usize,
     /// Zero, unless a builtin wants to unwind: when it returns, its stub clears this field and
     /// jumps there with the frame pointer set to `resume_frame`.
     pub resume_address: usize,

@@ -32,6 +32,9 @@ pub struct Stubs {
     pub compile_lazily: usize,
     /// Calls [`Builtin::Refuel`](super::Builtin::Refuel), keeping every allocatable register.
     pub refuel: usize,
+    /// The return address within [`GuestStubs::switch_context`]. A frame that is stopped there has
+    /// its caller's context in the 8 bytes below its frame pointer.
+    pub switch_back: usize,
 }
 
 /// The stubs that function bodies call, copied into every context.
