@@ -117,7 +117,24 @@ impl Config {
     /// Appends each module's functions to `/tmp/perf-PID.map`, so that `perf report` names them.
     /// Compilation is then eager.
     pub fn perf_map(&mut self, enable: bool) -> &mut Self {
-        self.generator.perf_map = enable;
+        self.generator.audience.perf_map = enable;
+        self
+    }
+
+    /// Writes each module's code to `jit-PID.dump` in the working directory, for `perf inject --jit` and
+    /// then `perf annotate`. Compilation is then eager.
+    #[cfg(feature = "debug")]
+    pub fn jitdump(&mut self, enable: bool) -> &mut Self {
+        self.generator.audience.jitdump = enable;
+        self
+    }
+
+    /// Tells gdb or LLDB, if one is attached to this process, the names of the guests' functions and how
+    /// to unwind their frames. Compilation is then eager, and inlines nothing.
+    #[cfg(feature = "debug")]
+    pub fn debug_info(&mut self, enable: bool) -> &mut Self {
+        (self.generator.audience.native_debugger, self.generator.settings.never_inlines) =
+            (enable, enable);
         self
     }
 

@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+#[cfg(feature = "debug")]
+pub use super::debugging::*;
 use super::{Config, ConfigError, Engine, Module, Result};
 use crate::isa::Target;
 pub use crate::module::{CompileTime, Statistics};

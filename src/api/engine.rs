@@ -77,7 +77,7 @@ impl Engine {
             .map_err(|error| {
                 ConfigError::new(format_args!("cannot map memory for the engine's types: {error}"))
             })?;
-        let is_eager = config.is_eager || config.generator.perf_map;
+        let is_eager = config.is_eager || config.generator.audience.needs_eager_code();
         let timing = if is_eager { Timing::Eager } else { Timing::Lazy };
         Ok(Self(Arc::new(Parts { core, generator, timing, stop: Stop::default() })))
     }

@@ -5,7 +5,9 @@ use std::{fmt, io};
 
 use super::context::Access;
 use super::{AsContext, ConfigError, ExnRef, LinkError};
-use crate::runtime::{Backtrace, Failure, Limit, ModuleError, ModuleErrorKind, Trap, Unwound};
+use crate::runtime::{
+    Backtrace, Failure, Limit, MemoryFault, ModuleError, ModuleErrorKind, Trap, Unwound,
+};
 use crate::vm::Printable;
 
 /// A result whose error is an [`Error`] unless it says otherwise.
@@ -30,6 +32,7 @@ struct Details {
     kind: ErrorKind,
     /// What follows the kind's own message.
     detail: String,
+    memory_fault: Option<MemoryFault>,
     backtrace: Option<Backtrace>,
 }
 
@@ -135,6 +138,12 @@ impl Error {
         }
     }
 
+    /// Where a [`Trap::MemoryOutOfBounds`] missed its memory. That is not known if a check in the code
+    /// found it, and not a guard page or a bulk operator.
+    pub fn memory_fault(&self) -> Option<MemoryFault> {
+        self.0.memory_fault
+    }
+
     /// The guest functions that were running, if any were.
     pub fn backtrace(&self) -> Option<&Backtrace> {
         self.0.backtrace.as_ref()
@@ -167,7 +176,7 @@ impl Error {
 
     #[cold]
     fn of_kind(kind: ErrorKind) -> Self {
-        Self(Box::new(Details { kind, detail: String::new(), backtrace: None }))
+        Self(Box::new(Details { kind, detail: String::new(), memory_fault: None, backtrace: None }))
     }
 
     /// Our own types keep their meaning, and any other is the host's.
@@ -227,6 +236,7 @@ impl fmt::Debug for Error {
         for cause in std::iter::successors(self.source(), |&cause| cause.source()) {
             write!(f, ": {cause}")?;
         }
+        self.memory_fault().map_or(Ok(()), |fault| write!(f, ": {fault}"))?;
         self.backtrace().map_or(Ok(()), |backtrace| write!(f, "\n{backtrace}"))
     }
 }
@@ -275,6 +285,11 @@ impl From<Failure> for Error {
             Failure::IndirectCall(trap, index) => {
                 let mut error = Self::from(trap);
                 error.0.detail = format!(" {index}");
+                error
+            }
+            Failure::MemoryFault(fault) => {
+                let mut error = Self::from(Trap::MemoryOutOfBounds);
+                error.0.memory_fault = Some(fault);
                 error
             }
             Failure::Exception(root) => ExnRef(root).into(),

@@ -5,6 +5,8 @@ mod aggregates;
 mod asynchronous;
 mod config;
 mod context;
+#[cfg(feature = "debug")]
+mod debugging;
 #[doc(hidden)]
 pub mod diagnostics;
 mod engine;
@@ -59,10 +61,12 @@ pub use typed::{IntoFunc, TypedFunc, WasmRet, WasmTy, WasmTyList};
 pub use val::{Ref, Val};
 
 pub use crate::module::Feature;
+#[cfg(feature = "debug")]
+pub use crate::runtime::symbols::Symbol;
 pub use crate::runtime::{
     ArrayType, Backtrace, ExternType, FieldType, Frame, FuncType, GlobalType, HeapType, Limit,
-    MemoryType, ModuleError, ModuleErrorKind, Mutability, RefType, StorageType, StoreLimits,
-    StructType, TableType, TagType, Trap, ValType,
+    MemoryFault, MemoryType, ModuleError, ModuleErrorKind, Mutability, RefType, StorageType,
+    StoreLimits, StructType, TableType, TagType, Trap, ValType,
 };
 
 /// Runs the programs in the manual as tests.

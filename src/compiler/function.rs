@@ -154,6 +154,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         if let Some(listing) = &mut self.listing {
             listing.data = self.masm.data_ranges().to_vec();
             listing.entries.pop_if(|last| last.code_offset as usize == output.size);
+            self.finish_layout();
         }
         Ok(true)
     }

@@ -3,7 +3,7 @@
 use wasmparser::{BinaryReader, FunctionBody};
 
 use super::Origins;
-use crate::vm::{FrameMetadata, ModuleInfo, Span};
+use crate::vm::{FrameLayout, FrameMetadata, ModuleInfo, Span};
 
 /// Functions and adapters start at multiples of this, at least.
 pub const CODE_ALIGNMENT: usize = 16;
@@ -94,6 +94,9 @@ pub struct Listing {
     pub data: Vec<std::ops::Range<u32>>,
     /// What the entries' offsets are in the module.
     pub origins: Origins,
+    /// In code that can pause: the offset of the operator before which to fill in `layout`.
+    pub inspected: Option<u64>,
+    pub layout: FrameLayout,
 }
 
 /// The code from `code_offset` up to the next entry's.

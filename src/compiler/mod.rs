@@ -28,6 +28,7 @@ mod operand;
 mod operation;
 mod operators;
 mod parallel_move;
+mod pausing;
 mod prologue;
 mod reader;
 mod reg_list;

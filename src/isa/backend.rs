@@ -121,7 +121,9 @@ impl Backend {
         }
         if self.is_expanded {
             // The function may be within the limit without its callees.
-            if let Err(CompileError::Limit { .. }) = outcome {
+            if let Err(CompileError::Limit { .. }) = outcome
+                && !self.settings.can_pause
+            {
                 self.is_expanded = false;
                 self.scanner.scan(job, None, &mut self.hints).expect(VALIDATED);
                 return self.compile(job, space, listing);

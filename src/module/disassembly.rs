@@ -6,10 +6,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
 use super::Generator;
-use super::listing::{FunctionName, Subject};
+use super::listing::Subject;
 use crate::compiler::{CodeRole, Disassembled};
 use crate::isa::Target;
-use crate::runtime::{CompiledModule, ModuleError};
+use crate::runtime::{CompiledModule, FunctionName, ModuleError};
 
 const DATA_BYTES_PER_LINE: usize = 16;
 

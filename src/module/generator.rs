@@ -7,9 +7,9 @@ use std::time::Instant;
 use wasmparser::{BinaryReader, FunctionBody, WasmFeatures};
 
 use super::{
-    CompileTime, CompileTimeObserver, FeatureSet, LoadLimits, Statistics, listing, tuning,
+    Audience, CompileTime, CompileTimeObserver, FeatureSet, LoadLimits, Statistics, listing, tuning,
 };
-use crate::compiler::{CODE_ALIGNMENT, CodeSpace, CompileError, Job, Linkage, Output};
+use crate::compiler::{CODE_ALIGNMENT, CodeSpace, CompileError, Job, Linkage, Listing, Output};
 use crate::isa::{Backend, Target, TargetError};
 use crate::runtime::{
     Adapter, AdapterKind, CodeCursor, CodeGenerator, CompiledModule, ModuleError, ModuleErrorKind,
@@ -25,7 +25,7 @@ pub struct GeneratorOptions {
     /// Zero for every core.
     pub threads: usize,
     pub limits: LoadLimits,
-    pub perf_map: bool,
+    pub audience: Audience,
     pub observer: Option<CompileTimeObserver>,
 }
 
@@ -44,9 +44,9 @@ pub struct Generator {
 
 /// Writes stubs and adapters into small mappings. Each is unmapped with the last code in it, and an
 /// adapter goes with its type.
-#[derive(Default)]
 struct Chunks {
     newest: Option<CodeCursor>,
+    audience: Audience,
 }
 
 /// A panic in an observer or a back end leaves nothing half done behind these locks.
@@ -57,7 +57,8 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 impl Generator {
     pub fn new(target: Target, options: GeneratorOptions) -> Result<(Self, Stubs), ModuleError> {
         let mut backend = Backend::new(target, options.settings);
-        let (mut chunks, mut stubs) = (Chunks::default(), Stubs::default());
+        let (mut chunks, mut stubs) =
+            (Chunks { newest: None, audience: options.audience.clone() }, Stubs::default());
         let code = chunks.append(|space| {
             let size;
             (stubs, size) = backend.stubs(space)?;
@@ -98,13 +99,23 @@ impl Generator {
     /// The most machine code that a module may have.
     pub(super) fn code_limit(&self, code_section_bytes: usize) -> usize {
         self.within_reach(
-            tuning::code_limit(code_section_bytes).min(self.options.limits.code_bytes),
+            tuning::code_limit(self.as_compiled(code_section_bytes))
+                .min(self.options.limits.code_bytes),
         )
     }
 
     /// The address space that an eager module's code lies in.
     pub(super) fn eager_span(&self, code_section_bytes: usize) -> usize {
-        self.within_reach(tuning::eager_capacity(code_section_bytes))
+        self.within_reach(tuning::eager_capacity(self.as_compiled(code_section_bytes)))
+    }
+
+    /// How many bytes of ordinary bodies would give as much code.
+    fn as_compiled(&self, body_bytes: usize) -> usize {
+        body_bytes.saturating_mul(if self.options.settings.can_pause {
+            tuning::GROWTH_TO_PAUSE
+        } else {
+            1
+        })
     }
 
     fn within_reach(&self, bytes: usize) -> usize {
@@ -267,13 +278,46 @@ unsafe impl CodeGenerator for Generator {
         .map_err(|error| limit_error(error, &job, module.machine_code.range().len()))
     }
 
-    fn locate(&self, module: &CompiledModule, function: u32, code_offset: u32) -> Vec<Location> {
-        let job = self.job(module, function);
-        let recompiled = listing::recompile(self, &job, module.code(function), false);
-        let listing = recompiled.map(|recompiled| recompiled.listing).unwrap_or_default();
-        let entry = listing.entries.iter().rfind(|entry| entry.code_offset <= code_offset);
-        let offset = entry.map_or(job.body.range().start, |entry| entry.wasm_offset);
-        listing.origins.locate(function, offset)
+    fn locate(
+        &self,
+        module: &CompiledModule,
+        function: u32,
+        code_offsets: &[u32],
+    ) -> Vec<Vec<Location>> {
+        let listing = self.list_again(module, function, Listing::default()).listing;
+        let locate = |&code_offset: &u32| {
+            let before = listing.entries.partition_point(|entry| entry.code_offset <= code_offset);
+            let start = || self.job(module, function).body.range().start;
+            listing.origins.locate(
+                function,
+                listing.entries[..before].last().map_or_else(start, |entry| entry.wasm_offset),
+            )
+        };
+        code_offsets.iter().map(locate).collect()
+    }
+
+    #[cfg(feature = "debug")]
+    fn frame_layout(&self, module: &CompiledModule, at: Location) -> crate::vm::FrameLayout {
+        self.list_again(
+            module,
+            at.function,
+            Listing { inspected: Some(at.offset), ..Listing::default() },
+        )
+        .listing
+        .layout
+    }
+}
+
+impl Generator {
+    /// What went into a function that has been compiled.
+    pub(super) fn list_again(
+        &self,
+        module: &CompiledModule,
+        function: u32,
+        wanted: Listing,
+    ) -> listing::Recompiled {
+        listing::recompile(self, &self.job(module, function), module.code(function), wanted)
+            .unwrap_or_default()
     }
 }
 
@@ -298,8 +342,8 @@ impl Chunks {
                     Err(error) => return Err(ModuleError::new(ModuleErrorKind::Limit, error)),
                 }
             }
-            self.newest =
-                Some(CodeCursor::appendable(0, bytes).map_err(ModuleError::no_code_memory)?);
+            let chunk = CodeCursor::appendable(0, bytes).map_err(ModuleError::no_code_memory)?;
+            self.audience.tell_of_stubs(self.newest.insert(chunk).memory());
             bytes *= 2;
         }
     }

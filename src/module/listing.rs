@@ -3,19 +3,19 @@
 //! The same job always gives the same code, so nothing is stored for listings or backtraces.
 
 use std::collections::BTreeMap;
-use std::fmt::{self, Write};
+use std::fmt::Write;
 
 use super::generator::limit_error;
 use super::operator_text::operators_by_offset;
 use super::{Generator, tuning};
 use crate::compiler::{CodeRole, CodeSpace, CompileError, Job, Listing, ListingEntry, Origins};
-use crate::runtime::{CompiledModule, ModuleError, ModuleErrorKind};
+use crate::runtime::{CompiledModule, FunctionName, ModuleError, ModuleErrorKind};
 use crate::vm::Printable;
 
+#[derive(Default)]
 pub struct Recompiled {
     pub listing: Listing,
     /// With its calls not linked.
-    #[cfg(feature = "shell")]
     pub code: Vec<u8>,
     #[cfg(feature = "shell")]
     pub calls: Vec<crate::compiler::DirectCall>,
@@ -25,20 +25,19 @@ pub fn recompile(
     generator: &Generator,
     job: &Job<'_>,
     address: usize,
-    trace: bool,
+    mut listing: Listing,
 ) -> Result<Recompiled, ModuleError> {
     generator.with_backend(|backend| {
         backend.scan_again(job);
         let mut room = tuning::expected_code_bytes(job.body.as_bytes().len());
         loop {
-            let (mut code, mut listing) = (vec![0; room], Listing { trace, ..Listing::default() });
+            let mut code = vec![0; room];
             let space = CodeSpace { bytes: &mut code, address };
             match backend.compile(job, space, Some(&mut listing)) {
                 Ok(output) => {
                     code.truncate(output.size);
                     return Ok(Recompiled {
                         listing,
-                        #[cfg(feature = "shell")]
                         code,
                         #[cfg(feature = "shell")]
                         calls: output.calls.clone(),
@@ -49,18 +48,6 @@ pub fn recompile(
             }
         }
     })
-}
-
-/// A function's name from the name section, or else its index.
-pub struct FunctionName<'a>(pub &'a CompiledModule, pub u32);
-
-impl fmt::Display for FunctionName<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.0.function_name(self.1) {
-            Some(name) if !name.is_empty() => Printable(name).fmt(f),
-            _ => write!(f, "wasm-function[{}]", self.1),
-        }
-    }
 }
 
 /// A function compiled as an eager module has it, and the text of its operators.
@@ -91,7 +78,8 @@ impl Subject {
         let linkage = generator.direct_linkage(&module.declarations);
         let job = Job { linkage, ..generator.job(module, function) };
         let name = module.function_name(function).map(|name| format!(" ${}", Printable(name)));
-        let recompiled = recompile(generator, &job, Self::address(module, function), trace)?;
+        let wanted = Listing { trace, ..Listing::default() };
+        let recompiled = recompile(generator, &job, Self::address(module, function), wanted)?;
         Ok(Self {
             heading: format!("function {function}{}", name.unwrap_or_default()),
             operators: compiled_operators(module, &job, &recompiled.listing.origins),

@@ -6,7 +6,7 @@ use wasmparser::{Chunk, Encoding, FunctionBody, Parser, Payload, Validator};
 
 use super::bodies::Bodies;
 use super::sections::Description;
-use super::{Generator, Statistics, Stop, perf_map, tuning};
+use super::{Generator, Statistics, Stop, tuning};
 use crate::compiler;
 use crate::runtime::{
     Binary, CompiledModule, EngineCore, MachineCode, ModuleError, ModuleErrorKind,
@@ -128,9 +128,7 @@ impl Loader {
         let module = Arc::new(unsafe {
             CompiledModule::new(self.engine, binary, info, declarations, types, code)
         });
-        if self.generator.options.perf_map {
-            perf_map::append(&module)?;
-        }
+        self.generator.announce(&module)?;
         Ok(module)
     }
 

@@ -62,3 +62,6 @@ pub const READ_BYTES: usize = 4 << 20;
 /// its layout, whichever thread takes which.
 #[cfg(feature = "serialize")]
 pub const STORED_PART_BYTES: u32 = 512 << 10;
+
+/// Code that can pause is up to so many times as long.
+pub const GROWTH_TO_PAUSE: usize = 12;

@@ -1,14 +1,18 @@
 //! Walks over a store's guest frames, and the record of one that an error keeps.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use super::{CompiledModule, Instance, Store, StoreId};
 use crate::vm::{Context, FrameLink, Location, Printable, StoreContext};
 
-/// A backtrace keeps this many frames, so that a stack overflow makes a short one.
+/// A backtrace keeps so many of the innermost frames and of the outermost, so that a stack overflow
+/// makes a short one.
 const MAX_FRAMES: usize = 100;
+const OUTER_FRAMES: usize = 30;
+/// The most frames of a recursion that is printed once.
+const LONGEST_CYCLE: usize = 8;
 
 /// The stretch of stack between a call from the host and the builtin that is running above it.
 #[derive(Clone, Copy, Default)]
@@ -77,8 +81,9 @@ impl Store {
         self.context.exit_context = activation.exit_context;
     }
 
-    pub fn backtrace(&self) -> Backtrace {
-        let frames = self.chain().zip(0..).flat_map(|(call, depth)| {
+    /// The frames of functions, innermost first, each with its frame pointer.
+    pub(super) fn machine_frames(&self) -> impl Iterator<Item = (MachineFrame, usize)> {
+        self.chain().zip(0..).flat_map(move |(call, depth)| {
             let mut context = call.exit_context as *const Context;
             // SAFETY: as above.
             unsafe { call.frames() }.filter_map(move |frame| {
@@ -91,22 +96,30 @@ impl Store {
                 // SAFETY: an instance lives while its code is on the stack.
                 let instance =
                     (self.id(), unsafe { &*(*context).instance.cast::<Instance>() }.index);
-                Some(MachineFrame {
-                    module: module.clone(),
-                    instance,
-                    function,
-                    code_offset,
-                    depth,
-                })
+                Some((
+                    MachineFrame { module: module.clone(), instance, function, code_offset, depth },
+                    frame.frame_pointer,
+                ))
             })
-        });
-        Backtrace { machine_frames: frames.take(MAX_FRAMES + 1).collect(), frames: OnceLock::new() }
+        })
+    }
+
+    pub fn backtrace(&self) -> Backtrace {
+        let mut frames = self.machine_frames().map(|(frame, _)| frame);
+        let (inner, mut outer, mut omitted) =
+            (frames.by_ref().take(MAX_FRAMES).collect(), VecDeque::new(), 0);
+        for frame in frames {
+            omitted += usize::from(outer.len() == OUTER_FRAMES && outer.pop_front().is_some());
+            outer.push_back(frame);
+        }
+        Backtrace { inner, omitted, outer: outer.into(), frames: OnceLock::new() }
     }
 }
 
 /// The guest functions that were running when a call failed.
 ///
-/// It prints a line for each, with control characters in names escaped.
+/// It prints a line for each, with control characters in names escaped. With the `debug` feature the
+/// names are demangled, and each [symbol](Frame::symbols) has a line too.
 ///
 /// ```
 /// # use updraft::*;
@@ -120,19 +133,45 @@ impl Store {
 /// ```
 #[derive(Clone, Default)]
 pub struct Backtrace {
-    /// Both have one more than is shown, if there are more.
-    machine_frames: Vec<MachineFrame>,
+    inner: Vec<MachineFrame>,
+    omitted: usize,
+    outer: Vec<MachineFrame>,
+    /// What `inner` stands for.
     frames: OnceLock<Vec<Frame>>,
 }
 
 /// A frame on the stack. It stands for a function and for the callees inlined at this point of it.
 #[derive(Clone)]
-struct MachineFrame {
-    module: Arc<CompiledModule>,
-    instance: (StoreId, u32),
-    function: u32,
-    code_offset: u32,
+pub(super) struct MachineFrame {
+    pub module: Arc<CompiledModule>,
+    pub instance: (StoreId, u32),
+    pub function: u32,
+    pub code_offset: u32,
     depth: u32,
+}
+
+impl MachineFrame {
+    pub fn at(&self, Location { function, offset }: Location) -> Frame {
+        Frame {
+            module: self.module.clone(),
+            instance: self.instance,
+            function,
+            offset,
+            depth: self.depth,
+        }
+    }
+}
+
+fn locate(frames: &[MachineFrame]) -> Vec<Frame> {
+    let mut known = HashMap::new();
+    let frames = frames.iter().flat_map(|frame| {
+        let &MachineFrame { ref module, function, code_offset, .. } = frame;
+        let locations = known
+            .entry((Arc::as_ptr(module), function, code_offset))
+            .or_insert_with(|| module.locate(function, code_offset));
+        locations.clone().into_iter().map(|location| frame.at(location))
+    });
+    frames.collect()
 }
 
 impl Backtrace {
@@ -144,32 +183,11 @@ impl Backtrace {
     }
 
     pub(crate) fn is_empty(&self) -> bool {
-        self.machine_frames.is_empty()
-    }
-
-    fn is_truncated(&self) -> bool {
-        self.located().len() > MAX_FRAMES
+        self.inner.is_empty()
     }
 
     fn located(&self) -> &[Frame] {
-        self.frames.get_or_init(|| {
-            let mut known = HashMap::new();
-            let frames = self.machine_frames.iter().flat_map(|frame| {
-                let &MachineFrame { ref module, instance, function, code_offset, depth } = frame;
-                let locations = known
-                    .entry((Arc::as_ptr(module), function, code_offset))
-                    .or_insert_with(|| module.locate(function, code_offset));
-                let frame = move |Location { function, offset }| Frame {
-                    module: module.clone(),
-                    instance,
-                    function,
-                    offset,
-                    depth,
-                };
-                locations.clone().into_iter().map(frame)
-            });
-            frames.take(MAX_FRAMES + 1).collect()
-        })
+        self.frames.get_or_init(|| locate(&self.inner))
     }
 }
 
@@ -177,37 +195,64 @@ impl fmt::Debug for Backtrace {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Backtrace")
             .field("frames", &self.frames())
-            .field("is_truncated", &self.is_truncated())
+            .field("is_truncated", &(self.located().len() + self.outer.len() > MAX_FRAMES))
             .finish()
     }
 }
 
 impl fmt::Display for Backtrace {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        // A recursion is printed once.
-        let same_call = |a: &Frame, b: &Frame| {
-            Arc::ptr_eq(&a.module, &b.module) && (a.function, a.offset) == (b.function, b.offset)
-        };
-        let mut depth = 0;
-        for run in self.frames().chunk_by(same_call) {
-            let separator = if depth == 0 { "" } else { "\n" };
-            write!(f, "{separator}{depth:>4}: {}", run[0])?;
-            if run.len() > 1 {
-                write!(f, " ({} times)", run.len())?;
-            }
-            depth += run.len();
+        let (inner, outer) = (self.located(), locate(&self.outer));
+        if self.omitted == 0 {
+            return write_folded(f, &[inner, &outer].concat(), Some(0));
         }
-        if self.is_truncated() {
-            f.write_str("\n      ... and more")?;
-        }
-        Ok(())
+        write_folded(f, inner, Some(0))?;
+        // Each may stand for several calls, so the numbers of the rest are not known.
+        write!(f, "\n      ... at least {} more frames ...", self.omitted)?;
+        write_folded(f, &outer, None)
     }
+}
+
+/// Prints a recursion once.
+fn write_folded(
+    f: &mut fmt::Formatter<'_>,
+    mut frames: &[Frame],
+    mut number: Option<usize>,
+) -> fmt::Result {
+    let is_same =
+        |(a, b): &(&Frame, &Frame)| Arc::ptr_eq(&a.module, &b.module) && a.offset == b.offset;
+    while !frames.is_empty() {
+        let rounds = |length: usize| {
+            1 + frames.iter().zip(frames.iter().skip(length)).take_while(is_same).count() / length
+        };
+        let cycles = (1..=LONGEST_CYCLE).rev().map(|length| (length, rounds(length)));
+        let (length, rounds) =
+            cycles.max_by_key(|&(length, rounds)| length * (rounds - 1)).expect("there are some");
+        for (index, frame) in frames[..length].iter().enumerate() {
+            match number.map(|first| first + index) {
+                Some(0) => write!(f, "   0: {frame}"),
+                Some(number) => write!(f, "\n{number:>4}: {frame}"),
+                None => write!(f, "\n      {frame}"),
+            }?;
+            if length == 1 && rounds > 1 {
+                write!(f, " ({rounds} times)")?;
+            }
+            #[cfg(feature = "debug")]
+            frame.symbols().iter().try_for_each(|symbol| write!(f, "\n        {symbol}"))?;
+        }
+        if length > 1 {
+            write!(f, "\n      (these {length} frames {rounds} times)")?;
+        }
+        (frames, number) =
+            (&frames[length * rounds..], number.map(|first| first + length * rounds));
+    }
+    Ok(())
 }
 
 /// One guest function in a [`Backtrace`].
 #[derive(Clone)]
 pub struct Frame {
-    module: Arc<CompiledModule>,
+    pub(crate) module: Arc<CompiledModule>,
     /// Its store, and its place there.
     pub(crate) instance: (StoreId, u32),
     function: u32,
@@ -242,6 +287,14 @@ impl Frame {
         self.offset - u64::from(self.module.declarations.bodies[defined as usize].start)
     }
 
+    /// Where the instruction is in the source, by the module's DWARF or its
+    /// [source map](crate::Module::set_source_map): the function that has it, then each into which the
+    /// toolchain inlined that. The first call for a module reads that information.
+    #[cfg(feature = "debug")]
+    pub fn symbols(&self) -> Vec<super::symbols::Symbol> {
+        self.module.symbols(self.offset)
+    }
+
     /// How many times the host has called into the store above this frame. The host's own frames lie
     /// wherever this changes.
     pub fn calls_above(&self) -> u32 {
@@ -252,8 +305,8 @@ impl Frame {
         if let Some(module) = self.module_name() {
             write!(f, "{}!", Printable(module))?;
         }
-        match self.func_name() {
-            Some(name) => write!(f, "{} (function {})", Printable(name), self.function),
+        match self.module.readable_name(self.function) {
+            Some(name) => write!(f, "{} (function {})", Printable(&name), self.function),
             None => write!(f, "function {}", self.function),
         }
     }

@@ -3,7 +3,7 @@
 //! A failure never skips a Rust frame. The builtin that met it records it and returns; its stub
 //! then drops the guest frames up to the latest entry, which returns to [`call`] as usual.
 
-use std::ptr::{self, NonNull};
+use std::ptr::NonNull;
 
 use super::backtrace::Activation;
 use super::host::{FloatMode, signals, stack};
@@ -32,6 +32,18 @@ pub struct Calls {
     host_float_mode: FloatMode,
     /// Why the guest is unwinding to the host.
     pub(super) unwound: Option<Box<Unwound>>,
+}
+
+impl Calls {
+    /// Whether no call is async, so that all frames are on the thread's own stack.
+    #[cfg(feature = "debug")]
+    pub(super) fn has_one_stack(&self) -> bool {
+        #[cfg(feature = "async")]
+        if self.nested_fibers > 0 {
+            return false;
+        }
+        self.suspended.is_empty()
+    }
 }
 
 /// Calls any function of `store`. `adapter` is the entry adapter for its type, and `caller` the
@@ -81,7 +93,7 @@ pub(super) unsafe fn as_guest<R>(store: NonNull<Store>, work: impl FnOnce() -> R
         if !store.as_ref().engine.settings.explicit_bounds_checks {
             signals::prepare_thread();
         }
-        let running = signals::set_running(store.as_ptr());
+        let running = signals::set_running(signals::Running::guest_of(store.as_ptr()));
         (*store.as_ptr()).calls.host_float_mode = FloatMode::enter_standard();
         let result = work();
         store.as_ref().calls.host_float_mode.restore();
@@ -96,7 +108,7 @@ pub(super) unsafe fn as_guest<R>(store: NonNull<Store>, work: impl FnOnce() -> R
 /// A builtin of `store` must be running, and hold no reference to it.
 #[inline(always)]
 pub(super) unsafe fn as_host<R>(store: NonNull<Store>, work: impl FnOnce() -> R) -> R {
-    let running = signals::set_running(ptr::null_mut());
+    let running = signals::set_running(signals::Running::host_of(store.as_ptr()));
     // SAFETY: neither access overlaps `work`.
     unsafe { store.as_ref() }.calls.host_float_mode.restore();
     let result = work();

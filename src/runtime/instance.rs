@@ -7,11 +7,12 @@ use std::iter;
 use std::ops::Range;
 use std::ptr::{self, NonNull};
 use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
 
 use smallvec::SmallVec;
 
 use super::mirror::ContextBytes;
-use super::{CompiledModule, GlobalId, Item, Trap, range_within};
+use super::{CompiledModule, Failure, GlobalId, Item, MemoryFault, Trap, range_within};
 use crate::vm::{
     Context, ContextLayout, DataSegment, ElementItems, Entity, Extent, FuncRef, NONE, RawValue,
     SegmentMode, ValueKind,
@@ -108,8 +109,11 @@ impl Instance {
 
     /// The address of `length` bytes at `start` of a memory, if they are all within it.
     #[inline]
-    pub(super) fn bytes(&self, memory: u32, start: u64, length: u64) -> Result<*mut u8, Trap> {
-        self.memory_extent(memory).bytes(start, length).ok_or(Trap::MemoryOutOfBounds)
+    pub(super) fn bytes(&self, memory: u32, start: u64, length: u64) -> Result<*mut u8, Failure> {
+        let extent = self.memory_extent(memory);
+        extent
+            .bytes(start, length)
+            .ok_or_else(|| MemoryFault::failure(start, extent.length.load(SeqCst)))
     }
 
     /// Where a global's value is, aligned to 8 bytes.

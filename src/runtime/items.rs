@@ -105,6 +105,12 @@ impl Items {
         self.memories.iter().any(|(_, memory)| memory.guards(address))
     }
 
+    /// The failure of such an access.
+    pub(super) fn fault_at(&self, address: usize) -> Option<super::Failure> {
+        let bytes = self.memories.iter().find(|(_, memory)| memory.guards(address))?.1.bytes();
+        Some(super::MemoryFault::failure((address - bytes.addr()) as u64, bytes.len()))
+    }
+
     /// Visits each heap reference in a global or a segment, once.
     pub(super) fn visit_roots(&mut self, visit: &mut dyn FnMut(&mut u64)) {
         for (_, instance) in self.instances.iter() {

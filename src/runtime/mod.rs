@@ -8,6 +8,8 @@ mod builtins;
 mod call;
 mod code;
 mod const_expr;
+#[cfg(feature = "debug")]
+pub mod debugger;
 #[cfg(feature = "async")]
 mod fiber;
 mod fuel;
@@ -27,8 +29,12 @@ mod memory;
 mod mirror;
 mod ownership;
 mod pool;
+#[cfg(feature = "debug")]
+mod profiler;
 mod store;
 mod stored_memory;
+#[cfg(feature = "debug")]
+pub mod symbols;
 mod table;
 mod trap;
 mod types;
@@ -53,6 +59,8 @@ pub use limits::*;
 pub use memory::LinearMemory;
 pub use ownership::Graph;
 pub use pool::Start;
+#[cfg(feature = "debug")]
+pub use profiler::{Profile, Profiler, Sample};
 pub use store::{Store, StoreId};
 pub use stored_memory::StoredMemory;
 pub use table::{Table, range_within};

@@ -3,7 +3,7 @@
 use std::cell::UnsafeCell;
 use std::mem::MaybeUninit;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
 use super::call::Calls;
 use super::const_expr::Operands;
@@ -11,7 +11,7 @@ use super::fuel::Tank;
 use super::gc::Heap;
 use super::items::Items;
 use super::{Budget, CodeMap, EngineCore, Interrupt, Limiter, StoreLimits, builtins};
-use crate::vm::{RawValue, StoreContext, TRANSFER_VALUES};
+use crate::vm::{RawValue, StopTable, StoreContext, TRANSFER_VALUES};
 
 /// Different for every store that a process ever makes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -32,11 +32,14 @@ pub struct Store {
     pub(super) budget: Budget,
     pub(super) tank: Tank,
     pub(super) interrupt: Arc<Interrupt>,
+    #[cfg(feature = "debug")]
+    pub(super) debugger: Option<Box<super::debugger::Debugger>>,
     transfer: Box<[MaybeUninit<UnsafeCell<RawValue>>]>,
 }
 
 impl Store {
     pub fn new(engine: Arc<EngineCore>) -> Self {
+        static NO_STOPS: StopTable = [const { AtomicU32::new(0) }; _];
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let id = StoreId(NEXT_ID.fetch_add(1, Ordering::Relaxed));
         Self {
@@ -47,6 +50,7 @@ impl Store {
                 resume_address: 0,
                 resume_frame: 0,
                 fault_address: 0,
+                fault_data_address: 0,
                 fuel: 0,
                 exception_tag: 0,
                 heap_top: 0,
@@ -54,6 +58,7 @@ impl Store {
                 type_rows: engine.types.rows(),
                 builtins: &builtins::TABLE,
                 refuel: engine.stubs.refuel,
+                stops: &NO_STOPS,
             },
             id,
             interrupt: Interrupt::new(engine.settings.interruptible).into(),
@@ -65,6 +70,8 @@ impl Store {
             operands: Operands::default(),
             budget: Budget::default(),
             tank: Tank::default(),
+            #[cfg(feature = "debug")]
+            debugger: None,
             transfer: Box::new_uninit_slice(TRANSFER_VALUES),
         }
     }

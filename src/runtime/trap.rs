@@ -133,11 +133,35 @@ impl From<TrapCode> for Trap {
     }
 }
 
+/// An access past the end of a memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the access reached address {address:#x}, and the memory has {memory_size:#x} bytes")]
+#[non_exhaustive]
+pub struct MemoryFault {
+    /// An address of the access that is not in the memory.
+    pub address: u64,
+    /// In bytes.
+    pub memory_size: u64,
+}
+
+impl MemoryFault {
+    /// For an access that starts at `start`.
+    #[cold]
+    pub(super) fn failure(start: u64, memory_size: usize) -> Failure {
+        Failure::MemoryFault(Self {
+            address: start.max(memory_size as u64),
+            memory_size: memory_size as u64,
+        })
+    }
+}
+
 /// What went wrong in the runtime. The API turns it into an error, or resumes the panic.
 pub enum Failure {
     Trap(Trap),
     /// A trap of an indirect call, with the index that it used.
     IndirectCall(Trap, u64),
+    /// [`Trap::MemoryOutOfBounds`], where its particulars are known.
+    MemoryFault(MemoryFault),
     /// An exception that no guest caught, or that a host function throws.
     Exception(Root),
     /// A host function's error, which the runtime only carries.

@@ -104,6 +104,8 @@ macro_rules! builtin_rows {
         Refuel: Plain = control::refuel();
         /// For a stack pointer below the limit. Returns only if the guest was asked to yield.
         CheckStack: Plain = control::check_stack();
+        /// Lets a debugger look, before the operator at this offset in the module.
+        Pause: Plain = control::pause(function: u32, offset: u32);
     }};
 }
 pub(crate) use builtin_rows;

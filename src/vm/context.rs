@@ -1,7 +1,7 @@
 //! The structures that generated code reads and writes at fixed offsets.
 
 use std::mem::offset_of;
-use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::{AtomicU32, AtomicUsize};
 
 use super::{BuiltinTable, GlobalInfo, GuestStubs, RawValue, TypeId, TypeRow};
 
@@ -41,6 +41,8 @@ pub struct StoreContext {
     pub resume_frame: usize,
     /// The instruction that faulted, for [`Stubs::memory_fault`](super::Stubs::memory_fault).
     pub fault_address: usize,
+    /// The address that it accessed, until the trap has been made of it.
+    pub fault_data_address: usize,
     /// Negative once the fuel has run out. It is current whenever the host or a builtin runs.
     pub fuel: i64,
     /// The identity of the tag of the exception in flight.
@@ -54,7 +56,13 @@ pub struct StoreContext {
     /// [`Stubs::refuel`](super::Stubs::refuel), which too little code calls to earn a place in
     /// every context.
     pub refuel: usize,
+    pub stops: *const StopTable,
 }
+
+/// Code that can pause calls [`Builtin::Pause`](super::Builtin::Pause) before an operator unless the
+/// entry for its offset in the module, modulo the length, is zero.
+pub type StopTable = [AtomicU32; STOP_ENTRIES];
+pub const STOP_ENTRIES: usize = 4096;
 
 /// Where a memory or a table is now. Each context that uses one has its own copy, and the runtime
 /// updates them all when it grows.

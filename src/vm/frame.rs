@@ -40,3 +40,19 @@ pub struct FrameMetadata {
     pub call_sites: Vec<CallSite>,
     pub stack_map_nodes: Vec<StackMapNode>,
 }
+
+/// Where the values are before one operator of a function that can pause.
+#[derive(Clone, Debug, Default)]
+pub struct FrameLayout {
+    pub locals: Vec<(super::ValueKind, ValuePlace)>,
+    /// From the bottom of the stack.
+    pub operands: Vec<(super::ValueKind, ValuePlace)>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum ValuePlace {
+    /// From the frame pointer.
+    Slot(i32),
+    /// A scalar whose bits are these, sign-extended.
+    Constant(i32),
+}

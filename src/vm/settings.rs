@@ -19,6 +19,11 @@ pub struct CodeSettings {
     pub interruptible: bool,
     pub explicit_bounds_checks: bool,
     pub canonicalize_nans: bool,
+    /// Keep every value in its slot between operators, and look in [`StoreContext::stops`](super::StoreContext::stops)
+    /// before each.
+    pub can_pause: bool,
+    /// Give each call a frame of its own, for a native debugger to find.
+    pub never_inlines: bool,
     pub slow_asserts: bool,
     /// Shrink the register pool to its minimum and pick from it with this seed.
     pub stress_registers: Option<u64>,

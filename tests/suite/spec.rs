@@ -158,6 +158,20 @@ fn suspending(_: &Config, runner: &mut Runner<()>) {
     runner.call_async_with(|future| crate::embedding::finish(future).0);
 }
 
+/// Guests pause before the first operators of each script and at traps, and their values are read.
+#[cfg(feature = "debug")]
+fn stepping(_: &Config, runner: &mut Runner<()>) {
+    let (breakpoints, mut pauses) =
+        (std::sync::Arc::<updraft::diagnostics::Breakpoints>::default(), 0);
+    breakpoints.set_stepping(true);
+    updraft::diagnostics::attach_debugger(runner.store_mut(), breakpoints.clone(), move |pause| {
+        pauses += 1;
+        breakpoints.set_stepping(pauses < 500);
+        assert!((0..pause.depth().min(3)).all(|frame| pause.values(frame).is_some()));
+        Ok(())
+    });
+}
+
 /// The code comes from another engine, whose types have other numbers.
 #[cfg(feature = "serialize")]
 fn storing(config: &Config, runner: &mut Runner<()>) {
@@ -208,6 +222,9 @@ modes! {
         => [wasm_2, simd, wasm_3, gc, proposals];
     #[cfg(feature = "serialize")]
     stored: Mode { prepare: Some(super::storing), ..Mode::default() } => [wasm_2, simd, wasm_3, gc, proposals];
+    #[cfg(feature = "debug")]
+    debug: Mode { prepare: Some(super::stepping), ..Mode::new(|config| updraft::diagnostics::compile_for_debugging(config.slow_asserts(true))) }
+        => [wasm_2, simd, wasm_3, gc, proposals];
     gc_stress: Mode::new(|config| config.stress_gc(true).verify_heap(true)) => [wasm_3, gc];
     #[cfg(target_arch = "x86_64")]
     x86_64_v2: Mode::new(|config| config.cpu("x86-64-v2")) => [wasm_2, simd, wasm_3, gc, proposals];

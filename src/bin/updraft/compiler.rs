@@ -1,16 +1,19 @@
 //! The engine that the flags describe, and what they ask to see of each module it compiles.
 
 use std::io::{self, Cursor, Read};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use updraft::component::Component;
-use updraft::{Config, Engine, Module, diagnostics};
+use updraft::{Config, Engine, Module, Store, StoreLimits, diagnostics};
 
+use crate::debug::{Console, Debugger};
 use crate::flags::Flags;
 use crate::input::{Place, Stored};
+use crate::profile::Recording;
 use crate::stop::Stop;
-use crate::{output, program, text, threads};
+use crate::{input, output, program, text, threads};
 
 #[derive(Clone)]
 pub struct Compiler {
@@ -26,6 +29,8 @@ pub struct Compiler {
     traces: bool,
     only_function: Option<u32>,
     times: Arc<Mutex<Times>>,
+    pub debugger: Option<Arc<Debugger>>,
+    pub recording: Option<Arc<Recording>>,
 }
 
 /// A file that is ready to run.
@@ -48,7 +53,16 @@ impl Compiler {
         let only_function = flags.inspection.print_wasm_code_function_index;
         let traces = flags.inspection.trace_liftoff;
         let prints_code = flags.inspection.print_wasm_code || (only_function.is_some() && !traces);
-        let config = config(flags, prints_code || traces);
+        let mut config = config(flags, prints_code || traces);
+        let debugger = Debugger::new(&flags.debugging)?;
+        if debugger.is_some() {
+            diagnostics::compile_for_debugging(&mut config);
+        }
+        let recording = flags
+            .debugging
+            .prof
+            .as_ref()
+            .map(|file| Recording::start(&mut config, file.as_deref()).map(Arc::new));
 
         let (mut engine, mut only_compiles) = (None, flags.compile_only);
         if flags.compiling.target.is_some() || flags.compiling.cpu.is_some() {
@@ -78,6 +92,8 @@ impl Compiler {
             traces,
             only_function,
             times: Arc::default(),
+            debugger,
+            recording: recording.transpose()?,
         })
     }
 
@@ -85,6 +101,18 @@ impl Compiler {
         let (architecture, features) = diagnostics::describe_target(&self.engine);
         let version = env!("CARGO_PKG_VERSION");
         format!("updraft {version}\ntarget: {architecture}\nCPU features: {}", features.join(" "))
+    }
+
+    /// A store whose guests pause for the debugger, if there is one.
+    pub fn store<T>(&self, engine: &Engine, data: T, limits: StoreLimits) -> Store<T> {
+        let mut store = Store::new(engine, data);
+        store.set_limits(limits);
+        self.debugger.iter().for_each(|debugger| debugger.attach(&mut store));
+        store
+    }
+
+    pub fn console(&self) -> Option<MutexGuard<'_, Console>> {
+        self.debugger.as_ref()?.console()
     }
 
     pub fn prints(&self) -> bool {
@@ -103,7 +131,23 @@ impl Compiler {
 
     /// Compiles a module of a script, which shares a store with the others.
     pub fn binary(&self, binary: Vec<u8>) -> updraft::Result<Module> {
-        self.compile(|| Module::from_vec(&self.engine, binary))
+        let module = self.compile(|| Module::from_vec(&self.engine, binary))?;
+        self.debugger.iter().for_each(|debugger| debugger.add_module(&module));
+        Ok(module)
+    }
+
+    /// Gives the modules of a file their source maps, and shows them to the debugger.
+    pub fn introduce(&self, path: &Path, loaded: &Loaded) {
+        let modules = match loaded {
+            Loaded::Module(module) => std::slice::from_ref(module),
+            Loaded::Component(component) => component.core_modules(),
+            Loaded::Script(_) | Loaded::JavaScript(_) => &[],
+        };
+        for module in modules {
+            let map = input::source_map_beside(path, module.source_map_url());
+            module.set_source_map(move || map.is_file().then(|| std::fs::read(map).ok())?);
+            self.debugger.iter().for_each(|debugger| debugger.add_module(module));
+        }
     }
 
     /// Compiles a module or a component that is a file of its own.
@@ -253,7 +297,7 @@ impl Compiler {
 }
 
 fn config(flags: &Flags, prints: bool) -> Config {
-    let Flags { limits, compiling, inspection, checks, .. } = flags;
+    let Flags { limits, compiling, inspection, debugging, checks, .. } = flags;
     // `compile` makes the code as it stores it.
     let is_lazy = compiling.wasm_lazy_compilation
         || flags.is_compile
@@ -266,7 +310,9 @@ fn config(flags: &Flags, prints: bool) -> Config {
         .consume_fuel(limits.fuel.is_some())
         .interruptible(limits.timeout.is_some() || flags.shows_prompt() || flags.is_serve)
         .explicit_bounds_checks(limits.wasm_enforce_bounds_checks)
-        .perf_map(inspection.perf_basic_prof)
+        .perf_map(debugging.perf_basic_prof)
+        .jitdump(debugging.perf_prof)
+        .debug_info(debugging.gdbjit)
         .slow_asserts(checks.enable_slow_asserts)
         .stress_registers(checks.stress_registers.then(|| flags.random_seed.unwrap_or(0)))
         .stress_gc(checks.stress_gc)

@@ -11,8 +11,8 @@ use crate::shell::Shell;
 use crate::stop::Stop;
 use crate::{output, text};
 
-pub const BUILT_IN: [&str; 7] =
-    ["disassemble", "exports", "help", "load", "memory", "quit", "trace"];
+pub const BUILT_IN: [&str; 8] =
+    ["break", "disassemble", "exports", "help", "load", "memory", "quit", "trace"];
 
 const HELP: &str = r#"fib(30)                 call an export; the newest module that has the name is used
 lib.add(1, 2.5)         call an export of the module loaded from lib.wasm, or named $lib
@@ -26,6 +26,7 @@ exports()               list the exports of every module, or with exports(lib) o
 memory(1024, 64)        show 64 bytes at an address; memory(name, 1024, 64) picks the memory
 disassemble(fib)        show the machine code of a function, by its name or its index
 trace(fib)              show its value stack after each operator
+break(fib)              with --debug, pause at a function, at 0xOFFSET or at "FILE:LINE"
 help                    show this text
 quit()                  leave, as Ctrl-D does; quit(3) sets the exit status
 Tab completes names. Ctrl-C stops a running guest and keeps what is loaded."#;
@@ -126,6 +127,12 @@ impl Shell {
             ("memory", [memory, address, length]) => {
                 self.dump_memory(Some(*memory), number(*address)?, number(*length)?)
             }
+            ("break", [place]) => match self.compiler.console() {
+                Some(mut console) => console.add_breakpoint(&place.unquoted()),
+                None => {
+                    Err(Stop::Error("only code that was compiled with --debug can pause".into()))
+                }
+            },
             ("disassemble", [function]) => self.print_function(*function, diagnostics::listing),
             ("trace", [function]) => self.print_function(*function, diagnostics::trace),
             (name, _) if BUILT_IN.contains(&name) => {
@@ -138,7 +145,7 @@ impl Shell {
 }
 
 /// A decimal or hexadecimal number.
-fn number<N: TryFrom<i64>>(Word(text): Word<'_>) -> Result<N, Stop> {
+pub fn number<N: TryFrom<i64>>(Word(text): Word<'_>) -> Result<N, Stop> {
     let (digits, radix) = text.strip_prefix("0x").map_or((text, 10), |digits| (digits, 16));
     let number = i64::from_str_radix(digits, radix).ok().and_then(|number| number.try_into().ok());
     number.ok_or_else(|| Stop::Error(format!("{text:?} is not a number in the range needed here")))

@@ -112,6 +112,8 @@ pub struct Flags {
     pub compiling: Compiling,
     #[command(flatten, next_help_heading = "Looking inside")]
     pub inspection: Inspection,
+    #[command(flatten, next_help_heading = "Debugging and profiling")]
+    pub debugging: Debugging,
     #[command(flatten, next_help_heading = "Checking the engine")]
     pub checks: Checks,
 
@@ -280,9 +282,34 @@ pub struct Inspection {
     /// Print times, sizes and counts on standard error, or write them as JSON
     #[arg(long, value_name = "FILE", require_equals = true)]
     pub stats: Option<Option<PathBuf>>,
+}
+
+#[derive(Args)]
+pub struct Debugging {
+    /// Pause before the first operator and at a trap, with a debugger's prompt
+    #[arg(long)]
+    pub debug: bool,
+    /// The same, but first run to this function, 0xOFFSET or FILE:LINE
+    #[arg(long = "break", value_name = "PLACE")]
+    pub breakpoints: Vec<String>,
+    /// Wait for LLDB on this port of 127.0.0.1 [default: 8765]
+    #[arg(long, value_name = "PORT", require_equals = true, conflicts_with_all = ["debug", "breakpoints"])]
+    pub gdb_remote: Option<Option<u16>>,
+    /// Print each call and return, with its values
+    #[arg(long, conflicts_with_all = ["debug", "breakpoints", "gdb_remote"])]
+    pub trace_wasm: bool,
+    /// Tell a gdb that runs this process of guest functions and their frames
+    #[arg(long)]
+    pub gdbjit: bool,
+    /// Print the hottest functions, and write a profile [default: updraft-profile.json]
+    #[arg(long, value_name = "FILE", require_equals = true)]
+    pub prof: Option<Option<PathBuf>>,
     /// Write /tmp/perf-PID.map, so that `perf report` names guest functions
     #[arg(long)]
     pub perf_basic_prof: bool,
+    /// Write jit-PID.dump, so that `perf annotate` shows their code too
+    #[arg(long)]
+    pub perf_prof: bool,
 }
 
 #[derive(Args)]

@@ -51,6 +51,14 @@ pub fn stem(path: &Path) -> String {
     stem.to_string_lossy().into_owned()
 }
 
+/// Where a module's source map is looked for. Whatever its URL says, that is in the module's folder.
+pub fn source_map_beside(module: &Path, url: Option<&str>) -> PathBuf {
+    match url.and_then(|url| Path::new(url).file_name()) {
+        Some(name) => module.with_file_name(name),
+        None => module.with_added_extension("map"),
+    }
+}
+
 pub fn has_script_name(path: &Path) -> bool {
     has_extension(path, &["wast"])
 }

@@ -185,6 +185,11 @@ fn spell(name: &str) -> String {
     format!("\"{}\"", output::name(&name.replace('\\', "\\\\").replace('"', "\\\"")))
 }
 
+pub fn print_bytes(address: usize, bytes: &[u8]) {
+    let rows = bytes.chunks(BYTES_PER_ROW).zip((address..).step_by(BYTES_PER_ROW));
+    rows.for_each(|(row, address)| output::line(format_row(address, row)));
+}
+
 fn format_row(address: usize, bytes: &[u8]) -> String {
     let mut digits = String::new();
     for byte in bytes {

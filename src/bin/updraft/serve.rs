@@ -38,10 +38,10 @@ impl Shell {
         if self.flags.limits.memory_bytes().is_none() {
             limits = limits.total_memory(DEFAULT_MEMORY_BYTES);
         }
+        let compiler = &self.compiler;
         self.listen()?.run(|request| {
             let place = format!("{} {}", request.method(), request.path());
-            let mut store = updraft::Store::new(component.component().engine(), wasi.build());
-            store.set_limits(limits);
+            let mut store = compiler.store(component.component().engine(), wasi.build(), limits);
             let fuelled = fuel.map_or(Ok(()), |fuel| store.set_fuel(fuel));
             match fuelled
                 .and_then(|()| request.handle(store, &component, |wasi| wasi))

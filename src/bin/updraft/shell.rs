@@ -85,8 +85,15 @@ impl Shell {
         let stats = self.flags.inspection.stats.as_ref().and_then(|file| {
             stats::report(&self.compiler, self.watchdog.running, file.as_deref()).err()
         });
-        let mut statuses = stop.into_iter().chain(stats.inspect(Stop::report)).map(|s| s.status());
-        statuses.find(|&status| status != 0).unwrap_or((self.tally.failed > 0).into())
+        let profile =
+            self.compiler.recording.as_ref().and_then(|recording| recording.report().err());
+        let mut statuses = stop
+            .into_iter()
+            .chain(stats.into_iter().chain(profile).inspect(Stop::report))
+            .map(|s| s.status());
+        let status = statuses.find(|&status| status != 0).unwrap_or((self.tally.failed > 0).into());
+        self.compiler.debugger.iter().for_each(|debugger| debugger.finish(status));
+        status
     }
 
     fn run_steps(&mut self) -> Result<(), Stop> {
@@ -184,7 +191,7 @@ impl Shell {
         let label = input::label(path);
         let refused = |error| Stop::error(&label, error);
         let is_program = |source: &str| wants_module || source.contains("\"_start\"");
-        Ok(match input {
+        let loaded = match input {
             Input::Binary(binary) => self.compiler.file(binary).map_err(refused)?,
             Input::Stream(bytes) => Loaded::Module(self.compiler.stream(bytes).map_err(refused)?),
             Input::Stored(stored) => self.load_stored(&label, &stored)?,
@@ -194,7 +201,9 @@ impl Shell {
             }
             Input::Text(source) => self.compiler.text(&label, &source)?,
             Input::Script(source) => Loaded::Script(source),
-        })
+        };
+        self.compiler.introduce(path, &loaded);
+        Ok(loaded)
     }
 
     /// Runs a module or a script, and gives the script's tally.

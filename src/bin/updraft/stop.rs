@@ -96,7 +96,11 @@ impl From<updraft::Error> for Stop {
         }
         match error.kind() {
             ErrorKind::Link(cause) => Self::Error(format!("{error}{}", link_advice(cause))),
-            ErrorKind::Trap(_) => Self::Trap(format!("trap: {error}{backtrace}")),
+            ErrorKind::Trap(_) => {
+                let fault =
+                    error.memory_fault().map(|fault| format!(": {fault}")).unwrap_or_default();
+                Self::Trap(format!("trap: {error}{fault}{backtrace}"))
+            }
             ErrorKind::Exception(_) => Self::Trap(format!("{error}{backtrace}")),
             _ if matches!(error.downcast_ref(), Some(ComponentError::Link(_))) => {
                 Self::Error(error.to_string()).advise(TRAP_ADVICE)

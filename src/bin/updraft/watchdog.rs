@@ -56,19 +56,16 @@ impl Watchdog {
     }
 
     pub fn store<T>(&self, engine: &Engine, data: T) -> Store<T> {
-        let mut store = Store::new(engine, data);
-        store.set_limits(self.limits);
-        store
+        self.compiler.store(engine, data, self.limits)
     }
 
     /// A runner with a store of its own.
     pub fn runner<T: 'static>(&self, data: T, linker: Linker<T>) -> Runner<T> {
         let mut runner = Runner::new(self.store(linker.engine(), data), linker);
         runner.trap_unknown_imports(self.traps_unknown_imports);
-        let (engine, limits, fuel) = (self.compiler.engine.clone(), self.limits, self.fuel);
+        let (compiler, limits, fuel) = (self.compiler.clone(), self.limits, self.fuel);
         runner.allow_threads(move || {
-            let mut store = Store::new(&engine, ());
-            store.set_limits(limits);
+            let mut store = compiler.store(&compiler.engine, (), limits);
             fuel.map_or(Ok(()), |fuel| store.set_fuel(fuel)).map(|()| store)
         });
         let compiler = self.compiler.clone();
@@ -130,6 +127,9 @@ impl Watchdog {
         self.running += start.elapsed().saturating_sub(not_running);
 
         self.set_guest(None);
+        if let Some(mut console) = self.compiler.console() {
+            console.call_has_ended();
+        }
         let expired = timer.and_then(Timer::finish);
         self.has_timed_out = expired.is_some() && result.is_err();
         match (result, expired) {

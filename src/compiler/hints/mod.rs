@@ -38,6 +38,8 @@ pub struct Hints {
     pub accesses: Vec<Access>,
     pub has_calls: bool,
     pub has_handlers: bool,
+    /// In code that can pause, the position of the `nop` before each operator.
+    pub stops: Vec<u32>,
     /// Indexed by [`Point`].
     needs: Vec<Needs>,
     recorder: recorder::Recorder,

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::{Hints, LocalSet, LoopHint, TRACKED};
+use super::{Hints, LocalSet, LoopHint, NextAccess, TRACKED};
 use crate::compiler::tuning;
 
 impl Hints {
@@ -43,6 +43,23 @@ impl Hints {
             }
             start = end;
         }
+    }
+
+    /// For code that can pause: every local gets its initial value and stays in its slot, and the
+    /// operators keep their order.
+    pub fn track_nothing(&mut self) {
+        self.accesses.iter_mut().for_each(|access| access.rank = TRACKED as u8);
+        let unaccessed = self.accesses[..self.local_count]
+            .iter_mut()
+            .filter(|local| local.next == NextAccess::NEVER);
+        unaccessed.for_each(|local| local.next = NextAccess::new(0, true, false));
+        for run in &mut self.runs {
+            (run.reads, run.writes, run.is_dead_end) = (LocalSet::EMPTY, LocalSet::EMPTY, false);
+        }
+        for hint in &mut self.loops {
+            (hint.used, hint.written) = (LocalSet::EMPTY, LocalSet::EMPTY);
+        }
+        self.find_needs();
     }
 
     /// How often a sample of the loop's text accesses each tracked local.

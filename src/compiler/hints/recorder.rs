@@ -62,6 +62,7 @@ impl Hints {
         let globals = [ValueKind::I32; tuning::CACHED_GLOBALS];
         self.accesses.extend((locals.len()..).zip(&globals).map(placeholder));
         self.globals.clear();
+        self.stops.clear();
         (self.has_calls, self.has_handlers) = (false, false);
         let recorder = &mut self.recorder;
         recorder.run = Run { start: Point::UNNAMED, ..Run::default() };

@@ -28,6 +28,8 @@ pub struct Expansion {
     locals: Vec<(ValueKind, bool)>,
     /// With fuel on: where each run with added operators ends, and by how many it is longer.
     surplus: Vec<(u32, u32)>,
+    /// For code that can pause: the position of each added `nop`.
+    stops: Vec<u32>,
     pub origins: Origins,
 }
 
@@ -52,6 +54,27 @@ impl Expansion {
     pub fn correct(&self, hints: &mut Hints) {
         for &(end, operators) in &self.surplus {
             hints.discount(hints.first_operator + end, operators);
+        }
+        if !self.stops.is_empty() {
+            hints.runs.iter_mut().for_each(|run| run.operators /= 2);
+            hints.stops.clone_from(&self.stops);
+            hints.track_nothing();
+        }
+    }
+
+    /// Writes the body with a `nop` before each operator, where a debugger can stop.
+    pub(super) fn write_with_stops(&mut self, job: &Job<'_>, first_operator: u32) {
+        let (body, start) = (job.body.as_bytes(), job.body.range().start as u32);
+        *self = Self { body: body[..first_operator as usize].into(), ..Self::default() };
+        self.origins.place(start);
+        let mut reader = Reader::new(body, first_operator);
+        while !reader.rest().is_empty() {
+            let (operator, stop) = (reader.position(), self.body.len() as u32);
+            reader.skip_operator();
+            self.stops.push(stop);
+            self.origins.add_copy(stop, None, start + operator..start + operator + 1);
+            self.body.push(NOP);
+            self.body.extend(&body[operator as usize..reader.position() as usize]);
         }
     }
 

@@ -43,7 +43,7 @@ impl Inliner {
         self.callees = Callees::default();
     }
 
-    /// Writes [`Inliner::expansion`] if any call of a valid body is worth inlining, and says whether
+    /// Writes [`Inliner::expansion`] if any call of a valid body is worth inlining, or the code is to pause, and says whether
     /// it did. `is_valid` is asked about each other body before that is read.
     #[inline]
     pub fn expand(
@@ -52,7 +52,14 @@ impl Inliner {
         settings: &CodeSettings,
         is_valid: &mut dyn FnMut(&Job<'_>) -> bool,
     ) -> bool {
-        if !hints.has_calls || job.body.as_bytes().len() > tuning::INLINING_CALLER_BYTES {
+        if settings.can_pause {
+            self.expansion.write_with_stops(job, hints.first_operator);
+            return true;
+        }
+        if !hints.has_calls
+            || settings.never_inlines
+            || job.body.as_bytes().len() > tuning::INLINING_CALLER_BYTES
+        {
             return false;
         }
         // Where fuel runs out must not depend on how the module was loaded.

@@ -22,7 +22,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     pub fn operator(&mut self, opcode: u8) {
         match opcode {
             UNREACHABLE => self.unreachable(),
-            NOP => {}
+            NOP => self.nop(),
             BLOCK | TRY => {
                 let ty = self.reader.block_type();
                 if opcode == BLOCK {

@@ -8,9 +8,9 @@ use wasmparser::{Chunk, Parser, Payload};
 
 use super::envelope::{FORMAT_VERSION, Opened, damaged};
 use super::{code_start, key};
+use crate::module::Generator;
 use crate::module::generator::too_much_code;
 use crate::module::sections::Description;
-use crate::module::{Generator, perf_map};
 use crate::runtime::{
     Binary, CodeIndex, CodeMemory, CompiledModule, EngineCore, MachineCode, ModuleError,
     PlacedFunction,
@@ -82,9 +82,7 @@ impl<'a> StoredCode<'a> {
             let code = MachineCode::stored(memory.into(), index);
             CompiledModule::new(engine.clone(), binary, info, declarations, types, code)
         });
-        if self.generator.options.perf_map {
-            perf_map::append(&module)?;
-        }
+        self.generator.announce(&module)?;
         Ok(module)
     }
 

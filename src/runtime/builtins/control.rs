@@ -13,6 +13,10 @@ use crate::runtime::{Failure, HostCall, Instance, Store, Trap};
 use crate::vm::{FuncRef, RawValue, TrapCode};
 
 pub fn trap(store: &mut Store, _: &Instance, code: u8) -> Outcome {
+    if let Some(fault) = store.items.fault_at(std::mem::take(&mut store.context.fault_data_address))
+    {
+        return Err(fault);
+    }
     Err(Failure::Trap(match TrapCode::ALL[usize::from(code)] {
         TrapCode::StackLimit if store.interrupt.take_limit() == STOP => Trap::Interrupted,
         code => code.into(),
@@ -27,6 +31,25 @@ pub fn refuel(_: &mut Store, _: &Instance) -> Outcome {
 pub unsafe fn check_stack(store: NonNull<Store>, _: &Instance) -> Outcome {
     // SAFETY: this is a builtin.
     if unsafe { answer_request(store) }? { Ok(()) } else { Err(Trap::StackOverflow.into()) }
+}
+
+#[cfg_attr(not(feature = "debug"), expect(unused_variables))]
+pub unsafe fn pause(
+    store: NonNull<Store>,
+    instance: &Instance,
+    function: u32,
+    offset: u32,
+) -> Outcome {
+    // SAFETY: this is a builtin.
+    #[cfg(feature = "debug")]
+    unsafe {
+        crate::runtime::debugger::at_operator(
+            store,
+            instance,
+            crate::vm::Location { function, offset: offset.into() },
+        )
+    }?;
+    Ok(())
 }
 
 /// Does what a raised stack limit asks for. Returns false if it is not raised.

@@ -110,6 +110,11 @@ unsafe fn run(
         unsafe { (*store.as_ptr()).unwind_to_host(failure) };
         0
     };
+    #[cfg(feature = "debug")]
+    let within_limits = move || {
+        // SAFETY: as for `fail`.
+        within_limits().map_err(|failure| unsafe { super::debugger::at_failure(store, failure) })
+    };
     catch_unwind(AssertUnwindSafe(|| within_limits().unwrap_or_else(fail)))
         .unwrap_or_else(|panic| fail(Failure::Panic(panic)))
 }

@@ -13,7 +13,7 @@ pub struct EngineCore {
     pub stubs: Stubs,
     pub types: Arc<TypeRegistry>,
     pub(in crate::runtime) pool: Arc<Pool>,
-    pub(super) generator: Arc<dyn CodeGenerator>,
+    pub(in crate::runtime) generator: Arc<dyn CodeGenerator>,
 }
 
 /// The address of an adapter. It is good for as long as the type that it was asked for lives.
@@ -80,8 +80,18 @@ pub unsafe trait CodeGenerator: Send + Sync {
         record: &mut dyn FnMut(PlacedFunction, &FrameMetadata),
     ) -> Result<(), ModuleError>;
 
-    /// The operator that a compiled function's code came from, then each inlined call around it.
-    fn locate(&self, module: &CompiledModule, function: u32, code_offset: u32) -> Vec<Location>;
+    /// For each offset in a compiled function's code: the operator that it came from, then each
+    /// inlined call around that.
+    fn locate(
+        &self,
+        module: &CompiledModule,
+        function: u32,
+        code_offsets: &[u32],
+    ) -> Vec<Vec<Location>>;
+
+    /// It is empty unless the code can pause before that operator.
+    #[cfg(feature = "debug")]
+    fn frame_layout(&self, module: &CompiledModule, at: Location) -> crate::vm::FrameLayout;
 }
 
 impl EngineCore {

@@ -16,6 +16,9 @@ use crate::runtime::host::{WritableView, publish_code};
 const HUGE_PAGE: usize = 2 << 20;
 
 pub struct CodeMemory {
+    /// First, so that a debugger forgets the code before it is unmapped.
+    #[cfg(feature = "debug")]
+    pub registration: std::sync::OnceLock<crate::runtime::host::native_debugger::Registration>,
     reservation: MmapRaw,
     cell_count: usize,
     /// The address of the code.
@@ -87,7 +90,16 @@ impl CodeMemory {
         let reservation = MmapRaw::from(options.map_anon()?);
         let start = (reservation.as_ptr() as usize + cell_bytes).next_multiple_of(page);
         let (claimed, backing) = (AtomicUsize::new(0), Backing::Private { page });
-        Ok(Self { reservation, cell_count, start, capacity, claimed, backing })
+        Ok(Self {
+            #[cfg(feature = "debug")]
+            registration: Default::default(),
+            reservation,
+            cell_count,
+            start,
+            capacity,
+            claimed,
+            backing,
+        })
     }
 
     /// The code cells, zero at first.

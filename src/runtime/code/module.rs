@@ -2,11 +2,12 @@
 //!
 //! What only some uses need (segments, names, the order of exports) is decoded at its first use.
 
-use std::io;
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::{Arc, Mutex, OnceLock, RwLock, RwLockReadGuard};
+use std::{fmt, io};
 
 use wasmparser::{Operator, OperatorsReader};
 
@@ -17,7 +18,7 @@ use crate::runtime::{
 };
 use crate::vm::{
     DataSegment, Declarations, ElementSegment, Entity, FrameMetadata, Location, ModuleInfo, Names,
-    Span, TypeId,
+    Printable, Span, TypeId,
 };
 
 const VALIDATED: &str = "the module was validated";
@@ -37,6 +38,8 @@ pub struct CompiledModule {
     type_ids: OnceLock<Box<[TypeId]>>,
     was_instantiated: AtomicBool,
     image: OnceLock<Option<Arc<Image>>>,
+    #[cfg(feature = "debug")]
+    pub sources: crate::runtime::symbols::Sources,
 }
 
 /// A module's code. Its memory has a code cell for each defined function.
@@ -86,6 +89,11 @@ impl MachineCode {
     }
 
     /// The addresses that can hold code.
+    #[cfg(feature = "debug")]
+    pub fn memory(&self) -> &CodeMemory {
+        &self.memory
+    }
+
     pub fn range(&self) -> Range<usize> {
         self.memory.range()
     }
@@ -126,6 +134,8 @@ impl CompiledModule {
             type_ids: OnceLock::new(),
             was_instantiated: false.into(),
             image: OnceLock::new(),
+            #[cfg(feature = "debug")]
+            sources: Default::default(),
         }
     }
 
@@ -229,6 +239,14 @@ impl CompiledModule {
         Some(self.text(self.names().function(function)?))
     }
 
+    /// The same, demangled if the build can do that.
+    pub fn readable_name(&self, function: u32) -> Option<Cow<'_, str>> {
+        #[cfg(feature = "debug")]
+        return self.function_name(function).map(crate::runtime::symbols::demangle);
+        #[cfg(not(feature = "debug"))]
+        self.function_name(function).map(Cow::from)
+    }
+
     fn names(&self) -> &Names {
         self.names.get_or_init(|| {
             let section = self.custom_sections("name").next();
@@ -280,6 +298,18 @@ impl CompiledModule {
     /// The operator that a function's code came from, then each inlined call around it. It costs as
     /// much as compiling the function.
     pub fn locate(&self, function: u32, code_offset: u32) -> Vec<Location> {
-        self.engine.generator.locate(self, function, code_offset)
+        self.engine.generator.locate(self, function, &[code_offset]).swap_remove(0)
+    }
+}
+
+/// A function's name from the name section, or else its index.
+pub struct FunctionName<'a>(pub &'a CompiledModule, pub u32);
+
+impl fmt::Display for FunctionName<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0.readable_name(self.1) {
+            Some(name) if !name.is_empty() => Printable(&name).fmt(f),
+            _ => write!(f, "wasm-function[{}]", self.1),
+        }
     }
 }

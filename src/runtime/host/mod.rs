@@ -9,11 +9,17 @@ mod cpu;
 pub mod files;
 mod float_mode;
 pub mod fork;
+#[cfg(feature = "debug")]
+pub mod native_debugger;
 pub mod pages;
+#[cfg(feature = "debug")]
+pub mod sampler;
 pub mod signals;
 pub mod stack;
 mod two_views;
 
+#[cfg(feature = "debug")]
+pub use cpu::{DWARF_REGISTERS, ELF_MACHINE};
 pub use cpu::{describe as describe_cpu, publish_code};
 pub use float_mode::FloatMode;
 pub use two_views::WritableView;

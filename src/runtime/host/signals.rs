@@ -21,17 +21,39 @@ const HANDLER_STACK_BYTES: usize = 64 << 10;
 static PREVIOUS: OnceLock<Vec<libc::sigaction>> = OnceLock::new();
 
 thread_local! {
-    static RUNNING: Cell<*mut Store> = const { Cell::new(ptr::null_mut()) };
+    static RUNNING: Cell<Running> = const { Cell::new(Running(ptr::null_mut())) };
     static IS_PREPARED: Cell<bool> = const { Cell::new(false) };
     static ALTERNATE_STACK: OnceCell<Option<AlternateStack>> = const { OnceCell::new() };
 }
 
-/// Names the store whose guest is about to run on this thread, and returns the one before.
-///
-/// It must be null while host code runs, because that can add instances and memories to the store.
+/// The store that this thread is in a call of, if any. Its lowest bit is set while host code runs,
+/// which can add instances and memories to the store.
+#[derive(Clone, Copy)]
+pub struct Running(*mut Store);
+
+impl Running {
+    #[inline]
+    pub fn guest_of(store: *mut Store) -> Self {
+        Self(store)
+    }
+
+    #[inline]
+    pub fn host_of(store: *mut Store) -> Self {
+        Self(store.map_addr(|address| address | 1))
+    }
+
+    /// The store, and whether host code runs.
+    pub(super) fn now() -> Option<(*mut Store, bool)> {
+        let Self(tagged) = RUNNING.get();
+        (!tagged.is_null())
+            .then(|| (tagged.map_addr(|address| address & !1), tagged.addr() & 1 != 0))
+    }
+}
+
+/// Says what is about to run on this thread, and returns what did before.
 #[inline]
-pub fn set_running(store: *mut Store) -> *mut Store {
-    RUNNING.replace(store)
+pub fn set_running(running: Running) -> Running {
+    RUNNING.replace(running)
 }
 
 pub fn install_handler() {
@@ -76,10 +98,7 @@ unsafe fn divert_guest(
     info: &libc::siginfo_t,
     context: *mut libc::ucontext_t,
 ) -> bool {
-    let store = RUNNING.get();
-    if store.is_null() || !is_fault(info) {
-        return false;
-    }
+    let Some((store, false)) = Running::now().filter(|_| is_fault(info)) else { return false };
     // SAFETY: a running store is alive, and its code map and its list of memories are not being
     // changed. It is written to only if generated code was running, which holds no reference.
     unsafe {
@@ -91,6 +110,7 @@ unsafe fn divert_guest(
             (*store).code.contains(*pc) && (is_emulated || (*store).items.is_in_guard(address));
         if is_ours {
             (*store).context.fault_address = *pc;
+            (*store).context.fault_data_address = address;
             *pc = (&*store).engine.stubs.memory_fault;
         }
         is_ours

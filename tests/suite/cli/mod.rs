@@ -2,6 +2,7 @@
 
 mod arguments;
 mod components;
+mod debugging;
 mod flags;
 mod guests;
 mod input;

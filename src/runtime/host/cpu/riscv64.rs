@@ -116,3 +116,15 @@ mod tests {
         assert_eq!(reports, [false, false, false, true, false]);
     }
 }
+
+#[cfg(feature = "debug")]
+pub const ELF_MACHINE: u16 = 243;
+/// The numbers of the frame pointer and of the return address.
+#[cfg(feature = "debug")]
+pub const DWARF_REGISTERS: (u8, u8) = (8, 1);
+
+/// Those of an interrupted thread.
+#[cfg(feature = "debug")]
+pub fn frame_and_stack_pointers(context: &libc::mcontext_t) -> (usize, usize) {
+    (context.__gregs[8] as usize, context.__gregs[2] as usize)
+}

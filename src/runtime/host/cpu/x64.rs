@@ -66,3 +66,15 @@ pub unsafe fn set_float_mode(mode: u32) {
 pub fn program_counter(context: &mut libc::mcontext_t) -> *mut usize {
     (&raw mut context.gregs[libc::REG_RIP as usize]).cast()
 }
+
+#[cfg(feature = "debug")]
+pub const ELF_MACHINE: u16 = 62;
+/// The numbers of the frame pointer and of the return address.
+#[cfg(feature = "debug")]
+pub const DWARF_REGISTERS: (u8, u8) = (6, 16);
+
+/// Those of an interrupted thread.
+#[cfg(feature = "debug")]
+pub fn frame_and_stack_pointers(context: &libc::mcontext_t) -> (usize, usize) {
+    (context.gregs[libc::REG_RBP as usize] as usize, context.gregs[libc::REG_RSP as usize] as usize)
+}
