@@ -32,10 +32,11 @@ pub struct Shell {
 impl Shell {
     pub fn new(flags: Flags, compiler: Compiler) -> Result<Self, Stop> {
         let watchdog = Watchdog::new(compiler.clone(), &flags);
-        if flags.shows_prompt() {
-            if compiler.only_compiles {
-                return Err(Stop::Usage("name a file to compile: the prompt runs code".into()));
-            }
+        if flags.shows_prompt() && compiler.only_compiles {
+            return Err(Stop::Usage("name a file to compile: the prompt runs code".into()));
+        }
+        let is_observed = compiler.recording.is_some() || compiler.console().is_some();
+        if flags.shows_prompt() || is_observed && !flags.is_serve {
             watchdog.catch_ctrl_c()?;
         }
         let mut linker = Linker::new(&compiler.engine);

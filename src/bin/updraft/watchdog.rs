@@ -73,14 +73,23 @@ impl Watchdog {
         runner
     }
 
-    /// Makes Ctrl-C stop the guest in place of the process.
+    /// Makes Ctrl-C pause the guest for the debugger, or stop it for the prompt, or else report the profile
+    /// before it ends the process.
     pub fn catch_ctrl_c(&self) -> Result<(), Stop> {
-        let guest = Arc::clone(&self.guest);
+        let (guest, shows_prompt) = (Arc::clone(&self.guest), self.shows_prompt);
+        let Compiler { debugger, recording, .. } = self.compiler.clone();
         let handler = move || match &*guest.lock().unwrap_or_else(PoisonError::into_inner) {
-            Some(guest) => guest.interrupt(),
+            Some(_) if debugger.as_ref().is_some_and(|debugger| debugger.interrupt()) => {}
+            Some(guest) if shows_prompt => guest.interrupt(),
             // The guest ended just in time, and the prompt is on its way.
-            None if io::stdin().is_terminal() => {}
-            None => process::exit(128 + libc::SIGINT),
+            None if shows_prompt && io::stdin().is_terminal() => {}
+            _ => {
+                recording
+                    .iter()
+                    .filter_map(|recording| recording.report().err())
+                    .for_each(|stop| stop.report());
+                process::exit(128 + libc::SIGINT)
+            }
         };
         ctrlc::set_handler(handler).map_err(|error| Stop::error("cannot catch Ctrl-C", error))
     }

@@ -56,9 +56,29 @@ impl Dwarf {
     }
 
     pub fn offsets_of_line(&self, is_wanted: &dyn Fn(&str) -> bool, line: u32) -> Option<Vec<u64>> {
-        let rows = self.context.find_location_range(1, u32::MAX.into()).ok()?;
-        let rows = rows.filter(|(.., at)| at.line == Some(line) && at.file.is_some_and(is_wanted));
-        Some(rows.map(|(address, ..)| self.code_start + address).collect())
+        let is_line =
+            |file: Option<&str>, number| number == Some(line) && file.is_some_and(is_wanted);
+        let rows = || {
+            Some(
+                self.context
+                    .find_location_range(1, u32::MAX.into())
+                    .ok()?
+                    .map(|(address, _, at)| (self.code_start + address, at)),
+            )
+        };
+        let mut offsets: Vec<_> =
+            rows()?.filter(|(_, at)| is_line(at.file, at.line)).map(|(offset, _)| offset).collect();
+        // A line that is only an inlined call has no row of its own.
+        if offsets.is_empty() {
+            let is_called_there = |&offset: &u64| {
+                self.symbols(offset)
+                    .into_iter()
+                    .flatten()
+                    .any(|symbol| is_line(symbol.file(), symbol.line))
+            };
+            offsets.extend(rows()?.map(|(offset, _)| offset).filter(is_called_there));
+        }
+        Some(offsets)
     }
 }
 

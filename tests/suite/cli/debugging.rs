@@ -233,6 +233,28 @@ fn a_profile_names_the_busy_function_and_its_caller() {
 }
 
 #[test]
+fn ctrl_c_pauses_a_guest_and_keeps_a_profile() {
+    let folder = Folder::new().with("busy.wat", program("", &format!("{SAY_HI} (loop (br 0))")));
+    let interrupt = |flag: &str, commands: &str| {
+        let mut child = folder.command(&[flag, "busy.wat"]).spawn().unwrap();
+        child.stdin.as_mut().unwrap().write_all(commands.as_bytes()).unwrap();
+        assert!(
+            BufReader::new(child.stdout.as_mut().unwrap())
+                .lines()
+                .any(|line| line.unwrap() == "hi")
+        );
+        let process = rustix::process::Pid::from_child(&child);
+        rustix::process::kill_process(process, rustix::process::Signal::INT).unwrap();
+        let output = child.wait_with_output().unwrap();
+        (output.status.code(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+    };
+    let (status, text) = interrupt("--debug", "c\nq\n");
+    assert!(status == Some(134) && has_in_order(&text, &["=> ", "interrupted"]), "{text}");
+    let (status, text) = interrupt("--prof", "");
+    assert!(status == Some(130) && text.contains("updraft-profile.json"), "{text}");
+}
+
+#[test]
 fn a_jitdump_has_readable_names() {
     let folder = folder();
     let run = folder.run(&["--perf-prof", "--gdbjit", "sum.wat", "-e", "sum(1, 0)"]);

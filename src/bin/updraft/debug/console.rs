@@ -30,7 +30,7 @@ operands, o         show the value stack, from its bottom
 globals, g          show the globals
 memory AT N, m      show N bytes [default: 64]
 quit, q             end the guest's call
-An empty line repeats the last command. Ctrl-D lets the guest run on alone.";
+An empty line repeats the last command. Ctrl-C pauses a running guest, and Ctrl-D lets it run on alone.";
 
 pub struct Console {
     program: Arc<Program>,
@@ -189,9 +189,11 @@ impl Console {
     }
 
     pub fn paused(&mut self, pause: &Pause<'_>) -> updraft::Result<()> {
+        let is_interrupted = self.program.take_interrupt();
         match pause.reason() {
+            _ if self.is_closed && is_interrupted => return Err(Trap::Interrupted.into()),
             _ if self.is_closed => return Ok(()),
-            Reason::Step if !self.goal.is_reached(pause) => return Ok(()),
+            Reason::Step if !is_interrupted && !self.goal.is_reached(pause) => return Ok(()),
             Reason::Step => {}
             Reason::Breakpoint => output::line("breakpoint"),
             Reason::Trap(trap) => output::line(format_args!("trap: {trap}")),

@@ -77,6 +77,11 @@ impl Debugger {
         if let Front::Console(console) = &self.front { Some(lock(console)) } else { None }
     }
 
+    /// Has a running guest come to the prompt. Fails if there is none, or if the guest did not the last time.
+    pub fn interrupt(&self) -> bool {
+        matches!(self.front, Front::Console(_)) && self.program.interrupt()
+    }
+
     /// The shell is about to end with this status.
     pub fn finish(&self, status: i32) {
         match &self.front {

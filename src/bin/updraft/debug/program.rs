@@ -1,6 +1,7 @@
 //! The modules that a debugger knows, and how a user names a place in them.
 
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use updraft::diagnostics::{self, Breakpoints};
@@ -15,11 +16,28 @@ use crate::evaluate::number;
 pub struct Program {
     pub breakpoints: Arc<Breakpoints>,
     modules: Mutex<Vec<Module>>,
+    is_interrupted: AtomicBool,
 }
 
 impl Program {
     pub fn add(&self, module: &Module) {
         lock(&self.modules).push(module.clone());
+    }
+
+    /// Asks guests to pause at their next operator. Fails if none has since the last request.
+    pub fn interrupt(&self) -> bool {
+        let is_new = !self.is_interrupted.swap(true, Relaxed);
+        self.breakpoints.set_stepping(true);
+        is_new
+    }
+
+    pub fn take_interrupt(&self) -> bool {
+        self.is_interrupted.swap(false, Relaxed)
+    }
+
+    /// A request that is still open needs stepping too.
+    pub fn set_stepping(&self, is_on: bool) {
+        self.breakpoints.set_stepping(is_on || self.is_interrupted.load(Relaxed));
     }
 
     pub fn modules(&self) -> Vec<Module> {

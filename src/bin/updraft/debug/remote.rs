@@ -97,7 +97,7 @@ fn serve(
             }
             State::Disconnected(_) => return Ok(()),
             State::CtrlCInterrupt(stub) => {
-                guest.interrupt();
+                program.interrupt();
                 stub.interrupt_handled(&mut guest, None::<StopReason<u64>>)?
             }
             State::Idle(stub) => match events.recv()? {
@@ -112,7 +112,8 @@ fn serve(
                     stub.report_stop(&mut guest, StopReason::Exited(status as u8))?
                 }
                 Event::Paused(reason, asker) => {
-                    let reason = stop_reason(reason, &mut guest);
+                    let reason =
+                        stop_reason(reason, program.take_interrupt(), guest.note_modules());
                     guest.asker = Some(asker);
                     // LLDB does not ask for the program counter.
                     let pc = guest.pc().to_le_bytes();
@@ -127,9 +128,7 @@ fn serve(
     }
 }
 
-fn stop_reason(reason: Reason, guest: &mut Guest) -> StopReason<u64> {
-    let (is_interrupted, has_new_modules) =
-        (std::mem::take(&mut guest.is_interrupted), guest.note_modules());
+fn stop_reason(reason: Reason, is_interrupted: bool, has_new_modules: bool) -> StopReason<u64> {
     let signal = match reason {
         _ if has_new_modules => return StopReason::Library(()),
         Reason::Breakpoint => return StopReason::SwBreak(()),

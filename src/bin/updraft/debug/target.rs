@@ -31,7 +31,6 @@ pub struct Guest {
     program: Arc<Program>,
     /// There is one while the guest is paused.
     pub asker: Option<mpsc::Sender<Question>>,
-    pub is_interrupted: bool,
     known_modules: usize,
 }
 
@@ -46,12 +45,7 @@ fn copy(from: &[u8], to: &mut [u8]) -> usize {
 
 impl Guest {
     pub fn new(program: Arc<Program>, asker: mpsc::Sender<Question>) -> Self {
-        Self {
-            known_modules: program.modules().len(),
-            program,
-            asker: Some(asker),
-            is_interrupted: false,
-        }
+        Self { known_modules: program.modules().len(), program, asker: Some(asker) }
     }
 
     /// Whether any have been loaded since the last time.
@@ -60,13 +54,8 @@ impl Guest {
         std::mem::replace(&mut self.known_modules, count) != count
     }
 
-    pub fn interrupt(&mut self) {
-        self.is_interrupted = true;
-        self.program.breakpoints.set_stepping(true);
-    }
-
     fn go_on(&mut self, steps: bool) -> Result<(), Infallible> {
-        self.program.breakpoints.set_stepping(steps || self.is_interrupted);
+        self.program.set_stepping(steps);
         self.asker = None;
         Ok(())
     }
