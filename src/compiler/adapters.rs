@@ -50,9 +50,9 @@ fn in_frame<M: MacroAssembler>(
     }
 }
 
-fn save(masm: &mut impl MacroAssembler, frame: &mut Frame, register: Gpr) -> Address {
-    let slot = frame.take(ValueKind::I64.size());
-    masm.store(frame.address(slot), register.into(), ValueKind::I64);
+fn save<M: MacroAssembler>(masm: &mut M, frame: &mut Frame, register: Gpr) -> Address {
+    let slot = frame.take(M::POINTER.size().bytes());
+    masm.store(frame.address(slot), register.into(), M::POINTER.int());
     frame.address(slot)
 }
 
@@ -66,9 +66,9 @@ pub fn entry_adapter<M: MacroAssembler>(
         let saved_callee = save(masm, frame, M::CALLEE);
         let saved_array = save(masm, frame, array.base);
         exchange(masm, (&signature.params, model.param_registers()), Direction::OutOfArray, array);
-        masm.load(M::CALLEE.into(), saved_callee, ValueKind::I64);
+        masm.load(M::CALLEE.into(), saved_callee, M::POINTER.int());
         masm.call(Callee::FuncRef);
-        masm.load(array.base.into(), saved_array, ValueKind::I64);
+        masm.load(array.base.into(), saved_array, M::POINTER.int());
         exchange(masm, (&signature.results, model.result_registers()), Direction::IntoArray, array);
     })
 }
@@ -90,7 +90,7 @@ pub fn host_adapter<M: MacroAssembler>(
         exchange(masm, (&signature.params, model.param_registers()), Direction::IntoArray, array);
         masm.move_register(model.params.gp[0].into(), M::CALL_OPERAND.into());
         let offset = Operand::Immediate(array.offset);
-        masm.int_binary(IntBinary::Add, Width::W64, model.params.gp[1], array.base, offset);
+        masm.int_binary(IntBinary::Add, M::POINTER, model.params.gp[1], array.base, offset);
         masm.call_builtin(Builtin::CallHost);
         exchange(
             masm,

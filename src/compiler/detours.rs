@@ -8,7 +8,7 @@ use super::operators::DeadEnds;
 use super::parallel_move::Move;
 use super::simd::SimdAssembler;
 use super::*;
-use crate::vm::{Builtin, Context, ValueKind};
+use crate::vm::{Builtin, Context};
 
 /// What a path does between its label and the jump back.
 pub enum Detour {
@@ -95,7 +95,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
             Detour::Allocate { bytes, object, saves, stack_map } => {
                 let model = self.masm.registers();
                 self.detours.moves[saves.clone()].iter().for_each(|save| save.emit(self.masm));
-                self.masm.load_constant(model.params.gp[0].into(), bytes.into(), ValueKind::I64);
+                self.masm.load_constant(model.params.gp[0].into(), bytes.into(), M::POINTER.int());
                 self.masm.call_builtin(Builtin::Allocate);
                 self.record_call_site(None, stack_map);
                 self.masm.move_register(object.into(), model.results.gp[0].into());

@@ -71,6 +71,9 @@ pub trait MacroAssembler: Sized {
     /// the call.
     const CALL_TEMP: Gpr;
     const SLOT_BASE: SlotBase;
+    /// The width of an address, a reference and a `Gp`. In memory that the runtime reads, the first two
+    /// lie in a [`Word`](crate::vm::Word).
+    const POINTER: Width;
     /// What the upper 32 bits of a register that holds an i32 are an extension of.
     const I32_EXTENSION: Sign;
     /// Whether an [`Operand::Memory`] is cheaper than a load and a register operand.
@@ -146,7 +149,7 @@ pub trait MacroAssembler: Sized {
     /// Sets at least the low byte of `CALL_TEMP`, which tells a stub what is wanted.
     #[inline]
     fn pass_number(&mut self, number: u8) {
-        self.load_constant(Self::CALL_TEMP.into(), number.into(), ValueKind::I64);
+        self.load_constant(Self::CALL_TEMP.into(), number.into(), Self::POINTER.int());
     }
 
     fn call_builtin(&mut self, builtin: Builtin) {
@@ -157,8 +160,8 @@ pub trait MacroAssembler: Sized {
     /// Calls the `resolve_indirect` stub on the zero-extended index in `CALL_OPERAND`. It leaves
     /// the `FuncRef` in `CALLEE`, and keeps the parameter registers.
     fn resolve_indirect(&mut self, table: u32, type_index: u32) {
-        self.load_constant(Self::CALL_TEMP.into(), table.into(), ValueKind::I64);
-        self.load_constant(Self::CALLEE.into(), type_index.into(), ValueKind::I64);
+        self.load_constant(Self::CALL_TEMP.into(), table.into(), Self::POINTER.int());
+        self.load_constant(Self::CALLEE.into(), type_index.into(), Self::POINTER.int());
         let stub = offset_of!(Context, stubs.resolve_indirect);
         self.call_stub(Address::new(Self::CONTEXT, stub as i32));
     }

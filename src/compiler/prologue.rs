@@ -22,9 +22,9 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         self.receive_params(params);
         self.clear_locals(params.len() as u32);
         if self.hints.has_handlers {
-            self.context_slot = self.values.frame.take(ValueKind::I64.size());
+            self.context_slot = self.values.frame.take(M::POINTER.size().bytes());
             let slot = self.values.frame.address(self.context_slot);
-            self.masm.store(slot, M::CONTEXT.into(), ValueKind::I64);
+            self.masm.store(slot, M::CONTEXT.into(), M::POINTER.int());
         }
     }
 
@@ -108,7 +108,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         let scratch = M::scratch();
         let (next, end) = (*scratch, M::CALL_OPERAND);
         let add = |masm: &mut M, dst, src, bytes| {
-            masm.int_binary(IntBinary::Add, Width::W64, dst, src, Operand::Immediate(bytes));
+            masm.int_binary(IntBinary::Add, M::POINTER, dst, src, Operand::Immediate(bytes));
         };
         add(self.masm, next, start.base, start.offset);
         add(self.masm, end, next, bytes - bytes % STRIDE);
@@ -116,7 +116,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         self.masm.bind(round);
         self.clear(Address::new(next, 0), STRIDE);
         add(self.masm, next, next, STRIDE);
-        let more = Condition::int(IntCompare::LtU, Width::W64, next, Operand::Register(end));
+        let more = Condition::int(IntCompare::LtU, M::POINTER, next, Operand::Register(end));
         self.masm.branch(more, round.near());
         self.clear(Address::new(next, 0), bytes % STRIDE);
     }

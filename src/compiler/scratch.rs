@@ -4,7 +4,6 @@ use std::cell::Cell;
 use std::ops::Deref;
 
 use super::{Address, Gpr, MacroAssembler};
-use crate::vm::ValueKind;
 
 thread_local! {
     /// A bit for each register. A thread writes one function at a time.
@@ -27,8 +26,8 @@ impl Scratch {
 
     /// Loads a pointer, and returns the address that it points at.
     #[inline]
-    pub fn follow(&self, masm: &mut impl MacroAssembler, pointer: Address) -> Address {
-        masm.load(self.0.into(), pointer, ValueKind::I64);
+    pub fn follow<M: MacroAssembler>(&self, masm: &mut M, pointer: Address) -> Address {
+        masm.load(self.0.into(), pointer, M::POINTER.int());
         Address::new(self.0, 0)
     }
 }

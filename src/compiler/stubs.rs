@@ -6,13 +6,10 @@ use std::mem::offset_of;
 
 use super::short_copy::short_copy;
 use super::*;
-use crate::vm::ValueKind::{self, I64};
 use crate::vm::{
     Builtin, CodeSettings, Context, ContextLayout, FuncRef, GuestStubs, StoreContext, Stubs,
-    TrapCode,
+    TrapCode, ValueKind, Word,
 };
-
-use Width::W64;
 
 /// What the stubs need of a back end, beyond what functions do.
 pub trait StubAssembler: MacroAssembler {
@@ -47,12 +44,12 @@ pub fn write_stubs<M: StubAssembler>(masm: &mut M, settings: CodeSettings) -> St
     let call_builtin = writer.call_builtin();
     let (switch_context, switch_back) = writer.switch_context();
     let guest = GuestStubs {
-        call_builtin,
-        trap,
-        switch_context,
-        resolve_indirect: writer.resolve_indirect(),
-        copy_memory: writer.copy_memory(),
-        check_stack: writer.check(Builtin::CheckStack),
+        call_builtin: Word(call_builtin),
+        trap: Word(trap),
+        switch_context: Word(switch_context),
+        resolve_indirect: Word(writer.resolve_indirect()),
+        copy_memory: Word(writer.copy_memory()),
+        check_stack: Word(writer.check(Builtin::CheckStack)),
     };
     let compile_lazily = writer.compile_lazily();
     let refuel = writer.check(Builtin::Refuel);
@@ -82,7 +79,7 @@ impl<M: StubAssembler> Writer<'_, M> {
         let saved = self.open(M::CALLEE_SAVED, ValueKind::F64);
         self.mov(M::CONTEXT, context);
         self.load_store();
-        self.masm.store(store!(entry_frame), M::FRAME_POINTER.into(), I64);
+        self.masm.store(store!(entry_frame), M::FRAME_POINTER.into(), M::POINTER.int());
         self.load_pinned_registers();
         self.masm.load_constant_registers();
         self.mov(M::CALLEE, callee);
@@ -90,11 +87,11 @@ impl<M: StubAssembler> Writer<'_, M> {
         self.masm.call_register(adapter);
         self.load_store();
         self.publish_fuel();
-        self.masm.load_constant(self.result().into(), 1, I64);
+        self.masm.load_constant(self.result().into(), 1, M::POINTER.int());
         self.leave(&saved);
 
         let unwind_to_host = self.start();
-        self.masm.load_constant(self.result().into(), 0, I64);
+        self.masm.load_constant(self.result().into(), 0, M::POINTER.int());
         self.leave(&saved);
         (enter, unwind_to_host)
     }
@@ -104,7 +101,7 @@ impl<M: StubAssembler> Writer<'_, M> {
         let (start, address) = (self.start(), M::CALL_TEMP);
         self.load_store();
         self.load(address, store!(fault_address));
-        self.masm.int_binary(IntBinary::Add, W64, address, address, Operand::Immediate(1));
+        self.masm.int_binary(IntBinary::Add, M::POINTER, address, address, Operand::Immediate(1));
         self.masm.pretend_call(address);
         self.masm.pass_number(TrapCode::MemoryOutOfBounds as u8);
         start
@@ -129,12 +126,15 @@ impl<M: StubAssembler> Writer<'_, M> {
     fn run_builtin(&mut self) {
         let [.., resume, _, context] = self.arguments::<6>();
         self.load_store();
-        self.masm.store(store!(exit_frame), M::FRAME_POINTER.into(), I64);
-        self.masm.store(store!(exit_context), M::CONTEXT.into(), I64);
+        self.masm.store(store!(exit_frame), M::FRAME_POINTER.into(), M::POINTER.int());
+        self.masm.store(store!(exit_context), M::CONTEXT.into(), M::POINTER.int());
         self.publish_fuel();
         self.load(M::CALLEE, store!(builtins));
         self.take_number(M::CALL_TEMP);
-        self.load(M::CALL_TEMP, Address::new(M::CALLEE, 0).indexed(M::CALL_TEMP, W64, Size::B8));
+        self.load(
+            M::CALL_TEMP,
+            Address::new(M::CALLEE, 0).indexed(M::CALL_TEMP, M::POINTER, M::POINTER.size()),
+        );
         self.mov(context, M::CONTEXT);
         self.masm.call_register(M::CALL_TEMP);
 
@@ -142,8 +142,8 @@ impl<M: StubAssembler> Writer<'_, M> {
         self.load_pinned_registers();
         self.load(resume, store!(resume_address));
         let returned = self.masm.new_label();
-        self.masm.branch(Condition::is_zero(W64, resume), returned.near());
-        self.masm.store_int(store!(resume_address), Operand::Immediate(0), Size::B8);
+        self.masm.branch(Condition::is_zero(M::POINTER, resume), returned.near());
+        self.masm.store_int(store!(resume_address), Operand::Immediate(0), M::POINTER.size());
         self.load(M::FRAME_POINTER, store!(resume_frame));
         self.masm.jump_to_register(resume);
         self.masm.bind(returned);
@@ -159,7 +159,7 @@ impl<M: StubAssembler> Writer<'_, M> {
 
         self.masm.bind(call);
         self.load(M::CALL_TEMP, Address::new(M::CALLEE, offset_of!(FuncRef, context) as i32));
-        self.masm.branch(Condition::is_zero(W64, M::CALL_TEMP), has_context.near());
+        self.masm.branch(Condition::is_zero(M::POINTER, M::CALL_TEMP), has_context.near());
         self.mov(M::CONTEXT, M::CALL_TEMP);
         self.load_memory_base();
         self.masm.bind(has_context);
@@ -254,7 +254,7 @@ impl<M: StubAssembler> Writer<'_, M> {
         let mut bytes = 0;
         let place = |register: LiftoffRegister| {
             let kind = match register.class() {
-                RegClass::Gp => I64,
+                RegClass::Gp => M::POINTER.int(),
                 RegClass::Fp => float,
                 _ => ValueKind::V128,
             };
@@ -282,11 +282,17 @@ impl<M: StubAssembler> Writer<'_, M> {
     }
 
     fn load(&mut self, dst: Gpr, from: Address) {
-        self.masm.load(dst.into(), from, I64);
+        self.masm.load(dst.into(), from, M::POINTER.int());
     }
 
     fn take_number(&mut self, dst: Gpr) {
-        self.masm.int_binary(IntBinary::And, W64, dst, M::CALL_TEMP, Operand::Immediate(0xff));
+        self.masm.int_binary(
+            IntBinary::And,
+            M::POINTER,
+            dst,
+            M::CALL_TEMP,
+            Operand::Immediate(0xff),
+        );
     }
 
     fn load_store(&mut self) {
@@ -301,13 +307,13 @@ impl<M: StubAssembler> Writer<'_, M> {
     fn load_pinned_registers(&mut self) {
         self.load_memory_base();
         if self.has_fuel {
-            self.load(M::FUEL, store!(fuel));
+            self.masm.load(M::FUEL.into(), store!(fuel), ValueKind::I64);
         }
     }
 
     fn publish_fuel(&mut self) {
         if self.has_fuel {
-            self.masm.store(store!(fuel), M::FUEL.into(), I64);
+            self.masm.store(store!(fuel), M::FUEL.into(), ValueKind::I64);
         }
     }
 }

@@ -92,7 +92,8 @@ fn open(
         Ok::<_, super::ComponentError>(u64::from_le_bytes(*bytes))
     };
     let range = |start: u64, length: u64| {
-        let range = start as usize..start.saturating_add(length) as usize;
+        let offset = |number| usize::try_from(number).map_err(|_| truncated());
+        let range = offset(start)?..offset(start.saturating_add(length))?;
         file.get(range.clone()).map(|_| range).ok_or_else(truncated)
     };
     let count = word(4)?.min(file.len() as u64) as usize;

@@ -71,14 +71,18 @@ impl Store {
 
     pub(super) fn activation(&self) -> Activation {
         let StoreContext { entry_frame, exit_frame, exit_context, .. } = self.context;
-        Activation { entry_frame, exit_frame, exit_context }
+        Activation {
+            entry_frame: *entry_frame,
+            exit_frame: *exit_frame,
+            exit_context: *exit_context,
+        }
     }
 
     #[inline]
     pub(super) fn set_activation(&mut self, activation: Activation) {
-        self.context.entry_frame = activation.entry_frame;
-        self.context.exit_frame = activation.exit_frame;
-        self.context.exit_context = activation.exit_context;
+        self.context.entry_frame.0 = activation.entry_frame;
+        self.context.exit_frame.0 = activation.exit_frame;
+        self.context.exit_context.0 = activation.exit_context;
     }
 
     /// The frames of functions, innermost first, each with its frame pointer.
@@ -89,7 +93,7 @@ impl Store {
             unsafe { call.frames() }.filter_map(move |frame| {
                 if frame.return_address == self.engine.stubs.switch_back {
                     // SAFETY: that stub has saved it there.
-                    context = unsafe { *((frame.frame_pointer - 8) as *const _) };
+                    context = unsafe { *((frame.frame_pointer - size_of::<usize>()) as *const _) };
                 }
                 let (module, function, code_offset) =
                     self.code.function_at(frame.return_address - 1)?;

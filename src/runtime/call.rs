@@ -76,7 +76,7 @@ pub unsafe fn call(
         }
         (*store.as_ptr()).begin_call()?;
         let enter = store.as_ref().enter_stub();
-        let returned = as_guest(store, || enter(callee.as_ptr(), values, adapter.get(), context));
+        let returned = as_guest(store, || enter(callee.as_ptr(), values, adapter.get(), *context));
         (*store.as_ptr()).pop_activation();
         (*store.as_ptr()).end_call(returned != 0)
     }
@@ -122,10 +122,10 @@ impl Store {
     #[inline]
     fn begin_call(&mut self) -> Result<(), Box<Unwound>> {
         let stack_pointer = stack::pointer();
-        let is_nested = self.context.entry_frame != 0;
+        let is_nested = self.context.entry_frame.0 != 0;
         // Nested calls share the outermost one's stack, so recursion through the host ends too.
         let limit = if is_nested {
-            if stack_pointer > self.context.exit_frame {
+            if stack_pointer > self.context.exit_frame.0 {
                 // The host function has moved to another stack, where the limit means nothing.
                 return Err(self.fail_in_host(Trap::StackOverflow.into()));
             }
@@ -156,7 +156,7 @@ impl Store {
 
     #[inline]
     fn is_in_call(&self) -> bool {
-        self.context.entry_frame != 0 || !self.calls.outer.is_empty()
+        self.context.entry_frame.0 != 0 || !self.calls.outer.is_empty()
     }
 
     #[inline]
@@ -197,7 +197,7 @@ impl Store {
     #[cold]
     pub(super) unsafe fn unwind_to_host(&mut self, failure: Failure) {
         self.calls.unwound = Some(Box::new(Unwound { failure, backtrace: self.backtrace() }));
-        self.resume_at(self.engine.stubs.unwind_to_host, self.context.entry_frame);
+        self.resume_at(self.engine.stubs.unwind_to_host, self.context.entry_frame.0);
     }
 
     /// Makes the running builtin's stub go on at the innermost handler, if the guest has one. It
@@ -213,8 +213,8 @@ impl Store {
     }
 
     fn resume_at(&mut self, address: usize, frame_pointer: usize) {
-        self.context.resume_address = address;
-        self.context.resume_frame = frame_pointer;
+        self.context.resume_address.0 = address;
+        self.context.resume_frame.0 = frame_pointer;
     }
 
     #[cold]

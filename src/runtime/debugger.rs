@@ -104,7 +104,7 @@ pub struct Debugger {
 
 impl Store {
     pub fn set_debugger(&mut self, breakpoints: Arc<Breakpoints>, handler: Box<Handler>) {
-        self.context.stops = &breakpoints.table;
+        self.context.stops.0 = &breakpoints.table;
         let (handler, offsets, layouts) =
             (RefCell::new(handler), RefCell::default(), RefCell::default());
         self.debugger = Some(Box::new(Debugger { breakpoints, handler, offsets, layouts }));

@@ -96,7 +96,7 @@ impl Store {
     fn leave_fiber(&mut self, outer_limit: usize) {
         self.pop_activation();
         self.calls.nested_fibers -= 1;
-        if self.context.entry_frame != 0 {
+        if self.context.entry_frame.0 != 0 {
             self.move_stack_limit(outer_limit);
         }
     }
@@ -178,7 +178,7 @@ impl Fiber {
         let (outcome, store) = unsafe { (as_guest(self.store, switch), self.store.as_mut()) };
 
         if let CoroutineResult::Yield(_) = outcome {
-            self.suspended_as = Some(store.context.entry_frame);
+            self.suspended_as = Some(store.context.entry_frame.0);
             store.calls.suspended.push(store.activation());
         }
         store.calls.suspender = outer_suspender;
@@ -296,7 +296,7 @@ pub unsafe fn call_async(
             let context = callee.as_ref().context;
             if !context.is_null() {
                 let enter = store.as_ref().enter_stub();
-                let enter = move || enter(callee.as_ptr(), values, adapter.get(), context);
+                let enter = move || enter(callee.as_ptr(), values, adapter.get(), *context);
                 return Fiber::new(store, enter)?.run().await;
             }
             let call = HostCall { store, caller, values };

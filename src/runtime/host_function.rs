@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
 use super::{Failure, FuncType, Instance, ModuleError, Store};
-use crate::vm::{FuncRef, RawValue};
+use crate::vm::{FuncRef, RawValue, Word};
 
 /// One call of a host function. Only the runtime can make one, so a callback may trust it.
 pub struct HostCall<'a> {
@@ -84,8 +84,12 @@ impl HostFunction {
     }
 
     fn with_callback(ty: FuncType, callback: Callback) -> Self {
-        let func_ref =
-            FuncRef { code: 0.into(), context: ptr::null_mut(), type_id: ty.id(), index: 0 };
+        let func_ref = FuncRef {
+            code: Word::default(),
+            context: Word(ptr::null_mut()),
+            type_id: ty.id(),
+            index: 0,
+        };
         Self(Arc::new(Definition { func_ref, ty, callback }))
     }
 
@@ -135,7 +139,7 @@ impl Store {
             let &FuncRef { context, index, .. } = func_ref.as_ref();
             match context.is_null() {
                 true => Definition::of(func_ref.as_ptr()).ty.clone(),
-                false => Instance::of_context(context).module.func_type(index),
+                false => Instance::of_context(*context).module.func_type(index),
             }
         }
     }

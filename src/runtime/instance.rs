@@ -15,7 +15,7 @@ use super::mirror::ContextBytes;
 use super::{CompiledModule, Failure, GlobalId, Item, MemoryFault, Trap, range_within};
 use crate::vm::{
     Context, ContextLayout, DataSegment, ElementItems, Entity, Extent, FuncRef, NONE, RawValue,
-    SegmentMode, ValueKind,
+    SegmentMode, ValueKind, Word,
 };
 
 /// Function references are made this many at a time, when one of them is first needed.
@@ -138,8 +138,8 @@ impl Instance {
         let group = page[group % GROUPS_IN_PAGE].get_or_init(|| {
             let functions = function - place as u32..info.functions.len() as u32;
             let new = |index: u32| FuncRef {
-                code: self.module.code(index).into(),
-                context: self.context(),
+                code: Word(self.module.code(index).into()),
+                context: Word(self.context()),
                 type_id: info.types[info.functions[index as usize] as usize].id,
                 index,
             };

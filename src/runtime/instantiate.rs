@@ -12,7 +12,7 @@ use super::pool::Start;
 use super::{
     CompiledModule, Counts, Failure, Instance, Item, LinearMemory, Store, StoredMemory, Table,
 };
-use crate::vm::{Context, ElementItems, Entity, SegmentMode, TypeId};
+use crate::vm::{Context, ElementItems, Entity, SegmentMode, TypeId, Word};
 
 impl Store {
     /// Does all of instantiation but running the start function.
@@ -136,11 +136,11 @@ impl Store {
     /// `this` is the pointer that `self` was borrowed from, which outlasts the borrow.
     fn fill_context(&mut self, this: *mut Self, instance: &Rc<Instance>) {
         let head = Context {
-            stack_limit: 0.into(),
-            store: this.cast(),
+            stack_limit: Word::default(),
+            store: Word(this.cast()),
             stubs: self.engine.stubs.guest,
-            transfer: self.transfer(),
-            instance: Rc::as_ptr(instance).cast_mut().cast(),
+            transfer: Word(self.transfer()),
+            instance: Word(Rc::as_ptr(instance).cast_mut().cast()),
         };
         let (context, layout) = (&instance.context, &instance.module.info.layout);
         // SAFETY: the context has room for its head, an extent for each memory and table, a word

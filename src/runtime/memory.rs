@@ -13,7 +13,7 @@ use super::mirror::{Mirror, Mirrors};
 use super::pool::{Lease, Start};
 use super::wait::Waiters;
 use super::{Budget, EngineCore, Failure, Growth, MemoryType, Resource, Trap, lock};
-use crate::vm::{Extent, MEMORY_GUARD_BYTES};
+use crate::vm::{Extent, MEMORY_GUARD_BYTES, Word, saturating_usize};
 
 const REACH_OF_32_BITS: usize = 4 << 30;
 
@@ -65,7 +65,7 @@ impl LinearMemory {
         Ok(Self {
             ty,
             guard,
-            extent: Extent { base: mapping.base().into(), length: bytes.into() },
+            extent: Extent { base: Word(mapping.base().into()), length: Word(bytes.into()) },
             place: Mutex::new(Place { mapping, copies: Mirrors::default() }),
             waiters: Waiters::default(),
         })
@@ -206,7 +206,7 @@ impl Extent {
 
 /// It saturates.
 fn bytes_in(ty: &MemoryType, pages: u64) -> usize {
-    pages.saturating_mul(ty.page_size()) as usize
+    saturating_usize(pages.saturating_mul(ty.page_size()))
 }
 
 fn suggest_explicit_checks(error: io::Error) -> io::Error {

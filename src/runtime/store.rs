@@ -11,7 +11,7 @@ use super::fuel::Tank;
 use super::gc::Heap;
 use super::items::Items;
 use super::{Budget, CodeMap, EngineCore, Interrupt, Limiter, StoreLimits, builtins};
-use crate::vm::{RawValue, StopTable, StoreContext, TRANSFER_VALUES};
+use crate::vm::{RawValue, StopTable, StoreContext, TRANSFER_VALUES, Word};
 
 /// Different for every store that a process ever makes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -44,21 +44,21 @@ impl Store {
         let id = StoreId(NEXT_ID.fetch_add(1, Ordering::Relaxed));
         Self {
             context: StoreContext {
-                entry_frame: 0,
-                exit_frame: 0,
-                exit_context: 0,
-                resume_address: 0,
-                resume_frame: 0,
-                fault_address: 0,
-                fault_data_address: 0,
+                entry_frame: Word(0),
+                exit_frame: Word(0),
+                exit_context: Word(0),
+                resume_address: Word(0),
+                resume_frame: Word(0),
+                fault_address: Word(0),
+                fault_data_address: Word(0),
                 fuel: 0,
-                exception_tag: 0,
-                heap_top: 0,
-                heap_limit: 0,
-                type_rows: engine.types.rows(),
-                builtins: &builtins::TABLE,
-                refuel: engine.stubs.refuel,
-                stops: &NO_STOPS,
+                exception_tag: Word(0),
+                heap_top: Word(0),
+                heap_limit: Word(0),
+                type_rows: Word(engine.types.rows()),
+                builtins: Word(&builtins::TABLE),
+                refuel: Word(engine.stubs.refuel),
+                stops: Word(&NO_STOPS),
             },
             id,
             interrupt: Interrupt::new(engine.settings.interruptible).into(),

@@ -16,7 +16,7 @@ use super::interrupt::Pace;
 use super::mirror::{Mirror, Mirrors};
 use super::pool::Pool;
 use super::{Budget, Failure, Growth, Instance, Resource, TableType, Trap};
-use crate::vm::{Extent, ValueKind};
+use crate::vm::{Extent, ValueKind, saturating_usize};
 
 pub(super) const ELEMENT_BYTES: usize = size_of::<u64>();
 
@@ -67,7 +67,7 @@ pub fn range_within(start: u64, length: u64, size: usize) -> Option<Range<usize>
 impl Table {
     /// A table of nulls, whatever its type. `ty` must be valid.
     pub(super) fn new(ty: TableType, pool: &Pool, budget: &mut Budget) -> Result<Self, Failure> {
-        let size = ty.minimum() as usize;
+        let size = saturating_usize(ty.minimum());
         // Generated code writes tables of heap references itself.
         let is_reused = REUSED_SIZES.contains(&size) && ty.element().kind() == ValueKind::FuncRef;
         let elements = budget.grow(growth(&ty, 0, ty.minimum()), || {
@@ -149,7 +149,7 @@ impl Table {
     }
 
     pub(super) fn get(&mut self, index: u64) -> Option<u64> {
-        let index = index as usize;
+        let index = saturating_usize(index);
         let few = self.elements.len() / READ_SHARE;
         let element = self.elements.get_mut(index)?;
         if *element == 0 {
@@ -292,8 +292,8 @@ fn growth(ty: &TableType, current: usize, delta: u64) -> Growth {
     Growth {
         resource: Resource::Table,
         current,
-        desired: current.saturating_add(delta as usize),
-        maximum: ty.maximum().map(|elements| elements as usize),
+        desired: current.saturating_add(saturating_usize(delta)),
+        maximum: ty.maximum().map(saturating_usize),
         fits_type: delta <= ty.maximum().unwrap_or(largest) - current as u64,
     }
 }

@@ -3,7 +3,7 @@
 use std::mem::offset_of;
 use std::sync::atomic::{AtomicU32, AtomicUsize};
 
-use super::{BuiltinTable, GlobalInfo, GuestStubs, RawValue, TypeId, TypeRow};
+use super::{BuiltinTable, GlobalInfo, GuestStubs, RawValue, TypeId, TypeRow, Word};
 
 /// The length of [`Context::transfer`]: the most parameters or results that a valid type can have.
 pub const TRANSFER_VALUES: usize = 1000;
@@ -16,47 +16,47 @@ pub const TRANSFER_VALUES: usize = 1000;
 pub struct Context {
     /// The lowest stack pointer that a guest may use, the same in every context of a store. Code
     /// goes up to [`UNCHECKED_STACK_BYTES`](super::UNCHECKED_STACK_BYTES) below it.
-    pub stack_limit: AtomicUsize,
-    pub store: *mut StoreContext,
+    pub stack_limit: Word<AtomicUsize>,
+    pub store: Word<*mut StoreContext>,
     pub stubs: GuestStubs,
     /// The store's transfer area. Parameter or result `i` travels in element `i` when no register
     /// is left for it, and so does value `i` of an exception. The receiver copies it out at once.
-    pub transfer: *mut RawValue,
+    pub transfer: Word<*mut RawValue>,
     /// The runtime's own record of the instance.
-    pub instance: *mut (),
+    pub instance: Word<*mut ()>,
 }
 
 /// What all instances of a store share.
 #[repr(C)]
 pub struct StoreContext {
     /// The frame of the innermost [`Stubs::enter`](super::Stubs::enter), which writes it.
-    pub entry_frame: usize,
+    pub entry_frame: Word,
     /// The frame of the stub that called the running builtin, which writes it.
-    pub exit_frame: usize,
+    pub exit_frame: Word,
     /// The [`Context`] of the code that called that stub, which writes it too.
-    pub exit_context: usize,
+    pub exit_context: Word,
     /// Zero, unless a builtin wants to unwind: when it returns, its stub clears this field and
     /// jumps there with the frame pointer set to `resume_frame`.
-    pub resume_address: usize,
-    pub resume_frame: usize,
+    pub resume_address: Word,
+    pub resume_frame: Word,
     /// The instruction that faulted, for [`Stubs::memory_fault`](super::Stubs::memory_fault).
-    pub fault_address: usize,
+    pub fault_address: Word,
     /// The address that it accessed, until the trap has been made of it.
-    pub fault_data_address: usize,
+    pub fault_data_address: Word,
     /// Negative once the fuel has run out. It is current whenever the host or a builtin runs.
     pub fuel: i64,
     /// The identity of the tag of the exception in flight.
-    pub exception_tag: usize,
+    pub exception_tag: Word,
     /// Generated code allocates `n` bytes by adding `n` here, if the sum is at most `heap_limit`.
-    pub heap_top: usize,
-    pub heap_limit: usize,
+    pub heap_top: Word,
+    pub heap_limit: Word,
     /// Indexed by [`TypeId`]. It covers the type of every object and function in the store.
-    pub type_rows: *const *const TypeRow,
-    pub builtins: &'static BuiltinTable,
+    pub type_rows: Word<*const *const TypeRow>,
+    pub builtins: Word<&'static BuiltinTable>,
     /// [`Stubs::refuel`](super::Stubs::refuel), which too little code calls to earn a place in
     /// every context.
-    pub refuel: usize,
-    pub stops: *const StopTable,
+    pub refuel: Word,
+    pub stops: Word<*const StopTable>,
 }
 
 /// Code that can pause calls [`Builtin::Pause`](super::Builtin::Pause) before an operator unless the
@@ -68,23 +68,27 @@ pub const STOP_ENTRIES: usize = 4096;
 /// updates them all when it grows.
 #[repr(C)]
 pub struct Extent {
-    pub base: AtomicUsize,
+    pub base: Word<AtomicUsize>,
     /// In bytes for a memory, in 8-byte elements for a table. In a table of functions, zero stands
     /// both for null and for an element that is not initialized yet, so only builtins tell which.
-    pub length: AtomicUsize,
+    pub length: Word<AtomicUsize>,
 }
 
 /// A function as a value.
 #[repr(C)]
 pub struct FuncRef {
     /// A *code cell*: the function's code, the lazy-compilation stub, or a host function's adapter.
-    pub code: AtomicUsize,
+    pub code: Word<AtomicUsize>,
     /// Null for a host function, which runs in its caller's context.
-    pub context: *mut Context,
+    pub context: Word<*mut Context>,
     pub type_id: TypeId,
     /// A guest function's index in its module.
     pub index: u32,
 }
+
+// A field that is neither a `Word` nor of a fixed width would fail these on a 32-bit host.
+const _: () = assert!(size_of::<Context>() == 80 && size_of::<StoreContext>() == 120);
+const _: () = assert!(size_of::<Extent>() == 16 && size_of::<FuncRef>() == 24);
 
 /// Offsets from the start of a [`Context`]. The most used entries come first, where short
 /// displacements reach them: memory 0, table 0, the globals, then the rest.
@@ -100,7 +104,7 @@ pub struct ContextLayout {
 }
 
 const EXTENT: u32 = size_of::<Extent>() as u32;
-const WORD: u32 = size_of::<usize>() as u32;
+const WORD: u32 = size_of::<Word>() as u32;
 
 impl ContextLayout {
     /// Present, and zero, even when the module has no memory.

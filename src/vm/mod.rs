@@ -13,6 +13,7 @@ mod settings;
 mod stubs;
 mod trap;
 mod value;
+mod word;
 
 pub use builtin::*;
 pub use context::*;
@@ -27,3 +28,4 @@ pub use settings::*;
 pub use stubs::*;
 pub use trap::*;
 pub use value::*;
+pub use word::*;

@@ -1,6 +1,6 @@
 //! The fixed routines between generated code and the runtime, generated once for each engine.
 
-use super::{Context, FuncRef, RawValue};
+use super::{Context, FuncRef, RawValue, Word};
 
 /// How far below the stack limit code may go without checking it: a small frame, an adapter's
 /// frame and the stubs' saved registers. Builtins, host functions and lazy compilation need more.
@@ -33,7 +33,7 @@ pub struct Stubs {
     /// Calls [`Builtin::Refuel`](super::Builtin::Refuel), keeping every allocatable register.
     pub refuel: usize,
     /// The return address within [`GuestStubs::switch_context`]. A frame that is stopped there has
-    /// its caller's context in the 8 bytes below its frame pointer.
+    /// its caller's context in the pointer below its frame pointer.
     pub switch_back: usize,
 }
 
@@ -42,17 +42,17 @@ pub struct Stubs {
 #[repr(C)]
 pub struct GuestStubs {
     /// Records the exit frame, calls a builtin, reloads the memory base, and unwinds if asked to.
-    pub call_builtin: usize,
+    pub call_builtin: Word,
     /// Calls [`Builtin::Trap`](super::Builtin::Trap).
-    pub trap: usize,
+    pub trap: Word,
     /// Calls a [`FuncRef`] in its own context, and restores the caller's afterwards. Reached by a
     /// tail call from a function that it called, it reuses that frame, so the stack stays constant.
-    pub switch_context: usize,
+    pub switch_context: Word,
     /// Calls [`Builtin::ResolveIndirect`](super::Builtin::ResolveIndirect), keeping the arguments.
-    pub resolve_indirect: usize,
+    pub resolve_indirect: Word,
     /// Does a short `memory.copy` within a 32-bit memory 0 itself, and passes any other to
     /// [`Builtin::MemoryCopy`](super::Builtin::MemoryCopy). It takes that one's first three arguments.
-    pub copy_memory: usize,
+    pub copy_memory: Word,
     /// Calls [`Builtin::CheckStack`](super::Builtin::CheckStack), keeping every allocatable register.
-    pub check_stack: usize,
+    pub check_stack: Word,
 }

@@ -77,7 +77,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
             && (index.width == W32 || largest <= Bound::DRIFT);
         // The index is not negative, so its register needs no extension.
         let table = Address::new(M::MEMORY_BASE, index.offset.wrapping_add(operand.offset as i32));
-        is_covered.then(|| table.indexed(index.index, W64, index.scale))
+        is_covered.then(|| table.indexed(index.index, M::POINTER, index.scale))
     }
 
     #[inline(always)]
@@ -123,13 +123,14 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
             let out_of_bounds = self.values.trap(self.masm, TrapCode::MemoryOutOfBounds);
             // A sum that does not fit is as far out of bounds as the largest that does.
             self.add_unsigned(end, (index, width), offset.saturating_add(bytes.into()));
-            if width == W64 {
-                let wrapped = Condition::int(IntCompare::LtU, W64, end, Operand::Register(index));
+            if width == M::POINTER {
+                let wrapped = Condition::int(IntCompare::LtU, width, end, Operand::Register(index));
                 self.masm.branch(wrapped, out_of_bounds);
             }
-            self.masm.branch(Condition::int(IntCompare::GtU, W64, end, length), out_of_bounds);
+            self.masm
+                .branch(Condition::int(IntCompare::GtU, M::POINTER, end, length), out_of_bounds);
             if memory != 0 || offset > LARGEST_GUARDED_OFFSET {
-                self.masm.int_binary(IntBinary::Add, W64, end, end, Operand::Memory(base));
+                self.masm.int_binary(IntBinary::Add, M::POINTER, end, end, Operand::Memory(base));
                 return Address::new(end, -(bytes as i32));
             }
         } else if width == W64 && !(memory == 0 && bound.is_near_memory()) {
@@ -142,7 +143,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         let mut start = M::MEMORY_BASE;
         if memory != 0 {
             start = self.temp_gp();
-            self.masm.load(start.into(), base, ValueKind::I64);
+            self.masm.load(start.into(), base, M::POINTER.int());
         }
         Address::new(start, offset as i32).indexed(index, width, Size::B1)
     }

@@ -106,12 +106,18 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         if size > Size::B1 {
             let mask = size.bytes() as i32 - 1;
             if let low_bits @ 1.. = operand.offset as i32 & mask {
-                self.masm.int_binary(IntBinary::Add, W64, dst, sum, Operand::Immediate(low_bits));
+                self.masm.int_binary(
+                    IntBinary::Add,
+                    M::POINTER,
+                    dst,
+                    sum,
+                    Operand::Immediate(low_bits),
+                );
                 sum = dst;
             }
             let rhs = Operand::Immediate(mask);
             self.trap_if(
-                Condition::Mask { is_zero: false, width: W64, lhs: sum, rhs },
+                Condition::Mask { is_zero: false, width: M::POINTER, lhs: sum, rhs },
                 TrapCode::UnalignedAtomic,
             );
         }

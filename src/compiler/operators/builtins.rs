@@ -30,7 +30,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         for (&value, &register) in
             immediates.iter().zip(&self.masm.registers().params.gp[operands..])
         {
-            self.masm.load_constant(register.into(), value.into(), ValueKind::I64);
+            self.masm.load_constant(register.into(), value.into(), M::POINTER.int());
         }
         self.masm.call_builtin(builtin);
         if builtin.effect() != Effect::Plain {

@@ -46,7 +46,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
             }
             (Some(_), Linkage::Direct { span }) => Callee::Unlinked { span },
             (Some(index), Linkage::Cells(cells)) => {
-                Callee::Cell(cells + index as usize * size_of::<usize>())
+                Callee::Cell(cells + index as usize * M::POINTER.size().bytes() as usize)
             }
         };
         let offset = self.emit_call(callee, call);
@@ -69,11 +69,11 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         let slow = self.detour(Detour::ResolveIndirect { table, type_index }, checked);
         let extent = self.in_context(self.module.layout.table(table));
         let length = Operand::Memory(extent.plus(offset_of!(Extent, length) as i32));
-        self.masm.branch(Condition::int(IntCompare::GeU, Width::W64, index, length), slow);
+        self.masm.branch(Condition::int(IntCompare::GeU, M::POINTER, index, length), slow);
         let scratch = M::scratch();
         let elements = scratch.follow(self.masm, extent.plus(offset_of!(Extent, base) as i32));
-        let func_ref = scratch.follow(self.masm, elements.indexed(index, Width::W64, Size::B8));
-        self.masm.branch(Condition::is_zero(Width::W64, func_ref.base), slow);
+        let func_ref = scratch.follow(self.masm, elements.indexed(index, M::POINTER, Size::B8));
+        self.masm.branch(Condition::is_zero(M::POINTER, func_ref.base), slow);
         let type_id = func_ref.plus(offset_of!(FuncRef, type_id) as i32);
         let is_same = self.is_exactly(type_id, type_index, M::CALL_TEMP);
         self.masm.branch(is_same.negated(), slow);
@@ -89,7 +89,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         let signature = self.module.signature(self.reader.u32());
         let (func_ref, _) = self.pop_call_operand();
         self.pass_arguments(&signature.params, call);
-        self.trap_if(Condition::is_zero(Width::W64, func_ref), TrapCode::NullFunction);
+        self.trap_if(Condition::is_zero(M::POINTER, func_ref), TrapCode::NullFunction);
         self.masm.move_register((*M::scratch()).into(), func_ref.into());
         self.emit_call(Callee::FuncRef, call);
         self.complete_call(signature, call);

@@ -12,7 +12,7 @@ use crate::vm::{
     TypeShape, ValueKind,
 };
 
-use Width::{W32, W64};
+use Width::W32;
 
 /// The type that a reference is tested for.
 #[derive(Clone, Copy)]
@@ -28,7 +28,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     #[inline(never)]
     pub fn ref_as_non_null(&mut self) {
         let reference = self.peek_gp();
-        self.trap_if(Condition::is_zero(W64, reference), TrapCode::NullReference);
+        self.trap_if(Condition::is_zero(M::POINTER, reference), TrapCode::NullReference);
     }
 
     #[inline(never)]
@@ -36,7 +36,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         let (block, kind) =
             (self.blocks.at_depth(self.reader.u32()), self.values.state.top().kind());
         let reference = self.pop_gp();
-        self.emit_branch_if(Condition::is_zero(W64, reference), block);
+        self.emit_branch_if(Condition::is_zero(M::POINTER, reference), block);
         self.values.push(kind, reference);
         self.begin_run();
     }
@@ -44,7 +44,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     #[inline(never)]
     pub fn branch_on_non_null(&mut self) {
         let (block, reference) = (self.blocks.at_depth(self.reader.u32()), self.peek_gp());
-        self.emit_branch_if(Condition::is_zero(W64, reference).negated(), block);
+        self.emit_branch_if(Condition::is_zero(M::POINTER, reference).negated(), block);
         self.values.state.pop();
         self.begin_run();
     }
@@ -88,10 +88,10 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         let (temp, scratch) = (self.temp_gp(), M::scratch());
         let success = Destination { label: self.masm.new_label(), distance: OVER_TEST };
         let rhs = Operand::Immediate(I31_TAG as i32);
-        let is_i31 = Condition::Mask { is_zero: false, width: W64, lhs: reference, rhs };
+        let is_i31 = Condition::Mask { is_zero: false, width: M::POINTER, lhs: reference, rhs };
         let header = Address::new(reference, offset_of!(ObjectHeader, type_id) as i32);
         self.masm.branch(
-            Condition::is_zero(W64, reference),
+            Condition::is_zero(M::POINTER, reference),
             if cast.is_nullable { success } else { failure },
         );
         match cast.heap_type {
@@ -152,6 +152,6 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         let store = self.store_context(scratch);
         let rows =
             scratch.follow(self.masm, store.plus(offset_of!(StoreContext, type_rows) as i32));
-        scratch.follow(self.masm, rows.indexed(temp, W32, Size::B8))
+        scratch.follow(self.masm, rows.indexed(temp, W32, M::POINTER.size()))
     }
 }

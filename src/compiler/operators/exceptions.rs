@@ -68,9 +68,9 @@ impl<'a, M: SimdAssembler> FunctionCompiler<'a, M> {
         // The exception may have come from another instance.
         self.masm.reset_stack_pointer();
         let context = self.values.frame.address(self.context_slot);
-        self.masm.load(M::CONTEXT.into(), context, ValueKind::I64);
+        self.masm.load(M::CONTEXT.into(), context, M::POINTER.int());
         let memory_base = self.in_context(ContextLayout::MEMORY_BASE);
-        self.masm.load(M::MEMORY_BASE.into(), memory_base, ValueKind::I64);
+        self.masm.load(M::MEMORY_BASE.into(), memory_base, M::POINTER.int());
         self.meter_unwinding();
         Some(clauses)
     }
@@ -171,7 +171,7 @@ impl<'a, M: SimdAssembler> FunctionCompiler<'a, M> {
         let expected = Operand::Memory(expected);
         let next =
             Destination { label: self.masm.new_label(), distance: self.values.traps.distance() };
-        self.masm.branch(Condition::int(IntCompare::Ne, Width::W64, thrown, expected), next);
+        self.masm.branch(Condition::int(IntCompare::Ne, M::POINTER, thrown, expected), next);
         Some(next.label)
     }
 

@@ -9,7 +9,7 @@ use crate::compiler::simd::SimdAssembler;
 use crate::compiler::*;
 use crate::vm::{Builtin, Extent, ValueKind};
 
-use Width::{W32, W64};
+use Width::W32;
 
 /// What a load gives, how much it reads, and how it extends that.
 fn load_shape(opcode: u8) -> (ValueKind, Size, Sign) {
@@ -139,9 +139,13 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         }
         let (width, dst) = (self.memory_index_width(memory), self.result_gp(None));
         let extent = self.in_context(self.module.layout.memory(memory));
-        self.masm.load(dst.into(), extent.plus(offset_of!(Extent, length) as i32), ValueKind::I64);
+        self.masm.load(
+            dst.into(),
+            extent.plus(offset_of!(Extent, length) as i32),
+            M::POINTER.int(),
+        );
         let log2 = Operand::Immediate(self.module.memories[memory as usize].page_size_log2.into());
-        self.masm.shift(Shift::RightUnsigned, W64, dst, dst, log2, self.values);
+        self.masm.shift(Shift::RightUnsigned, M::POINTER, dst, dst, log2, self.values);
         if width == W32 {
             self.masm.int_unary(
                 IntUnary::Extend(Size::B4, M::I32_EXTENSION),

@@ -13,7 +13,7 @@ use crate::vm::{
 };
 
 use Operand::Immediate;
-use Width::{W32, W64};
+use Width::W32;
 
 const HEADER_BYTES: u32 = size_of::<ObjectHeader>() as u32;
 
@@ -46,10 +46,10 @@ impl<'a, M: SimdAssembler> FunctionCompiler<'a, M> {
         let store = self.store_context(&scratch);
         let top = store.plus(offset_of!(StoreContext, heap_top) as i32);
         let limit = Operand::Memory(store.plus(offset_of!(StoreContext, heap_limit) as i32));
-        self.masm.load(object.into(), top, ValueKind::I64);
-        self.masm.int_binary(IntBinary::Add, W64, end, object, Immediate(bytes as i32));
-        self.masm.branch(Condition::int(IntCompare::GtU, W64, end, limit), collect);
-        self.masm.store(top, end.into(), ValueKind::I64);
+        self.masm.load(object.into(), top, M::POINTER.int());
+        self.masm.int_binary(IntBinary::Add, M::POINTER, end, object, Immediate(bytes as i32));
+        self.masm.branch(Condition::int(IntCompare::GtU, M::POINTER, end, limit), collect);
+        self.masm.store(top, end.into(), M::POINTER.int());
         self.masm.bind(allocated);
         drop(scratch);
 
@@ -142,7 +142,7 @@ impl<'a, M: SimdAssembler> FunctionCompiler<'a, M> {
 
     fn pop_non_null(&mut self, trap: TrapCode) -> Gpr {
         let reference = self.pop_gp();
-        self.trap_if(Condition::is_zero(W64, reference), trap);
+        self.trap_if(Condition::is_zero(M::POINTER, reference), trap);
         reference
     }
 
@@ -220,8 +220,14 @@ impl<'a, M: SimdAssembler> FunctionCompiler<'a, M> {
         }
         let doubled = self.temp_gp();
         self.add_unsigned(doubled, (index, W32), 0);
-        self.masm.int_binary(IntBinary::Add, W64, doubled, doubled, Operand::Register(doubled));
-        elements.indexed(doubled, W64, Size::B8)
+        self.masm.int_binary(
+            IntBinary::Add,
+            M::POINTER,
+            doubled,
+            doubled,
+            Operand::Register(doubled),
+        );
+        elements.indexed(doubled, M::POINTER, Size::B8)
     }
 
     pub fn array_get(&mut self, type_index: u32, sign: Sign) {

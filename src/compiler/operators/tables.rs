@@ -43,11 +43,11 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         let index = if width == Width::W32 { self.zero_extended(index) } else { index };
         let extent = self.in_context(self.module.layout.table(table));
         let length = Operand::Memory(extent.plus(offset_of!(Extent, length) as i32));
-        let beyond = Condition::int(IntCompare::GeU, Width::W64, index, length);
+        let beyond = Condition::int(IntCompare::GeU, M::POINTER, index, length);
         self.trap_if(beyond, TrapCode::TableOutOfBounds);
         let scratch = M::scratch();
         let elements = scratch.follow(self.masm, extent.plus(offset_of!(Extent, base) as i32));
-        (elements.indexed(index, Width::W64, Size::B8), scratch)
+        (elements.indexed(index, M::POINTER, Size::B8), scratch)
     }
 
     pub fn table_size(&mut self, table: u32) {

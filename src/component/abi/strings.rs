@@ -35,7 +35,7 @@ impl Context<'_> {
         self.check_range(address, length, 2, "a string")?;
         self.side.moved += length;
         // In UTF-8, a unit has at most one more byte.
-        let capacity = length as usize + units as usize;
+        let capacity = (length as usize).saturating_add(units as usize);
         self.reserve(capacity)?;
         let (bytes, mut text) =
             (self.bytes(address, length as usize)?, String::with_capacity(capacity));

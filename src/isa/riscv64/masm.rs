@@ -16,6 +16,7 @@ impl MacroAssembler for Assembler<'_> {
     const CALL_OPERAND: Gpr = registers::CALL_OPERAND;
     const CALL_TEMP: Gpr = registers::CALL_TEMP;
     const SLOT_BASE: SlotBase = SlotBase::StackPointer(registers::SP);
+    const POINTER: Width = Width::W64;
     const I32_EXTENSION: Sign = Sign::Signed;
     const HAS_MEMORY_OPERANDS: bool = false;
     const INLINE_BULK_BYTES: i32 = 32;

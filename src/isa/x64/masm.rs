@@ -15,6 +15,7 @@ impl MacroAssembler for Assembler<'_> {
     const CALL_OPERAND: Gpr = registers::CALL_OPERAND;
     const CALL_TEMP: Gpr = registers::RAX;
     const SLOT_BASE: SlotBase = SlotBase::FramePointer(registers::RBP);
+    const POINTER: Width = Width::W64;
     const I32_EXTENSION: Sign = Sign::Unsigned;
     const HAS_MEMORY_OPERANDS: bool = true;
     const INLINE_BULK_BYTES: i32 = 128;

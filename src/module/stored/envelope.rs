@@ -6,6 +6,7 @@ use twox_hash::XxHash3_64;
 
 use crate::module::{Generator, STORED_MAGIC, threads};
 use crate::runtime::{ModuleError, ModuleErrorKind};
+use crate::vm::saturating_usize;
 
 /// Of what follows the binary.
 pub const FORMAT_VERSION: u32 = 1;
@@ -74,8 +75,9 @@ impl<'a> Opened<'a> {
                 "{how}: it has {length} bytes in place of {written}"
             )));
         }
-        let (version, module_bytes) = (number(VERSION) as u32, number(MODULE_LENGTH) as usize);
-        if number(CHECKSUM) != checksum(generator, file) || HEADER_BYTES + module_bytes > file.len()
+        let (version, module_bytes) =
+            (number(VERSION) as u32, saturating_usize(number(MODULE_LENGTH)));
+        if number(CHECKSUM) != checksum(generator, file) || module_bytes > file.len() - HEADER_BYTES
         {
             return Err(damaged("damaged: its checksum is wrong"));
         }

@@ -13,7 +13,8 @@ use crate::runtime::{Failure, HostCall, Instance, Store, Trap};
 use crate::vm::{FuncRef, RawValue, TrapCode};
 
 pub fn trap(store: &mut Store, _: &Instance, code: u8) -> Outcome {
-    if let Some(fault) = store.items.fault_at(std::mem::take(&mut store.context.fault_data_address))
+    if let Some(fault) =
+        store.items.fault_at(std::mem::take(&mut store.context.fault_data_address.0))
     {
         return Err(fault);
     }
@@ -98,7 +99,7 @@ pub unsafe fn compile_lazily(_: &mut Store, instance: &Instance, cell: usize) ->
     // its instance does.
     let (func_ref, owner) = unsafe {
         let func_ref = &*(cell as *const FuncRef);
-        (func_ref, Instance::of_context(func_ref.context))
+        (func_ref, Instance::of_context(*func_ref.context))
     };
     let code = owner.module.compile_lazily(func_ref.index)?;
     func_ref.code.store(code, Relaxed);

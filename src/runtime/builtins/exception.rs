@@ -10,7 +10,7 @@ use crate::runtime::{Failure, Instance, Store, Trap};
 use crate::vm::RawValue;
 
 pub unsafe fn throw(store: &mut Store, instance: &Instance, tag: u32) -> Outcome {
-    store.context.exception_tag = instance.tags[tag as usize] as usize;
+    store.context.exception_tag.0 = instance.tags[tag as usize] as usize;
     store.calls.thrown_object = None;
     // SAFETY: the guest has put the tag's values in the transfer area.
     unsafe { rethrow(store, instance) }
@@ -24,7 +24,7 @@ pub unsafe fn throw_ref(store: &mut Store, instance: &Instance, exception: u64) 
         for (index, &kind) in store.items.tag(tag).ty().signature().params.iter().enumerate() {
             store.transfer().add(index).write(exception.exception_value(index, kind).read());
         }
-        store.context.exception_tag = tag as usize;
+        store.context.exception_tag.0 = tag as usize;
         store.calls.thrown_object = Some(exception.bits());
         rethrow(store, instance)
     }
@@ -48,7 +48,7 @@ pub unsafe fn capture(store: &mut Store, _: &Instance) -> Outcome<u64> {
     if let Some(exception) = store.calls.thrown_object {
         return Ok(exception);
     }
-    let tag = store.context.exception_tag as u32;
+    let tag = store.context.exception_tag.0 as u32;
     let ty = store.items.tag(tag).ty().clone();
     let kinds = &ty.signature().params;
     // SAFETY: the transfer area holds the tag's values, and they are read after any collection.

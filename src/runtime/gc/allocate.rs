@@ -63,7 +63,7 @@ impl Store {
             let array =
                 self.new_object((type_id, length), array_bytes(element, length), requester)?;
             write(self, array.elements(element, 0, length.into())?)
-                .inspect_err(|_| self.context.heap_top = array.bits() as usize)?;
+                .inspect_err(|_| self.context.heap_top.0 = array.bits() as usize)?;
             Ok(array)
         }
     }
@@ -106,11 +106,11 @@ impl Store {
         bytes: usize,
         requester: Requester<'_>,
     ) -> Result<usize, Trap> {
-        if self.context.heap_top + bytes > self.context.heap_limit {
+        if self.context.heap_top.0 + bytes > self.context.heap_limit.0 {
             // SAFETY: a guest that says so has written those values.
             unsafe { self.make_room(bytes, requester) }?;
         }
-        self.context.heap_top += bytes;
-        Ok(self.context.heap_top - bytes)
+        self.context.heap_top.0 += bytes;
+        Ok(self.context.heap_top.0 - bytes)
     }
 }

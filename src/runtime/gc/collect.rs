@@ -122,7 +122,7 @@ impl Store {
 
     fn first_spaces(&mut self) -> io::Result<Box<Spaces>> {
         let (eden, survivors, spare) = (Space::new()?, Space::new()?, Space::new()?);
-        self.context.heap_top = eden.base();
+        self.context.heap_top.0 = eden.base();
         let (types, collection) = (self.engine.types.clone(), None);
         Ok(Box::new(Spaces {
             types,
@@ -141,9 +141,9 @@ impl Store {
         spaces: &mut Spaces,
         requester: Requester<'_>,
     ) -> io::Result<()> {
-        spaces.eden.used = self.context.heap_top - spaces.eden.base();
+        spaces.eden.used = self.context.heap_top.0 - spaces.eden.base();
         spaces.spare.reserve(spaces.survivors.used + spaces.eden.used)?;
-        self.context.heap_limit = 0;
+        self.context.heap_limit.0 = 0;
         // SAFETY: the spare space is empty, and has just been given the room. Roots are current.
         unsafe {
             self.verify(spaces, requester);
@@ -240,8 +240,8 @@ impl Store {
         spaces.eden_bytes = eden;
         let charged = 2 * (live + eden);
         self.budget.recount(mem::replace(&mut spaces.charged, charged), charged);
-        self.context.heap_top = spaces.eden.base();
-        self.context.heap_limit = match self.engine.options.stress_gc {
+        self.context.heap_top.0 = spaces.eden.base();
+        self.context.heap_limit.0 = match self.engine.options.stress_gc {
             true => 0,
             false => spaces.eden.base() + eden,
         };

@@ -147,8 +147,8 @@ unsafe fn walk(
             pc,
             is_in_function,
             is_in_stub,
-            (*store).context.entry_frame,
-            (*store).context.exit_frame,
+            (*store).context.entry_frame.0,
+            (*store).context.exit_frame.0,
             (*store).calls.has_one_stack(),
         )
     };

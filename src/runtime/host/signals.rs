@@ -109,8 +109,8 @@ unsafe fn divert_guest(
         let is_ours =
             (*store).code.contains(*pc) && (is_emulated || (*store).items.is_in_guard(address));
         if is_ours {
-            (*store).context.fault_address = *pc;
-            (*store).context.fault_data_address = address;
+            (*store).context.fault_address.0 = *pc;
+            (*store).context.fault_data_address.0 = address;
             *pc = (&*store).engine.stubs.memory_fault;
         }
         is_ours

@@ -67,7 +67,7 @@ impl Graph {
             return self.host_functions.get(&address).copied().unwrap_or(Self::ROOT);
         }
         // SAFETY: a function's instance lives as long as its reference.
-        self.first.instance + unsafe { Instance::of_context(function.context) }.index
+        self.first.instance + unsafe { Instance::of_context(*function.context) }.index
     }
 
     /// For each part, whether the root or one of `kept` leads to it.
