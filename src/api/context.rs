@@ -106,6 +106,11 @@ impl<T> StoreContextMut<'_, T> {
         set_fuel(self.core_mut(), fuel)
     }
 
+    /// See [`Caller::consume_fuel`](crate::Caller::consume_fuel).
+    pub fn consume_fuel(&mut self, units: u64) -> Result<()> {
+        Ok(self.core_mut().consume_fuel(units)?)
+    }
+
     /// See [`Store::interrupt_handle`](crate::Store::interrupt_handle).
     pub fn interrupt_handle(&self) -> InterruptHandle {
         InterruptHandle(self.core().interrupt().clone())

@@ -21,6 +21,7 @@ const LATER: &str = "validation refuses the types of later proposals";
 pub(super) struct Converter {
     values: HashMap<theirs::ComponentDefinedTypeId, Type>,
     instances: HashMap<theirs::ComponentInstanceTypeId, InstanceType>,
+    functions: HashMap<theirs::ComponentFuncTypeId, FuncType>,
     slots: HashMap<theirs::ResourceId, u32>,
     bound: HashSet<u32>,
     searched: HashSet<theirs::ComponentInstanceTypeId>,
@@ -51,14 +52,14 @@ impl Converter {
         &mut self,
         types: TypesRef<'_>,
         instance: theirs::ComponentInstanceTypeId,
-        path: &[&str],
-        report: &mut dyn FnMut(u32, Vec<String>),
+        path: &[Arc<str>],
+        report: &mut dyn FnMut(u32, Vec<Arc<str>>),
     ) {
         if !self.searched.insert(instance) {
             return;
         }
         for (name, item) in &types[instance].exports {
-            let path = || [path, &[name]].concat();
+            let path = || [path, &[name.as_str().into()]].concat();
             match item.ty {
                 theirs::ComponentEntityType::Instance(inner) => {
                     self.unbound_slots(types, inner, &path(), report);
@@ -66,7 +67,7 @@ impl Converter {
                 theirs::ComponentEntityType::Type { created, .. }
                     if let Some(slot) = self.unbound_slot(created) =>
                 {
-                    report(slot, path().into_iter().map(String::from).collect());
+                    report(slot, path());
                 }
                 _ => {}
             }
@@ -123,13 +124,18 @@ impl Converter {
     }
 
     pub fn function(&mut self, types: TypesRef<'_>, id: theirs::ComponentFuncTypeId) -> FuncType {
+        if let Some(known) = self.functions.get(&id) {
+            return known.clone();
+        }
         let params = types[id].params.iter().map(|(name, ty)| (name.as_str(), *ty));
-        FuncType {
+        let converted = FuncType {
             params: Type::Tuple(self.fields(types, params)),
             results: Type::Tuple(
                 self.fields(types, types[id].result.map(|ty| ("", ty)).into_iter()),
             ),
-        }
+        };
+        self.functions.insert(id, converted.clone());
+        converted
     }
 
     pub fn item(

@@ -86,7 +86,7 @@ pub(super) enum Step {
     Bind {
         slot: u32,
         from: (Sort, u32),
-        path: Vec<String>,
+        path: Vec<std::sync::Arc<str>>,
     },
 }
 

@@ -76,37 +76,43 @@ impl<T> Linking<T> {
         given: &Namespace<T>,
         prefix: &str,
     ) -> Arc<Named<Item>> {
-        let link = |(name, wanted)| {
-            let (path, given) =
-                (format!("{prefix}{name}"), find(given, name).map(|(_, item)| item));
-            let item = self.item(wanted, given, &path).unwrap_or_else(|problem| {
-                self.problems.push(format!("the import `{}` {problem}", printable(&path)));
+        Arc::new(wanted.map_with_names(|(name, wanted)| {
+            let given = find(given, name).map(|(_, item)| item);
+            self.item(wanted, given, (prefix, name)).unwrap_or_else(|problem| {
+                self.problems.push(format!(
+                    "the import `{}` {problem}",
+                    printable(&[prefix, name].concat())
+                ));
                 Item::Type
-            });
-            (name, item)
-        };
-        Arc::new(wanted.iter().map(link).collect())
+            })
+        }))
+    }
+
+    /// An instance that only names types needs no definition. Types may be shared many times over, so
+    /// this copies no name.
+    fn undefined_instance(&mut self, wanted: &Named<ComponentItem>) -> Result<Item, String> {
+        let mut is_complete = true;
+        let items = wanted.map(|wanted| {
+            let item = is_complete.then(|| self.item(wanted, None, ("", "")).ok()).flatten();
+            is_complete = item.is_some();
+            item.unwrap_or(Item::Type)
+        });
+        is_complete.then(|| Item::Instance(items.into())).ok_or_else(|| "is missing".into())
     }
 
     fn item(
         &mut self,
         wanted: &ComponentItem,
         given: Option<&Definition<T>>,
-        path: &str,
+        (prefix, name): (&str, &str),
     ) -> Result<Item, String> {
         use ComponentItem as Wanted;
         match (wanted, given) {
             (Wanted::Type(_) | Wanted::OtherType, _) => Ok(Item::Type),
             (Wanted::ComponentInstance(wanted), Some(Definition::Instance(given))) => {
-                Ok(Item::Instance(self.instance(&wanted.0, given, &format!("{path}#"))))
+                Ok(Item::Instance(self.instance(&wanted.0, given, &format!("{prefix}{name}#"))))
             }
-            // One that only names types needs no definition. Any other is reported as a whole.
-            (Wanted::ComponentInstance(wanted), None) => {
-                let earlier = self.problems.len();
-                let items = self.instance(&wanted.0, &Namespace::new(), "");
-                let is_complete = self.problems.drain(earlier..).count() == 0;
-                is_complete.then_some(Item::Instance(items)).ok_or_else(|| "is missing".into())
-            }
+            (Wanted::ComponentInstance(wanted), None) => self.undefined_instance(&wanted.0),
             (&Wanted::Resource(ResourceType(Origin::Slot(slot))), given) => {
                 self.resource(slot as usize, given)
             }

@@ -44,8 +44,12 @@ impl<V> Named<V> {
         self.get(name).or_else(|| newest_compatible(name, self.iter()))
     }
 
-    pub fn map<W>(&self, change: impl FnMut(&V) -> W) -> Named<W> {
-        Named { names: Arc::clone(&self.names), values: self.values.iter().map(change).collect() }
+    pub fn map<W>(&self, mut change: impl FnMut(&V) -> W) -> Named<W> {
+        self.map_with_names(|(_, value)| change(value))
+    }
+
+    pub fn map_with_names<W>(&self, change: impl FnMut((&str, &V)) -> W) -> Named<W> {
+        Named { names: Arc::clone(&self.names), values: self.iter().map(change).collect() }
     }
 }
 

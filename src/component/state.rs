@@ -200,6 +200,8 @@ pub(super) trait AnyStore {
     fn state(&mut self) -> &mut State;
     fn memory(&mut self, memory: Memory) -> Result<&mut [u8]>;
     fn call(&mut self, function: &CoreFunction, flat: &mut Flat) -> Result<()>;
+    /// Fails if the fuel runs out or an interrupt is pending.
+    fn pay_and_go_on(&mut self, fuel: u64) -> Result<()>;
 }
 
 impl<T> AnyStore for StoreContextMut<'_, T> {
@@ -214,6 +216,14 @@ impl<T> AnyStore for StoreContextMut<'_, T> {
 
     fn call(&mut self, function: &CoreFunction, flat: &mut Flat) -> Result<()> {
         function.call(self, flat)
+    }
+
+    fn pay_and_go_on(&mut self, fuel: u64) -> Result<()> {
+        if self.interrupt_handle().is_pending() {
+            Err(crate::Trap::Interrupted.into())
+        } else {
+            self.consume_fuel(fuel)
+        }
     }
 }
 

@@ -44,7 +44,7 @@ pub struct Fields(Arc<(Layout, Vec<Field>)>);
 
 #[derive(Debug, PartialEq)]
 pub(super) struct Field {
-    pub name: String,
+    pub name: Arc<str>,
     pub ty: Type,
     /// Where it starts, in bytes and in core values.
     pub offset: u32,
@@ -58,7 +58,7 @@ pub struct Cases(Arc<CaseList>);
 #[derive(Debug, PartialEq)]
 struct CaseList {
     layout: Layout,
-    cases: Vec<(String, Option<Type>)>,
+    cases: Vec<(Arc<str>, Option<Type>)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -112,9 +112,9 @@ impl ResourceType {
 }
 
 impl Fields {
-    pub(super) fn new(members: impl IntoIterator<Item = (String, Type)>) -> Self {
+    pub(super) fn new(members: impl IntoIterator<Item = (Arc<str>, Type)>) -> Self {
         let mut whole = Layout { size: 0, align: 1, flat: 0 };
-        let place = |(name, ty): (String, Type)| {
+        let place = |(name, ty): (Arc<str>, Type)| {
             let Layout { size, align, flat } = ty.layout();
             let (offset, flat_offset) = (whole.size.next_multiple_of(align), whole.flat);
             whole = Layout {
@@ -131,7 +131,7 @@ impl Fields {
 
     /// Each name and type. Those of a tuple have empty names.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (&str, &Type)> {
-        self.all().iter().map(|field| (field.name.as_str(), &field.ty))
+        self.all().iter().map(|field| (&*field.name, &field.ty))
     }
 
     #[inline]
@@ -141,7 +141,7 @@ impl Fields {
 }
 
 impl Cases {
-    pub(super) fn new(cases: impl IntoIterator<Item = (String, Option<Type>)>) -> Self {
+    pub(super) fn new(cases: impl IntoIterator<Item = (Arc<str>, Option<Type>)>) -> Self {
         let cases: Vec<_> = cases.into_iter().collect();
         let mut largest = Layout { size: 0, align: tag_bytes(cases.len()), flat: 0 };
         for Layout { size, align, flat } in cases.iter().flat_map(|case| &case.1).map(Type::layout)
@@ -158,11 +158,11 @@ impl Cases {
 
     /// Each name, with its payload's type if it has one.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (&str, Option<&Type>)> {
-        self.all().iter().map(|(name, ty)| (name.as_str(), ty.as_ref()))
+        self.all().iter().map(|(name, ty)| (&**name, ty.as_ref()))
     }
 
     #[inline]
-    pub(super) fn all(&self) -> &[(String, Option<Type>)] {
+    pub(super) fn all(&self) -> &[(Arc<str>, Option<Type>)] {
         &self.0.cases
     }
 
@@ -266,10 +266,17 @@ impl Type {
 
     /// What this is in an instance with these slots.
     pub(super) fn resolved(&self, slots: &[Option<ResourceType>]) -> Self {
-        let fields =
-            |of: &Fields| Fields::new(of.iter().map(|(n, ty)| (n.into(), ty.resolved(slots))));
+        let fields = |of: &Fields| {
+            Fields::new(
+                of.all().iter().map(|field| (Arc::clone(&field.name), field.ty.resolved(slots))),
+            )
+        };
         let cases = |of: &Cases| {
-            Cases::new(of.iter().map(|(name, ty)| (name.into(), ty.map(|ty| ty.resolved(slots)))))
+            Cases::new(
+                of.all()
+                    .iter()
+                    .map(|(name, ty)| (Arc::clone(name), ty.as_ref().map(|ty| ty.resolved(slots)))),
+            )
         };
         match self {
             Self::List(element) => Self::List(element.resolved(slots).into()),
@@ -345,7 +352,7 @@ pub struct FuncType {
 impl FuncType {
     /// The name and the type of each parameter.
     pub fn params(&self) -> impl ExactSizeIterator<Item = (&str, &Type)> {
-        self.params.fields().iter().map(|field| (field.name.as_str(), &field.ty))
+        self.params.fields().iter().map(|field| (&*field.name, &field.ty))
     }
 
     /// The types of the results, of which there is at most one.

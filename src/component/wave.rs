@@ -69,7 +69,7 @@ impl WasmType for Type {
     }
 
     fn record_fields(&self) -> List<'_, (Cow<'_, str>, Self)> {
-        Box::new(self.fields().iter().map(|field| (field.name.as_str().into(), field.ty.clone())))
+        Box::new(self.fields().iter().map(|field| ((*field.name).into(), field.ty.clone())))
     }
 
     fn tuple_element_types(&self) -> List<'_, Self> {

@@ -143,8 +143,24 @@ impl<F: Fn(&Values, &mut Values) -> Trapped> OfStore<HostFunction<F>> {
     #[inline]
     fn call(&self, args: &mut [Value], results: &mut Few<Value>) -> Result<()> {
         self.0.signature.results.iter().for_each(|&kind| results.push(Value::zero(kind)));
-        (self.0.callback)(&Vector::borrowing(args), &mut Vector::borrowing(results))
-            .map_or(Ok(()), |trap| Err(trap.to_error()))
+        let mut lent = Vector::borrowing(results);
+        let trap = (self.0.callback)(&Vector::borrowing(args), &mut lent);
+        // The callback may have made a vector of its own there.
+        let made = (lent.room().cast() != results.as_mut_ptr())
+            .then(|| std::mem::ManuallyDrop::into_inner(lent));
+        match (trap, made) {
+            (Some(trap), _) => return Err(trap.to_error()),
+            (None, Some(made)) if made.items().len() == results.len() => {
+                results.clone_from_slice(made.items())
+            }
+            (None, Some(made)) => updraft::bail!(
+                "the callback gave {} results in place of {}",
+                made.items().len(),
+                results.len()
+            ),
+            (None, None) => {}
+        }
+        Ok(())
     }
 
     #[inline]

@@ -31,6 +31,27 @@ static wasm_trap_t* delete_store(const wasm_val_vec_t* args, wasm_val_vec_t* res
   return NULL;
 }
 
+// Makes a vector of as many results as its argument says.
+static wasm_trap_t* replace(const wasm_val_vec_t* args, wasm_val_vec_t* results) {
+  wasm_val_t values[] = {WASM_I32_VAL(42), WASM_I32_VAL(43)};
+  wasm_val_vec_new(results, args->data[0].of.i32, values);
+  return NULL;
+}
+
+static void check_replaced_results(void) {
+  wasm_functype_t* type = wasm_functype_new_1_1(wasm_valtype_new_i32(), wasm_valtype_new_i32());
+  wasm_func_t* function = wasm_func_new(store, type, replace);
+  for (int length = 0; length < 3; length++) {
+    wasm_val_t in[] = {WASM_I32_VAL(length)}, out[] = {WASM_I32_VAL(0)};
+    wasm_val_vec_t args = WASM_ARRAY_VEC(in), results = WASM_ARRAY_VEC(out);
+    wasm_trap_t* trap = wasm_func_call(function, &args, &results);
+    CHECK(length == 1 ? !trap && out[0].of.i32 == 42 : trap != NULL);
+    wasm_trap_delete(trap);
+  }
+  wasm_func_delete(function);
+  wasm_functype_delete(type);
+}
+
 static size_t allocations;
 static void on_malloc(const volatile void* pointer, size_t size) { (void)pointer, (void)size, allocations++; }
 static void on_free(const volatile void* pointer) { (void)pointer; }
@@ -39,6 +60,7 @@ int __sanitizer_install_malloc_and_free_hooks(void (*)(const volatile void*, siz
 int main(void) {
   wasm_engine_t* engine = wasm_engine_new();
   store = wasm_store_new(engine);
+  check_replaced_results();
   int finalized = 0;
   wasm_functype_t* type = wasm_functype_new_2_1(wasm_valtype_new_i32(), wasm_valtype_new_f32(), wasm_valtype_new_f64());
   wasm_func_t* host = wasm_func_new_with_env(store, type, scale, &finalized, count);

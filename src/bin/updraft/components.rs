@@ -11,6 +11,9 @@ use crate::shell::Shell;
 use crate::stop::Stop;
 use crate::{input, output, program};
 
+/// How long the shell waits for a peer to take what a component has left unsent.
+const SENDING_TIME: std::time::Duration = std::time::Duration::from_secs(30);
+
 pub fn add_wasi(linker: &mut Linker<WasiCtx>) -> updraft::Result<()> {
     #[cfg(feature = "wasi-http")]
     wasi::http::add_to_linker(linker, |wasi| wasi)?;
@@ -143,10 +146,7 @@ impl Shell {
         invoke: Option<&str>,
     ) -> Result<(), Stop> {
         let invocation = invoke.map(|text| self.invocation(component, text)).transpose()?;
-        // An earlier component has handles into the context, which a new one would not know. A command is over.
-        if self.runner.component_instances().all(|(_, earlier, _)| is_command(earlier)) {
-            *self.runner.store_mut().data_mut() = program::wasi_context(&self.flags, path)?;
-        }
+        self.renew_wasi(path)?;
         if invocation.is_none() && !is_command(component) {
             self.note_nothing_ran(match component.get_export("wasi:http/incoming-handler@0.2.0") {
                 Some(_) => "the component handles HTTP requests; `updraft serve` brings it some",
@@ -156,15 +156,27 @@ impl Shell {
         self.watchdog.watch(&mut self.runner, |runner| {
             let instance = runner.instantiate_component(&input::stem(path), component)?;
             let store = runner.store_mut();
-            match invocation {
-                Some((export, arguments)) => export.call_and_print(store, instance, &arguments),
+            let outcome = match invocation {
+                Some((export, arguments)) => {
+                    export.call_and_print(&mut *store, instance, &arguments)
+                }
                 None if is_command(component) => {
                     let run = instance
                         .get_typed_func::<(), (Result<(), ()>,)>(&mut *store, wasi::p2::RUN)?;
-                    run.call(store, ())?.0.or(Err(Stop::Exit(1)))
+                    run.call(&mut *store, ())
+                        .map_err(Stop::from)
+                        .and_then(|(status,)| status.or(Err(Stop::Exit(1))))
                 }
                 None => Ok(()),
+            };
+            if !matches!(outcome, Err(Stop::Trap(_)))
+                && !store.data_mut().finish_sending(SENDING_TIME)
+            {
+                output::message(
+                    "warning: a peer has not taken all that the component wrote to its socket",
+                );
             }
+            outcome
         })
     }
 

@@ -450,6 +450,11 @@ impl Flags {
         if inputs.filter(|path| *path == input::STDIN).count() > 1 {
             return Err("`-` is given twice, and standard input can be read once".into());
         }
+        if self.wasi.allow_listen.iter().any(NetworkRule::is_by_name) {
+            return Err(
+                "--allow-listen takes an address, such as 127.0.0.1:8080, and not a name".into()
+            );
+        }
         if let Some(name) = clash(&self.directories, |directory| &directory.guest) {
             return Err(format!("two different directories have the guest's name {name:?}"));
         }

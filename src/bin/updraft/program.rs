@@ -14,6 +14,14 @@ use crate::stop::Stop;
 use crate::{call, input, output};
 
 impl Shell {
+    /// A program starts with its own name, and with no descriptor left open by an earlier one.
+    pub fn renew_wasi(&mut self, path: &Path) -> Result<(), Stop> {
+        let (new, wasi) = (wasi_context(&self.flags, path)?, self.runner.store_mut().data_mut());
+        let earlier = std::mem::replace(wasi, new);
+        wasi.take_resources(earlier);
+        Ok(())
+    }
+
     /// Instantiates a module under its file's stem, and runs it.
     pub fn start(
         &mut self,
@@ -30,8 +38,7 @@ impl Shell {
             });
         }
         if self.entry(module, None).is_some() {
-            // A program starts with its own name, and with no file left open by an earlier one.
-            *self.runner.store_mut().data_mut() = wasi_context(&self.flags, path)?;
+            self.renew_wasi(path)?;
         }
         self.enter(&input::stem(path), module, entry)?;
         if entry.is_none() {

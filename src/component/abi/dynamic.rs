@@ -46,8 +46,8 @@ impl Lift for Val {
                 cx.reserve(name.len() + size_of::<Self>())?;
                 let payload = payload.as_ref().map(|_| cx.lift_payload(ty, at, case).map(Box::new));
                 match (ty, payload.transpose()?) {
-                    (Type::Variant(_), payload) => Self::Variant(name.clone(), payload),
-                    (Type::Enum(_), _) => Self::Enum(name.clone()),
+                    (Type::Variant(_), payload) => Self::Variant(name.to_string(), payload),
+                    (Type::Enum(_), _) => Self::Enum(name.to_string()),
                     (Type::Option(_), payload) => Self::Option(payload),
                     (_, payload) => {
                         Self::Result(if case == 0 { Ok(payload) } else { Err(payload) })

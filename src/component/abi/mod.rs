@@ -50,12 +50,14 @@ pub struct Side {
     pub(super) moved: u64,
     /// The bytes that the host has allocated for what it lifted.
     allocated: usize,
+    /// How many values have gone from here to another guest.
+    transferred: u64,
 }
 
 impl Side {
     #[inline]
     pub(super) fn new(options: Options, flat: Flat) -> Self {
-        Self { options, flat, moved: 0, allocated: 0 }
+        Self { options, flat, moved: 0, allocated: 0, transferred: 0 }
     }
 }
 

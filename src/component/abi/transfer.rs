@@ -6,6 +6,9 @@ use crate::component::definition::Encoding;
 /// More than a memory can hold, so the lists must have overlapped. It bounds how long one call takes.
 const MAX_MOVED_BYTES: u64 = 1 << 32;
 
+/// So many values are paid for at a time.
+const BATCH: u64 = 4096;
+
 /// A value's type, as its own guest has it, and its place.
 type At<'a> = (&'a Type, Place);
 
@@ -19,6 +22,10 @@ pub fn transfer(cx: &mut Context<'_>, source: &mut Side, from: At<'_>, to: At<'_
             Trap::HostLimit,
             format_args!("a call moves more than {MAX_MOVED_BYTES} bytes"),
         ));
+    }
+    source.transferred += 1;
+    if source.transferred.is_multiple_of(BATCH) {
+        cx.store.pay_and_go_on(BATCH)?;
     }
     let mut read = Context { store: cx.store, side: source };
     match (ty, to_ty) {

@@ -57,7 +57,7 @@ pub fn matches_fields(ty: &Type, members: &[Member]) -> bool {
     let mut pairs = ty.fields().iter().zip(members);
     matches!(ty, Type::Record(_))
         && ty.fields().len() == members.len()
-        && pairs.all(|(field, (name, matches))| field.name == *name && matches(&field.ty))
+        && pairs.all(|(field, (name, matches))| *field.name == **name && matches(&field.ty))
 }
 
 /// Whether a variant or an enum has just these cases.

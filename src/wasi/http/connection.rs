@@ -20,7 +20,7 @@ use super::HANDLE;
 use super::fields::{self, Fields};
 use super::incoming_body::{IncomingBody, SizeLimit};
 use super::messages::{IncomingRequest, OutgoingResponse, Target};
-use super::outgoing_body::BodyReader;
+use super::outgoing_body::{BodyReader, Progress};
 use super::transport::Transport;
 use super::types::{ErrorCode, HostResponseOutparam};
 use crate::component::{InstancePre, Resource as Handle};
@@ -53,6 +53,7 @@ struct Exchange {
     response: Option<Result<Response<BodyReader>, ErrorCode>>,
     /// hyper has the response.
     is_answered: bool,
+    body: Progress,
 }
 
 /// Where the guest puts its response.
@@ -86,7 +87,7 @@ pub(super) fn serve(
         Arc::clone(&inbox),
         Arc::clone(terms),
     ))));
-    let mut events = Events { waiter: None, tasks: vec![share(&connection)] };
+    let mut events = Events { waiter: None, tasks: vec![share(&connection)], sends: Vec::new() };
     loop {
         let deadline = events::after(IDLE_TIME);
         let next = events.wait(|| {
@@ -161,7 +162,7 @@ impl Answer {
     fn fail(&self, status: StatusCode) {
         let mut exchange = lock(&self.0);
         if exchange.is_answered
-            || matches!(&exchange.response, Some(Ok(response)) if response.body().is_whole())
+            || matches!(exchange.response, Some(Ok(_))) && exchange.body.is_whole()
         {
             return;
         }
@@ -171,7 +172,7 @@ impl Answer {
             response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
         }
         response.headers_mut().insert(CONTENT_LENGTH, 0.into());
-        exchange.response = Some(Ok(response));
+        (exchange.response, exchange.body) = (Some(Ok(response)), Progress::default());
     }
 
     fn check_is_given(&self) -> Result<()> {
@@ -179,8 +180,11 @@ impl Answer {
             Exchange { response: Some(Err(code)), .. } => {
                 Err(format_err!("the guest answered with the error {code}"))
             }
-            Exchange { response: None, is_answered: false } => {
+            Exchange { response: None, is_answered: false, .. } => {
                 Err(format_err!("the guest gave no response"))
+            }
+            Exchange { body, .. } if !body.is_whole() => {
+                Err(format_err!("the guest did not finish the response's body"))
             }
             _ => Ok(()),
         }
@@ -267,8 +271,11 @@ impl HostResponseOutparam for WasiCtx {
             Err(code) => Err(code),
         };
         // With a body, the head waits for the first flush, so that the two can leave together.
-        let is_whole = response.as_ref().is_ok_and(|response| response.body().is_whole());
-        lock(&answer.0).response = Some(response);
+        let body = response.as_ref().map(|response| response.body().progress()).ok();
+        let is_whole = body.as_ref().is_some_and(Progress::is_whole);
+        let mut exchange = lock(&answer.0);
+        (exchange.response, exchange.body) = (Some(response), body.unwrap_or_default());
+        drop(exchange);
         if is_whole {
             self.p2.events.look(|| ());
         }

@@ -1,5 +1,7 @@
 //! Headers and trailers, in the order and the spelling that the guest gave them.
 
+use std::sync::Arc;
+
 use hyper::header::{HeaderMap, HeaderName, HeaderValue};
 
 use super::types::{HeaderError, HostFields};
@@ -11,6 +13,8 @@ use crate::{Error, Result, Trap};
 /// The most in one set of fields, with [`OVERHEAD`] counted for each.
 pub const MAX_BYTES: usize = 128 << 10;
 const OVERHEAD: usize = 64;
+/// The most sets that one guest has at once.
+const MAX_SETS: usize = 1024;
 
 /// Those that are about one connection, which is the host's business.
 const FORBIDDEN: [&str; 9] = [
@@ -29,6 +33,8 @@ const FORBIDDEN: [&str; 9] = [
 pub struct Fields {
     entries: Vec<Field>,
     is_frozen: bool,
+    /// A request or a response that is made of them keeps them counted.
+    _counted: Option<Arc<()>>,
 }
 
 #[derive(Clone)]
@@ -49,7 +55,7 @@ impl Fields {
             name: name.clone(),
             value: value.clone(),
         };
-        Self { entries: allowed.map(field).collect(), is_frozen: true }
+        Self { entries: allowed.map(field).collect(), is_frozen: true, _counted: None }
     }
 
     pub fn frozen(self) -> Self {
@@ -117,9 +123,22 @@ impl Fields {
     }
 }
 
+impl WasiCtx {
+    pub(super) fn add_fields(&mut self, fields: Fields) -> Result<This> {
+        if Arc::strong_count(&self.p2.field_sets) > MAX_SETS {
+            return Err(Error::from(Trap::HostLimit)
+                .with_detail(format_args!("more than {MAX_SETS} sets of HTTP fields")));
+        }
+        Ok(self
+            .p2
+            .table
+            .push(Fields { _counted: Some(Arc::clone(&self.p2.field_sets)), ..fields })?)
+    }
+}
+
 impl HostFields for WasiCtx {
     fn new(&mut self) -> Result<This> {
-        Ok(self.p2.table.push(Fields::default())?)
+        self.add_fields(Fields::default())
     }
 
     fn from_list(&mut self, entries: Vec<(String, Vec<u8>)>) -> Changed<This> {
@@ -129,12 +148,12 @@ impl HostFields for WasiCtx {
                 return Ok(Err(error));
             }
         }
-        Ok(Ok(self.p2.table.push(fields)?))
+        self.add_fields(fields).map(Ok)
     }
 
     fn clone(&mut self, this: This) -> Result<This> {
         let entries = self.p2.table.get(&this)?.entries.clone();
-        Ok(self.p2.table.push(Fields { entries, is_frozen: false })?)
+        self.add_fields(Fields { entries, ..Fields::default() })
     }
 
     fn entries(&mut self, this: This) -> Result<Vec<(String, Vec<u8>)>> {

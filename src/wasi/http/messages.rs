@@ -113,11 +113,14 @@ macro_rules! target_getters {
     };
 }
 
+/// The other parts of a request line have limits of hyper's.
+const MAX_METHOD_BYTES: usize = 256;
+
 macro_rules! common_methods {
     ($ty:ty) => {
         fn headers(&mut self, this: Handle<$ty>) -> Result<Handle<Fields>> {
             let headers = self.p2.table.get(&this)?.headers.clone();
-            Ok(self.p2.table.push(headers)?)
+            self.add_fields(headers)
         }
 
         plain_drop!($ty);
@@ -174,7 +177,9 @@ impl HostOutgoingRequest for WasiCtx {
 
     fn set_method(&mut self, this: Handle<OutgoingRequest>, method: Method) -> Refusable {
         let target = &mut self.p2.table.get_mut(&this)?.target;
-        Ok(parse(method_name(&method)).map(|method| target.method = method))
+        let name =
+            Some(method_name(&method)).filter(|name| name.len() <= MAX_METHOD_BYTES).ok_or(());
+        Ok(name.and_then(parse).map(|method| target.method = method))
     }
 
     fn set_scheme(&mut self, this: Handle<OutgoingRequest>, scheme: Option<Scheme>) -> Refusable {

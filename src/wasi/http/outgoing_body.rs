@@ -71,6 +71,16 @@ impl BodyReader {
         Ok(Ok(OutgoingBody { pipe, has_stream: false }))
     }
 
+    pub fn progress(&self) -> Progress {
+        Progress(self.0.clone())
+    }
+}
+
+/// Tells of a body even after hyper has taken it.
+#[derive(Default)]
+pub struct Progress(Option<Arc<Mutex<Pipe>>>);
+
+impl Progress {
     pub fn is_whole(&self) -> bool {
         self.0.as_ref().is_none_or(|pipe| lock(pipe).is_whole == Some(true))
     }

@@ -91,6 +91,8 @@ pub type Task = Pin<Box<dyn Future<Output = ()> + Send>>;
 pub(in crate::wasi) struct Events {
     pub waiter: Option<Waiter>,
     pub tasks: Vec<Task>,
+    /// The tasks that only send what the guest has written.
+    pub sends: Vec<Task>,
 }
 
 impl Events {
@@ -111,7 +113,9 @@ impl Events {
         const MAX_ROUNDS: usize = 8;
         for _ in 0..MAX_ROUNDS {
             NOTES.take();
-            self.tasks.retain_mut(|task| with_context(|cx| task.as_mut().poll(cx).is_pending()));
+            for tasks in [&mut self.tasks, &mut self.sends] {
+                tasks.retain_mut(|task| with_context(|cx| task.as_mut().poll(cx).is_pending()));
+            }
             if !NOTES.with_borrow(|notes| notes.is_woken) {
                 break;
             }
@@ -127,6 +131,16 @@ impl Events {
                 return Ok(answer);
             }
             self.sleep(&notes).map_err(Failure::into_error)?;
+        }
+    }
+
+    pub fn finish_sending(&mut self, deadline: Option<Instant>) -> bool {
+        loop {
+            self.run_tasks();
+            let (is_late, notes) = (has_passed(deadline), NOTES.take());
+            if self.sends.is_empty() || is_late || self.sleep(&notes).is_err() {
+                return self.sends.is_empty();
+            }
         }
     }
 

@@ -25,7 +25,7 @@ mod random;
 pub(super) mod sockets;
 pub(super) mod streams;
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 pub(super) use sockets::rules::Rules;
 pub use sockets::rules::{NetworkRule, ParseRuleError};
@@ -76,6 +76,8 @@ pub(super) struct State {
     start: Instant,
     #[cfg(feature = "wasi-http")]
     pub bodies: std::sync::Arc<()>,
+    #[cfg(feature = "wasi-http")]
+    pub field_sets: std::sync::Arc<()>,
 }
 
 impl State {
@@ -89,7 +91,24 @@ impl State {
             start: Instant::now(),
             #[cfg(feature = "wasi-http")]
             bodies: Default::default(),
+            #[cfg(feature = "wasi-http")]
+            field_sets: Default::default(),
         }
+    }
+}
+
+impl WasiCtx {
+    /// Takes the open resources of the components that have used `earlier`. A host that replaces a store's
+    /// context must, or their handles would come to mean the resources of later components.
+    pub fn take_resources(&mut self, earlier: Self) {
+        let State { table, events, start, .. } = earlier.p2;
+        (self.p2.table, self.p2.events, self.p2.start) = (table, events, start);
+    }
+
+    /// Waits up to `patience` for the system to take what components have written to sockets and not
+    /// flushed, and says whether it has. A connection that is dropped with such bytes is reset.
+    pub fn finish_sending(&mut self, patience: Duration) -> bool {
+        self.p2.events.finish_sending(events::after(patience))
     }
 }
 

@@ -111,3 +111,77 @@ fn a_missing_import_is_named_with_its_version() {
     folder.run(&["--addr=127.0.0.1:0", "a.wat"]).is_refused(&["updraft serve"]);
     folder.run(&["--allow-connect=example.com", "a.wat"]).is_refused(&["HOST:PORT"]);
 }
+
+/// A command that keeps a timer of so many nanoseconds, and exports whether that has run out.
+fn timer(nanoseconds: u64) -> String {
+    format!(
+        r#"(component
+  (import "wasi:io/poll@0.2.0" (instance $poll (export "pollable" (type $it (sub resource)))
+    (export "[method]pollable.ready" (func (param "self" (borrow $it)) (result bool)))))
+  (alias export $poll "pollable" (type $pollable))
+  (import "wasi:clocks/monotonic-clock@0.2.0" (instance $clock (export "pollable" (type $it (eq $pollable)))
+    (export "subscribe-duration" (func (param "when" u64) (result (own $it))))))
+  (core func $ready (canon lower (func $poll "[method]pollable.ready")))
+  (core func $after (canon lower (func $clock "subscribe-duration")))
+  (core module $m
+    (import "" "ready" (func $ready (param i32) (result i32))) (import "" "after" (func $after (param i64) (result i32)))
+    (global $timer (mut i32) (i32.const 0))
+    (func (export "run") (result i32) (global.set $timer (call $after (i64.const {nanoseconds}))) (i32.const 0))
+    (func (export "is-over") (result i32) (call $ready (global.get $timer))))
+  (core instance $m (instantiate $m (with "" (instance (export "ready" (func $ready)) (export "after" (func $after))))))
+  (func $run (result (result)) (canon lift (core func $m "run")))
+  (instance (export "wasi:cli/run@0.2.0") (export "run" (func $run)))
+  (func (export "is-over") (result bool) (canon lift (core func $m "is-over"))))"#
+    )
+}
+
+#[test]
+fn a_later_program_leaves_a_component_its_resources() {
+    let folder = Folder::new()
+        .with("long.wat", timer(1 << 50))
+        .with("short.wat", timer(0))
+        .with("module.wat", program("", ""));
+    folder
+        .run(&["long.wat", "module.wat", "short.wat", "-e", "long.is-over(); short.is-over()"])
+        .prints("false\ntrue\n");
+}
+
+#[test]
+fn listening_needs_an_address() {
+    Folder::new().run(&["--allow-listen=localhost:80", "math.wat"]).is_refused(&["not a name"]);
+}
+
+#[cfg(feature = "wasi-http")]
+#[test]
+fn sets_of_http_fields_are_counted() {
+    let hoarder = r#"(component
+      (import "wasi:http/types@0.2.0" (instance $http (export "fields" (type $it (sub resource)))
+        (export "[constructor]fields" (func (result (own $it))))))
+      (core func $new (canon lower (func $http "[constructor]fields")))
+      (core module $m (import "" "new" (func $new (result i32))) (func $hoard (loop (drop (call $new)) (br 0))) (start $hoard))
+      (core instance (instantiate $m (with "" (instance (export "new" (func $new)))))))"#;
+    Folder::new().with("a.wat", hoarder).run(&["a.wat"]).exits(134).says(&["1024 sets"]);
+}
+
+#[test]
+fn a_call_between_components_pays_for_its_values() {
+    let passer = r#"(component
+      (component $callee
+        (core module $m (memory (export "memory") 2) (func (export "take") (param i32 i32))
+          (func (export "realloc") (param i32 i32 i32 i32) (result i32) (i32.const 0)))
+        (core instance $m (instantiate $m))
+        (func (export "take") (param "bits" (list bool))
+          (canon lift (core func $m "take") (memory (core memory $m "memory")) (realloc (core func $m "realloc")))))
+      (component $caller (import "take" (func $take (param "bits" (list bool))))
+        (core module $heap (memory (export "memory") 2)) (core instance $heap (instantiate $heap))
+        (core func $take (canon lower (func $take) (memory (core memory $heap "memory"))))
+        (core module $m (import "" "take" (func $take (param i32 i32))) (func (export "go") (call $take (i32.const 0) (i32.const 100000))))
+        (core instance $m (instantiate $m (with "" (instance (export "take" (func $take))))))
+        (func (export "go") (canon lift (core func $m "go"))))
+      (instance $callee (instantiate $callee))
+      (instance $caller (instantiate $caller (with "take" (func $callee "take"))))
+      (export "go" (func $caller "go")))"#;
+    let folder = Folder::new().with("a.wat", passer);
+    folder.run(&["--fuel=200000", "--invoke=go", "a.wat"]).exits(0);
+    folder.run(&["--fuel=50000", "--invoke=go", "a.wat"]).exits(134).says(&["fuel"]);
+}

@@ -60,7 +60,9 @@ fn parse_hosts(text: &str) -> Option<Hosts> {
     if let Ok(address) = address.parse::<IpAddr>() {
         let width = if address.is_ipv4() { 32 } else { 128 };
         let bits = bits.map_or(Ok(width), str::parse).ok().filter(|&bits| bits <= width)?;
-        return (address.is_ipv6() == bracketed.is_some()).then_some(Hosts::Range(address, bits));
+        // An IPv4 address is matched as such, however the guest writes it.
+        return (address.is_ipv6() == bracketed.is_some() && address.to_canonical() == address)
+            .then_some(Hosts::Range(address, bits));
     }
     match text.strip_prefix("*.") {
         _ if text == "*" => Some(Hosts::Any),
@@ -82,6 +84,11 @@ pub fn host_name(text: &str) -> Option<String> {
 }
 
 impl NetworkRule {
+    /// Whether its host is a name, on which nothing can listen.
+    pub fn is_by_name(&self) -> bool {
+        matches!(self.hosts, Hosts::Name(_) | Hosts::Beneath(_))
+    }
+
     fn has_address(&self, address: SocketAddr) -> bool {
         let differing = match (&self.hosts, address.ip().to_canonical()) {
             (Hosts::Any, _) => 0,
@@ -250,6 +257,7 @@ mod tests {
             "host",
             "::1:80",
             "[1.2.3.4]:1",
+            "[::ffff:1.2.3.4]:1",
             "1.2.3.4/33:1",
             "127.1:80",
             "0x7f:1",

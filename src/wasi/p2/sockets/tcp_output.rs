@@ -3,6 +3,7 @@
 use std::future::poll_fn;
 use std::sync::{Arc, Mutex};
 use std::task::Poll;
+use std::time::Duration;
 
 use rustix::event::PollFlags;
 use rustix::net::{self, SendFlags, Shutdown};
@@ -61,6 +62,15 @@ impl Outbox {
     }
 }
 
+/// The peer must not take a part for the whole.
+impl Drop for Outbox {
+    fn drop(&mut self) {
+        if !self.unsent.is_empty() {
+            _ = net::sockopt::set_socket_linger(self.socket.fd(), Some(Duration::ZERO));
+        }
+    }
+}
+
 impl Sink for Output {
     fn room(&mut self) -> Flow<usize> {
         let outbox = lock(&self.0);
@@ -78,8 +88,47 @@ impl Sink for Output {
         lock(&self.0).unsent = bytes;
         if events.look(|| lock(&self.0).send()).is_pending() {
             let outbox = Arc::clone(&self.0);
-            events.tasks.push(Box::pin(poll_fn(move |_| lock(&outbox).send())));
+            events.sends.push(Box::pin(poll_fn(move |_| lock(&outbox).send())));
         }
         self.room().map(drop)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::{self, Read};
+    use std::net::{TcpListener, TcpStream};
+
+    use super::*;
+
+    /// Writes until bytes are left over. Gives the peer and the count.
+    fn overfill(events: &mut Events) -> (TcpStream, usize) {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let ours = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
+        ours.set_nonblocking(true).unwrap();
+        let (mut output, mut written) =
+            (Output::new(Socket::of(ours.into(), super::super::IpAddressFamily::Ipv4)), 0);
+        while let Ok(room @ 1..) = output.room() {
+            assert!(output.write(events, vec![0; room]).is_ok());
+            written += room;
+        }
+        output.shut();
+        (listener.accept().unwrap().0, written)
+    }
+
+    #[test]
+    fn unsent_bytes_arrive_or_the_peer_is_told() {
+        let mut events = Events::default();
+        let (mut peer, written) = overfill(&mut events);
+        let reader = std::thread::spawn(move || peer.read_to_end(&mut Vec::new()).unwrap());
+        assert!(events.finish_sending(None));
+        assert_eq!(reader.join().unwrap(), written);
+
+        let (mut peer, _) = overfill(&mut events);
+        drop(events);
+        assert_eq!(
+            peer.read_to_end(&mut Vec::new()).unwrap_err().kind(),
+            io::ErrorKind::ConnectionReset
+        );
     }
 }

@@ -166,7 +166,7 @@ impl HostUdpSocket for WasiCtx {
             Some(peer) => udp
                 .check_may_send(&self.p2.network, peer)
                 .map(|()| net::connect(udp.socket.fd(), &peer))??,
-            None if udp.peer.is_some() => net::connect_unspec(udp.socket.fd())?,
+            None if udp.peer.is_some() => disconnect(udp.socket.fd())?,
             None => {}
         }
         udp.peer = peer;
@@ -181,6 +181,15 @@ impl HostUdpSocket for WasiCtx {
     fn set_unicast_hop_limit(&mut self, this: This, hops: u8) -> Outcome {
         self.p2.table.get(&this)?.socket.set_hop_limit(hops)
     }
+}
+
+/// Linux takes back a port that it picked.
+fn disconnect(socket: impl std::os::fd::AsFd + Copy) -> rustix::io::Result<()> {
+    let address = || SocketAddr::try_from(net::getsockname(socket)?);
+    let port = address()?.port();
+    net::connect_unspec(socket)?;
+    let after = address()?;
+    if after.port() == 0 { net::bind(socket, &SocketAddr::new(after.ip(), port)) } else { Ok(()) }
 }
 
 impl HostIncomingDatagramStream for WasiCtx {
@@ -215,4 +224,16 @@ impl HostOutgoingDatagramStream for WasiCtx {
     }
 
     plain_drop!(Outbound);
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_socket_that_forgets_its_peer_keeps_its_port() {
+        let socket = std::net::UdpSocket::bind("127.0.0.1:0").unwrap();
+        let address = socket.local_addr().unwrap();
+        socket.connect(address).unwrap();
+        super::disconnect(&socket).unwrap();
+        assert_eq!((socket.local_addr().unwrap(), socket.peer_addr().is_ok()), (address, false));
+    }
 }
