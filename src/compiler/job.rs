@@ -96,7 +96,7 @@ pub struct Listing {
     pub origins: Origins,
     /// In code that can pause: the offset of the operator before which to fill in `layout`.
     pub inspected: Option<u64>,
-    pub layout: FrameLayout,
+    pub layout: Option<FrameLayout>,
 }
 
 /// The code from `code_offset` up to the next entry's.

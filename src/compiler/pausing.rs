@@ -54,11 +54,11 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
             locals,
             operands: self.values.state.stack().iter().map(operand).collect(),
         };
-        self.listing.as_mut().expect("it asked").layout = layout;
+        self.listing.as_mut().expect("it asked").layout = Some(layout);
     }
 
     pub fn finish_layout(&mut self) {
-        let Some(Listing { layout, .. }) = &mut self.listing else { return };
+        let Some(Listing { layout: Some(layout), .. }) = &mut self.listing else { return };
         for (_, place) in layout.locals.iter_mut().chain(&mut layout.operands) {
             if let ValuePlace::Slot(offset) = place {
                 *offset = self.values.frame.frame_pointer_offset(Slot(*offset));

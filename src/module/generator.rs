@@ -297,7 +297,11 @@ unsafe impl CodeGenerator for Generator {
     }
 
     #[cfg(feature = "debug")]
-    fn frame_layout(&self, module: &CompiledModule, at: Location) -> crate::vm::FrameLayout {
+    fn frame_layout(
+        &self,
+        module: &CompiledModule,
+        at: Location,
+    ) -> Option<crate::vm::FrameLayout> {
         self.list_again(
             module,
             at.function,

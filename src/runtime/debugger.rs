@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::fmt;
 use std::ptr::NonNull;
-use std::rc::Rc;
+
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Arc, Mutex};
@@ -14,7 +14,7 @@ use super::backtrace::MachineFrame;
 use super::call::as_host;
 use super::{CompiledModule, Failure, Frame, Instance, Store, Trap, lock};
 use crate::vm::{
-    FrameLayout, GlobalInfo, Location, STOP_ENTRIES, StopTable, ValueKind, ValuePlace,
+    FrameLayout, GlobalInfo, I31_TAG, Location, STOP_ENTRIES, StopTable, ValueKind, ValuePlace,
 };
 
 /// A module by its address, and an offset in it. Each map with these keys also keeps the module.
@@ -99,7 +99,7 @@ pub struct Debugger {
     /// What compiling again has told: the offset in the module for one in a function's code, and the
     /// layout there.
     offsets: Known<(Key, u32), u64>,
-    layouts: Known<Key, Rc<FrameLayout>>,
+    layouts: Known<Key, Option<FrameLayout>>,
 }
 
 impl Store {
@@ -173,9 +173,9 @@ impl Pause<'_> {
         self.reason
     }
 
-    /// A number that is the same throughout a call of the innermost function, and larger in its callees.
-    pub fn height(&self) -> usize {
-        self.store.machine_frames().next().map_or(0, |(_, frame_pointer)| !frame_pointer)
+    /// A number that is the same throughout a frame's call, and larger in its callees.
+    pub fn height(&self, index: usize) -> usize {
+        self.store.machine_frames().nth(index).map_or(0, |(_, frame_pointer)| !frame_pointer)
     }
 
     /// How many frames there are.
@@ -204,23 +204,30 @@ impl Pause<'_> {
         frame.at(at)
     }
 
-    /// A frame's locals and its operands, from the bottom of the stack, as they were before its operator.
-    pub fn values(&self, index: usize) -> Option<[Vec<Value>; 2]> {
+    /// A frame's parameters and locals, unless it has stopped before its first operator.
+    pub fn locals(&self, index: usize) -> Option<Vec<Value>> {
+        self.values(index, |layout| &layout.locals)
+    }
+
+    /// Its operands from the bottom of the stack, as they were before its operator.
+    pub fn operands(&self, index: usize) -> Option<Vec<Value>> {
+        // These are found after the operator has moved values, as at the head of a loop.
+        let is_late = matches!(self.reason, Reason::Trap(Trap::OutOfFuel | Trap::Interrupted));
+        self.values(index, |layout| &layout.operands).filter(|_| index > 0 || !is_late)
+    }
+
+    fn values(
+        &self,
+        index: usize,
+        part: fn(&FrameLayout) -> &[(ValueKind, ValuePlace)],
+    ) -> Option<Vec<Value>> {
         let (frame, frame_pointer) = self.store.machine_frames().nth(index)?;
         let module = Arc::clone(&frame.module);
         let frame = self.locate(index, frame);
         let at = Location { function: frame.func_index(), offset: frame.module_offset() };
-        let find =
-            || (Arc::clone(&module), Rc::new(module.engine.generator.frame_layout(&module, at)));
-        let layout = Rc::clone(
-            &self
-                .debugger
-                .layouts
-                .borrow_mut()
-                .entry(key(&module, at.offset))
-                .or_insert_with(find)
-                .1,
-        );
+        let find = || (Arc::clone(&module), module.engine.generator.frame_layout(&module, at));
+        let mut layouts = self.debugger.layouts.borrow_mut();
+        let layout = layouts.entry(key(&module, at.offset)).or_insert_with(find).1.as_ref()?;
         let read = |&(kind, place): &(ValueKind, ValuePlace)| match place {
             ValuePlace::Constant(bits) => Value { kind, bytes: i128::from(bits).to_le_bytes() },
             // SAFETY: the frame is on the stack, and has that slot.
@@ -228,7 +235,7 @@ impl Pause<'_> {
                 Value::read(kind, frame_pointer.wrapping_add_signed(offset as isize) as _)
             },
         };
-        Some([&layout.locals, &layout.operands].map(|places| places.iter().map(read).collect()))
+        Some(part(layout).iter().map(read).collect())
     }
 
     fn instance(&self, index: usize) -> Option<&Instance> {
@@ -303,13 +310,21 @@ impl Value {
 impl fmt::Display for Value {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let bits = self.bits();
+        let nan = |sign: u32, fraction: u32| {
+            format!("{}nan:{:#x}", if bits >> sign == 1 { "-" } else { "" }, bits % (1 << fraction))
+        };
         let (ty, text) = match self.kind {
             ValueKind::I32 => ("i32", (bits as i32).to_string()),
             ValueKind::I64 => ("i64", (bits as i64).to_string()),
+            ValueKind::F32 if f32::from_bits(bits as u32).is_nan() => ("f32", nan(31, 23)),
+            ValueKind::F64 if f64::from_bits(bits as u64).is_nan() => ("f64", nan(63, 52)),
             ValueKind::F32 => ("f32", format!("{:?}", f32::from_bits(bits as u32))),
             ValueKind::F64 => ("f64", format!("{:?}", f64::from_bits(bits as u64))),
             ValueKind::V128 => ("v128", format!("{bits:#034x}")),
             ValueKind::FuncRef | ValueKind::HeapRef if bits == 0 => ("ref", "null".into()),
+            ValueKind::HeapRef if bits as u64 & I31_TAG != 0 => {
+                ("ref", format!("i31 {}", bits as i32 >> 1))
+            }
             ValueKind::FuncRef | ValueKind::HeapRef => ("ref", format!("@{bits:x}")),
         };
         if f.alternate() { write!(f, "{ty} {text}") } else { f.write_str(&text) }

@@ -50,6 +50,7 @@ pub struct FrameLayout {
 }
 
 #[derive(Clone, Copy, Debug)]
+#[cfg_attr(not(feature = "debug"), expect(dead_code, reason = "only the debugger reads it"))]
 pub enum ValuePlace {
     /// From the frame pointer.
     Slot(i32),

@@ -167,7 +167,15 @@ fn stepping(_: &Config, runner: &mut Runner<()>) {
     updraft::diagnostics::attach_debugger(runner.store_mut(), breakpoints.clone(), move |pause| {
         pauses += 1;
         breakpoints.set_stepping(pauses < 500);
-        assert!((0..pause.depth().min(3)).all(|frame| pause.values(frame).is_some()));
+        let is_trap = matches!(pause.reason(), updraft::diagnostics::Reason::Trap(_));
+        // A trap may come in a prologue.
+        assert!(
+            (0..pause.depth().min(3)).all(|frame| pause
+                .locals(frame)
+                .and(pause.operands(frame))
+                .is_some()
+                || is_trap && frame == 0)
+        );
         Ok(())
     });
 }

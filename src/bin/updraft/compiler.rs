@@ -11,9 +11,9 @@ use updraft::{Config, Engine, Module, Store, StoreLimits, diagnostics};
 use crate::debug::{Console, Debugger};
 use crate::flags::Flags;
 use crate::input::{Place, Stored};
-use crate::profile::Recording;
+
 use crate::stop::Stop;
-use crate::{input, output, program, text, threads};
+use crate::{input, output, profile, program, text, threads};
 
 #[derive(Clone)]
 pub struct Compiler {
@@ -30,7 +30,6 @@ pub struct Compiler {
     only_function: Option<u32>,
     times: Arc<Mutex<Times>>,
     pub debugger: Option<Arc<Debugger>>,
-    pub recording: Option<Arc<Recording>>,
 }
 
 /// A file that is ready to run.
@@ -54,15 +53,13 @@ impl Compiler {
         let traces = flags.inspection.trace_liftoff;
         let prints_code = flags.inspection.print_wasm_code || (only_function.is_some() && !traces);
         let mut config = config(flags, prints_code || traces);
-        let debugger = Debugger::new(&flags.debugging)?;
+        let debugger = Debugger::new(&flags.debugging, flags.shows_prompt())?;
         if debugger.is_some() {
             diagnostics::compile_for_debugging(&mut config);
         }
-        let recording = flags
-            .debugging
-            .prof
-            .as_ref()
-            .map(|file| Recording::start(&mut config, file.as_deref()).map(Arc::new));
+        if let Some(file) = &flags.debugging.prof {
+            profile::start(&mut config, file.as_deref())?;
+        }
 
         let (mut engine, mut only_compiles) = (None, flags.compile_only);
         if flags.compiling.target.is_some() || flags.compiling.cpu.is_some() {
@@ -93,7 +90,6 @@ impl Compiler {
             only_function,
             times: Arc::default(),
             debugger,
-            recording: recording.transpose()?,
         })
     }
 

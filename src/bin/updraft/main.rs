@@ -8,6 +8,7 @@ mod compiler;
 mod components;
 mod debug;
 mod evaluate;
+mod exit;
 mod flag_values;
 mod flags;
 mod input;
@@ -32,7 +33,7 @@ mod threads;
 mod wasmtime;
 mod watchdog;
 
-use std::{env, process, thread};
+use std::{env, thread};
 
 use crate::compiler::Compiler;
 use crate::flags::Flags;
@@ -40,7 +41,7 @@ use crate::shell::Shell;
 use crate::stop::Stop;
 
 fn main() {
-    let flags = Flags::parse(env::args_os().skip(1)).unwrap_or_else(|stop| exit(&stop));
+    let flags = Flags::parse(env::args_os().skip(1)).unwrap_or_else(|stop| fail(&stop));
     // The main thread's stack cannot be made larger, and it would cap the guest's.
     let Some(guest_stack) = flags.limits.stack_bytes() else { run(flags) };
     let thread = thread::Builder::new().stack_size(flags.whole_stack(guest_stack));
@@ -49,22 +50,22 @@ fn main() {
             let Err(panic) = thread.join();
             std::panic::resume_unwind(panic)
         }
-        Err(error) => exit(&Stop::error("cannot map a stack as large as the flags ask", error)),
+        Err(error) => fail(&Stop::error("cannot map a stack as large as the flags ask", error)),
     }
 }
 
 /// Ends the process without dropping anything: the kernel frees code and memories sooner.
 fn run(flags: Flags) -> ! {
-    let compiler = Compiler::new(&flags).unwrap_or_else(|stop| exit(&stop));
+    let compiler = Compiler::new(&flags).unwrap_or_else(|stop| fail(&stop));
     if flags.version {
         output::line(compiler.version());
-        process::exit(0);
+        exit::now(0);
     }
-    let mut shell = Shell::new(flags, compiler).unwrap_or_else(|stop| exit(&stop));
-    process::exit(shell.run())
+    let mut shell = Shell::new(flags, compiler).unwrap_or_else(|stop| fail(&stop));
+    exit::now(shell.run())
 }
 
-fn exit(stop: &Stop) -> ! {
+fn fail(stop: &Stop) -> ! {
     stop.report();
-    process::exit(stop.status())
+    exit::now(stop.status())
 }

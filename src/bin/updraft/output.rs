@@ -5,10 +5,12 @@ use std::borrow::Cow;
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
-use std::process;
+
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
+
+use crate::exit;
 
 /// What a shell reports for a program that `SIGPIPE` ended.
 pub const CLOSED_PIPE_STATUS: i32 = 128 + libc::SIGPIPE;
@@ -66,13 +68,11 @@ fn write_line(stream: impl Write, text: &str) {
 pub fn write(mut stream: impl Write, text: &str) {
     match stream.write_all(text.as_bytes()).and_then(|()| stream.flush()) {
         Ok(()) => {}
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {
-            process::exit(CLOSED_PIPE_STATUS)
-        }
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => exit::now(CLOSED_PIPE_STATUS),
         Err(error) => {
             // If standard error is what failed, the status is all that is left.
             let _ = writeln!(io::stderr(), "error: cannot write the output: {error}");
-            process::exit(1)
+            exit::now(1)
         }
     }
 }

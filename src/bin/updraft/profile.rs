@@ -16,14 +16,14 @@ use rustix::time::{ClockId, clock_gettime};
 use updraft::Config;
 use updraft::diagnostics::{self, Profile, Profiler};
 
-use crate::output;
 use crate::stop::Stop;
+use crate::{exit, output};
 
 const INTERVAL: Duration = Duration::from_millis(1);
 const DEFAULT_FILE: &str = "updraft-profile.json";
 const ROWS: usize = 20;
 
-pub struct Recording {
+struct Recording {
     profiler: Arc<Profiler>,
     path: PathBuf,
     file: File,
@@ -34,22 +34,26 @@ fn failed(path: &Path, error: io::Error) -> Stop {
     Stop::error(format_args!("--prof={}", output::path(path)), error)
 }
 
-impl Recording {
-    /// Opens the file now, so that a long run does not end with nowhere to write.
-    pub fn start(config: &mut Config, path: Option<&Path>) -> Result<Self, Stop> {
-        let (profiler, path) = (Arc::<Profiler>::default(), path.unwrap_or(DEFAULT_FILE.as_ref()));
-        let file = File::options()
-            .write(true)
-            .create(true)
-            .truncate(false)
-            .open(path)
-            .map_err(|error| failed(path, error))?;
-        diagnostics::profile(config, Arc::clone(&profiler));
-        profiler.start(INTERVAL).map_err(|error| failed(path, error))?;
-        Ok(Self { profiler, path: path.to_owned(), file, started: SystemTime::now() })
-    }
+/// Samples until the process ends. The file is opened now, so that a long run has somewhere to write.
+pub fn start(config: &mut Config, path: Option<&Path>) -> Result<(), Stop> {
+    let (profiler, path) = (Arc::<Profiler>::default(), path.unwrap_or(DEFAULT_FILE.as_ref()));
+    let file = File::options()
+        .write(true)
+        .create(true)
+        .truncate(false)
+        .open(path)
+        .map_err(|error| failed(path, error))?;
+    diagnostics::profile(config, Arc::clone(&profiler));
+    profiler.start(INTERVAL).map_err(|error| failed(path, error))?;
+    let recording = Recording { profiler, path: path.to_owned(), file, started: SystemTime::now() };
+    exit::before(move || {
+        recording.report().inspect_err(Stop::report).map_or_else(|stop| stop.status(), |()| 0)
+    });
+    Ok(())
+}
 
-    pub fn report(&self) -> Result<(), Stop> {
+impl Recording {
+    fn report(&self) -> Result<(), Stop> {
         let cpu_time =
             Duration::try_from(clock_gettime(ClockId::ProcessCPUTime)).unwrap_or_default();
         let profile = self.profiler.finish();
@@ -59,8 +63,9 @@ impl Recording {
         } else {
             cpu_time.div_f64(profile.samples.len().max(1) as f64)
         };
+        let written = self.write(&profile, interval);
         print_table(&profile, interval);
-        self.write(&profile, interval).map_err(|error| failed(&self.path, error))?;
+        written.map_err(|error| failed(&self.path, error))?;
         output::message(format_args!(
             "{} has the whole profile, for the Firefox Profiler",
             output::path(&self.path)
@@ -98,6 +103,9 @@ impl Recording {
 }
 
 fn print_table(profile: &Profile, interval: Duration) {
+    if profile.samples.is_empty() {
+        return output::message("the run was too short for any samples");
+    }
     let mut rows: Vec<_> = profile.names.iter().map(|name| (0, 0, name)).collect();
     for sample in &profile.samples {
         sample.frames.first().into_iter().for_each(|&name| rows[name].0 += 1);

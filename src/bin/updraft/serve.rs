@@ -2,7 +2,6 @@
 
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::Path;
-use std::process;
 
 use updraft::component::{Component, InstancePre, Linker};
 use updraft::wasi::WasiCtx;
@@ -11,7 +10,7 @@ use updraft::wasi::http::{self, Server};
 use crate::compiler::Loaded;
 use crate::shell::Shell;
 use crate::stop::Stop;
-use crate::{components, input, output, program};
+use crate::{components, exit, input, output, program};
 
 const DEFAULT_PORT: u16 = 8080;
 /// What one request's memories, tables and heap may take together, unless a flag bounds a memory.
@@ -89,7 +88,7 @@ impl Shell {
         let mut stopper = Some(server.stopper());
         let on_ctrl_c = move || match stopper.take() {
             Some(stopper) => stopper.stop(),
-            None => process::exit(128 + libc::SIGINT),
+            None => exit::now(128 + libc::SIGINT),
         };
         ctrlc::set_handler(on_ctrl_c).map_err(|error| Stop::error("cannot catch Ctrl-C", error))?;
         output::message(format_args!("Serving HTTP on http://{bound}/"));

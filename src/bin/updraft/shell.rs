@@ -35,7 +35,7 @@ impl Shell {
         if flags.shows_prompt() && compiler.only_compiles {
             return Err(Stop::Usage("name a file to compile: the prompt runs code".into()));
         }
-        let is_observed = compiler.recording.is_some() || compiler.console().is_some();
+        let is_observed = flags.debugging.prof.is_some() || compiler.console().is_some();
         if flags.shows_prompt() || is_observed && !flags.is_serve {
             watchdog.catch_ctrl_c()?;
         }
@@ -86,12 +86,7 @@ impl Shell {
         let stats = self.flags.inspection.stats.as_ref().and_then(|file| {
             stats::report(&self.compiler, self.watchdog.running, file.as_deref()).err()
         });
-        let profile =
-            self.compiler.recording.as_ref().and_then(|recording| recording.report().err());
-        let mut statuses = stop
-            .into_iter()
-            .chain(stats.into_iter().chain(profile).inspect(Stop::report))
-            .map(|s| s.status());
+        let mut statuses = stop.into_iter().chain(stats.inspect(Stop::report)).map(|s| s.status());
         let status = statuses.find(|&status| status != 0).unwrap_or((self.tally.failed > 0).into());
         self.compiler.debugger.iter().for_each(|debugger| debugger.finish(status));
         status

@@ -2,8 +2,8 @@
 
 use std::io::{self, IsTerminal};
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
+use std::thread;
 use std::time::{Duration, Instant};
-use std::{process, thread};
 
 use updraft::script::Runner;
 use updraft::{Engine, InterruptHandle, Linker, Store, StoreLimits};
@@ -11,8 +11,8 @@ use updraft::{Engine, InterruptHandle, Linker, Store, StoreLimits};
 use crate::compiler::Compiler;
 use crate::flags::{Flags, Limits};
 use crate::js::JavaScript;
-use crate::output;
 use crate::stop::Stop;
+use crate::{exit, output};
 
 /// How long a script has to answer the timeout by itself.
 const PATIENCE: Duration = Duration::from_millis(200);
@@ -73,23 +73,17 @@ impl Watchdog {
         runner
     }
 
-    /// Makes Ctrl-C pause the guest for the debugger, or stop it for the prompt, or else report the profile
-    /// before it ends the process.
+    /// Makes Ctrl-C pause the guest for the debugger, or stop it for the prompt, or else end the process
+    /// in good order.
     pub fn catch_ctrl_c(&self) -> Result<(), Stop> {
         let (guest, shows_prompt) = (Arc::clone(&self.guest), self.shows_prompt);
-        let Compiler { debugger, recording, .. } = self.compiler.clone();
+        let debugger = self.compiler.debugger.clone();
         let handler = move || match &*guest.lock().unwrap_or_else(PoisonError::into_inner) {
             Some(_) if debugger.as_ref().is_some_and(|debugger| debugger.interrupt()) => {}
             Some(guest) if shows_prompt => guest.interrupt(),
             // The guest ended just in time, and the prompt is on its way.
             None if shows_prompt && io::stdin().is_terminal() => {}
-            _ => {
-                recording
-                    .iter()
-                    .filter_map(|recording| recording.report().err())
-                    .for_each(|stop| stop.report());
-                process::exit(128 + libc::SIGINT)
-            }
+            _ => exit::now(128 + libc::SIGINT),
         };
         ctrlc::set_handler(handler).map_err(|error| Stop::error("cannot catch Ctrl-C", error))
     }
@@ -171,7 +165,7 @@ impl Timer {
                 if !output::messages_are_stuck() {
                     stop.report();
                 }
-                process::exit(stop.status());
+                exit::now(stop.status());
             }
             Some(timeout)
         };

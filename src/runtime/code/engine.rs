@@ -91,7 +91,8 @@ pub unsafe trait CodeGenerator: Send + Sync {
 
     /// It is empty unless the code can pause before that operator.
     #[cfg(feature = "debug")]
-    fn frame_layout(&self, module: &CompiledModule, at: Location) -> crate::vm::FrameLayout;
+    fn frame_layout(&self, module: &CompiledModule, at: Location)
+    -> Option<crate::vm::FrameLayout>;
 }
 
 impl EngineCore {

@@ -60,7 +60,8 @@ pub fn start(interval: Duration) -> io::Result<()> {
     unsafe {
         let mut action: libc::sigaction = mem::zeroed();
         action.sa_sigaction = handle as *const () as usize;
-        action.sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK | libc::SA_RESTART;
+        // A thread's signal stack may be Rust's 8 KiB, and a guest's own stack has a reserve.
+        action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART;
         libc::sigaction(libc::SIGPROF, &action, ptr::null_mut());
     }
     set_timer(interval)
@@ -123,7 +124,7 @@ unsafe extern "C" fn handle(_: c_int, _: *mut libc::siginfo_t, context: *mut c_v
     // SAFETY: the call takes no arguments, and cannot fail.
     let thread = unsafe { libc::syscall(libc::SYS_gettid) } as u64;
     let head = [count as u64, 0, thread, monotonic_nanoseconds()];
-    let words = head.into_iter().chain(addresses.map(|address| address as u64));
+    let words = head.into_iter().chain(addresses.iter().map(|&address| address as u64));
     room.iter().zip(words).for_each(|(slot, word)| slot.store(word, Relaxed));
     room[1].store(activity as u64, Release);
 }

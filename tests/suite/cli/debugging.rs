@@ -261,3 +261,62 @@ fn a_jitdump_has_readable_names() {
     let dump = fs::read(folder.path(format!("jit-{}.dump", run.exits(0).process))).unwrap();
     assert!(dump.starts_with(b"DTiJ") && String::from_utf8_lossy(&dump).contains("calc::twice"));
 }
+
+#[test]
+fn a_profile_needs_no_signal_stack_and_outlives_a_closed_pipe() {
+    let folder = Folder::new()
+        .with("busy.wat", BUSY)
+        .with("says.wat", program("", &format!("(loop {SAY_HI} (br 0))")));
+    let run = folder.run(&[
+        "--prof",
+        "--wasm-enforce-bounds-checks",
+        "--timeout=0.5s",
+        "busy.wat",
+        "-e",
+        "outer()",
+    ]);
+    run.exits(134).says(&["calc::spin"]);
+    let mut child = folder
+        .command(&["--prof=piped.json", "math.wat", "-e", "add(1, 2)", "says.wat"])
+        .spawn()
+        .unwrap();
+    drop(child.stdout.take());
+    assert_eq!(child.wait_with_output().unwrap().status.code(), Some(141));
+    assert!(fs::read_to_string(folder.path("piped.json")).unwrap().contains("threads"));
+}
+
+#[test]
+fn the_debugger_leaves_the_guest_its_input() {
+    let read = r#"(import "wasi_snapshot_preview1" "fd_read" (func $read (param i32 i32 i32 i32) (result i32)))"#;
+    let echo = "(i64.store (i32.const 0) (i64.const 0x4000000040))
+        (drop (call $read (i32.const 0) (i32.const 0) (i32.const 1) (i32.const 8)))
+        (call $print (i32.const 64) (i32.load (i32.const 8)))";
+    Folder::new()
+        .with("echo.wat", program(read, echo))
+        .pipe(&["--debug", "echo.wat"], "c\nhello\n")
+        .exits(0)
+        .shows(&["hello\n"]);
+}
+
+#[test]
+fn what_is_not_known_is_not_shown() {
+    debug("--debug", "ping()", "c; l").says(&["the locals are not known"]);
+    let counts = r#"(module (func (export "f") (local i32) (i32.const 3) (loop (param i32) (br 0 (i32.add (i32.const 1))))))"#;
+    let run = folder().pipe(&["--debug", "--fuel=100", "-e", counts, "-e", "f()"], "c\nl\no\n");
+    run.shows(&["local 0: i32 0"]).says(&["the operands are not known"]);
+}
+
+#[test]
+fn finish_leaves_the_chosen_frame() {
+    let nested = r#"(module (func $inner) (func $middle (call $inner)) (func $outer (export "f") (call $middle)))"#;
+    let run = folder().pipe(&["--break=inner", "-e", nested, "-e", "f()"], "f 1\nfinish\n");
+    run.shows(&["1: middle", "0: outer"]);
+}
+
+#[test]
+fn a_trace_spells_values_and_counts_deep_frames() {
+    let module = r#"(module (func (export "odd") (result f32 anyref) (f32.const -nan:0x1) (ref.i31 (i32.const -5)))
+        (func $down (export "down") (param i32) (if (local.get 0) (then (call $down (i32.sub (local.get 0) (i32.const 1)))))))"#;
+    let run = folder().run(&["--trace-wasm", "-e", module, "-e", "odd(); down(99)"]);
+    run.shows(&["} -> -nan:0x1, i31 -5", " 100: ", "down(0) {\n 100: ", "}\n  99: "]);
+}

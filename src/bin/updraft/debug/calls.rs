@@ -1,6 +1,7 @@
 //! `--trace-wasm`: a line where a function begins and one where it returns, found by stepping.
 
 use std::collections::HashMap;
+use std::thread::{self, ThreadId};
 
 use updraft::Module;
 use updraft::diagnostics::{self, Pause, Reason, Value};
@@ -15,6 +16,8 @@ const DEEPEST_INDENT: usize = 60;
 pub struct CallTracer {
     /// By module and function.
     outlines: HashMap<(usize, u32), Outline>,
+    /// The height and the depth of the frames that were last seen.
+    stacks: HashMap<ThreadId, Vec<(usize, usize)>>,
 }
 
 struct Outline {
@@ -109,12 +112,12 @@ impl CallTracer {
             return;
         }
 
-        let [locals, operands] = pause.values(0).unwrap_or_default();
+        let (Some(locals), Some(operands)) = (pause.locals(0), pause.operands(0)) else { return };
+        let depth = depth_of(pause, self.stacks.entry(thread::current().id()).or_default());
         let (params, results) = diagnostics::arity(&module, function);
         let list =
             |values: &[Value]| values.iter().map(Value::to_string).collect::<Vec<_>>().join(", ");
         let print = |text: &str| {
-            let depth = pause.depth();
             output::line(format_args!(
                 "{depth:>4}:{:indent$}{text}",
                 "",
@@ -133,4 +136,14 @@ impl CallTracer {
             None => {}
         }
     }
+}
+
+/// Counting the frames each time would take a deep recursion quadratic time.
+fn depth_of(pause: &Pause<'_>, stack: &mut Vec<(usize, usize)>) -> usize {
+    let height = pause.height(0);
+    stack.truncate(stack.partition_point(|&(outer, _)| outer < height));
+    let callers = stack.last().map(|&(_, depth)| depth).filter(|&depth| depth > DEEPEST_INDENT);
+    let depth = callers.map_or_else(|| pause.depth(), |callers| callers + 1);
+    stack.push((height, depth));
+    depth
 }

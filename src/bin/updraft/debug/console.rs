@@ -1,6 +1,7 @@
 //! The `(debug)` prompt, which a paused guest waits for.
 
 use std::collections::BTreeMap;
+use std::io::{self, IsTerminal};
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::Arc;
 
@@ -24,7 +25,7 @@ stepi, si           run one operator
 finish              run until this function has returned
 continue, c         run to the next breakpoint or trap
 backtrace N, bt     show the innermost N frames [default: 100]
-frame N, f          choose the frame that the next four commands read
+frame N, f          choose the frame that finish leaves and the next four read
 locals, l           show the parameters and locals
 operands, o         show the value stack, from its bottom
 globals, g          show the globals
@@ -34,7 +35,8 @@ An empty line repeats the last command. Ctrl-C pauses a running guest, and Ctrl-
 
 pub struct Console {
     program: Arc<Program>,
-    editor: DefaultEditor,
+    /// There is none if the commands come from a pipe that only the guest shares.
+    editor: Option<DefaultEditor>,
     /// By number.
     breakpoints: BTreeMap<usize, Breakpoint>,
     last_number: usize,
@@ -69,11 +71,11 @@ struct Position {
 }
 
 impl Position {
-    fn of(pause: &Pause<'_>) -> Self {
-        let symbols = pause.frames().next().map(|frame| frame.symbols()).unwrap_or_default();
+    fn of(pause: &Pause<'_>, frame: usize) -> Self {
+        let symbols = pause.frames().nth(frame).map(|frame| frame.symbols()).unwrap_or_default();
         let line =
             symbols.first().and_then(|symbol| Some((symbol.file()?.to_owned(), symbol.line()?)));
-        Self { height: (pause.height(), symbols.len().max(1)), line }
+        Self { height: (pause.height(frame), symbols.len().max(1)), line }
     }
 }
 
@@ -82,16 +84,16 @@ impl Goal {
         match self {
             Self::Operator => true,
             Self::Line { from, skips_calls: true } | Self::Caller { of: from }
-                if pause.height() > from.height.0 =>
+                if pause.height(0) > from.height.0 =>
             {
                 false
             }
             Self::Caller { of } => {
-                let here = Position::of(pause);
+                let here = Position::of(pause, 0);
                 here.height.0 < of.height.0 || here.height < of.height && here.line.is_some()
             }
             Self::Line { from, skips_calls } => {
-                let here = Position::of(pause);
+                let here = Position::of(pause, 0);
                 let is_new = here.line.is_some()
                     && (here.line != from.line || here.height.0 != from.height.0);
                 from.line.is_none()
@@ -103,8 +105,9 @@ impl Goal {
 }
 
 impl Console {
-    pub fn new(program: Arc<Program>, places: &[String]) -> Result<Self, Stop> {
-        let editor = DefaultEditor::with_config(Config::builder().auto_add_history(true).build());
+    pub fn new(program: Arc<Program>, places: &[String], shows_prompt: bool) -> Result<Self, Stop> {
+        let edit = || DefaultEditor::with_config(Config::builder().auto_add_history(true).build());
+        let editor = (shows_prompt || io::stdin().is_terminal()).then(edit).transpose();
         let unplaced = |place: &String| Breakpoint { place: place.clone(), operators: Vec::new() };
         Ok(Self {
             program,
@@ -140,6 +143,7 @@ impl Console {
         operators
             .iter()
             .for_each(|(module, offset)| self.program.breakpoints.set(module, *offset, true));
+        self.is_closed = false;
         self.last_number += 1;
         self.breakpoints
             .insert(self.last_number, Breakpoint { place: place.to_owned(), operators });
@@ -202,7 +206,11 @@ impl Console {
         self.frame = 0;
         self.show_frame(pause);
         loop {
-            match self.editor.readline("(debug) ") {
+            match self
+                .editor
+                .as_mut()
+                .map_or_else(read_one_line, |editor| editor.readline("(debug) "))
+            {
                 Ok(line) if line.trim().is_empty() => {}
                 Ok(line) => self.last_command = line.trim().to_owned(),
                 Err(ReadlineError::Interrupted) => continue,
@@ -233,7 +241,7 @@ impl Console {
                 .map(|word| number::<usize>(Word(word)))
                 .collect::<Result<Vec<_>, _>>()
         };
-        let values = || pause.values(self.frame).unwrap_or_default();
+
         match name {
             "" => {}
             "help" | "h" => output::line(HELP),
@@ -242,14 +250,18 @@ impl Console {
             "delete" | "d" => self.delete(numbers()?.first().copied())?,
             "step" | "s" => {
                 return Ok(
-                    self.run_to(Goal::Line { from: Position::of(pause), skips_calls: false })
+                    self.run_to(Goal::Line { from: Position::of(pause, 0), skips_calls: false })
                 );
             }
             "next" | "n" => {
-                return Ok(self.run_to(Goal::Line { from: Position::of(pause), skips_calls: true }));
+                return Ok(
+                    self.run_to(Goal::Line { from: Position::of(pause, 0), skips_calls: true })
+                );
             }
             "stepi" | "si" => return Ok(self.run_to(Goal::Operator)),
-            "finish" => return Ok(self.run_to(Goal::Caller { of: Position::of(pause) })),
+            "finish" => {
+                return Ok(self.run_to(Goal::Caller { of: Position::of(pause, self.frame) }));
+            }
             "continue" | "c" => return Ok(Break(Ok(()))),
             "quit" | "q" if matches!(pause.reason(), Reason::Trap(_)) => return Ok(Break(Ok(()))),
             "quit" | "q" => return Ok(Break(Err(Trap::Interrupted.into()))),
@@ -263,9 +275,9 @@ impl Console {
                     .ok_or_else(|| Stop::Error(format!("there is no frame {index}")))?;
                 self.show_frame(pause);
             }
-            "locals" | "l" => list("local", &values()[0]),
-            "operands" | "o" => list("operand", &values()[1]),
-            "globals" | "g" => list("global", &pause.globals(self.frame).unwrap_or_default()),
+            "locals" | "l" => list("local", pause.locals(self.frame))?,
+            "operands" | "o" => list("operand", pause.operands(self.frame))?,
+            "globals" | "g" => list("global", pause.globals(self.frame))?,
             "memory" | "m" => match numbers()?[..] {
                 [address] => self.show_memory(pause, address, 64)?,
                 [address, length] => self.show_memory(pause, address, length)?,
@@ -317,7 +329,9 @@ fn show((index, frame): (usize, Frame)) {
     frame.symbols().iter().for_each(|symbol| output::line(format_args!("        {symbol}")));
 }
 
-fn list(what: &str, values: &[Value]) {
+fn list(what: &str, values: Option<Vec<Value>>) -> Result<(), Stop> {
+    let values = values
+        .ok_or_else(|| Stop::Error(format!("the {what}s are not known here; try `frame 1`")))?;
     if values.is_empty() {
         output::line(format_args!("no {what}s"));
     }
@@ -325,4 +339,19 @@ fn list(what: &str, values: &[Value]) {
         .iter()
         .enumerate()
         .for_each(|(index, value)| output::line(format_args!("{what} {index}: {value:#}")));
+    Ok(())
+}
+
+/// A buffer would take the guest's input with it.
+fn read_one_line() -> rustyline::Result<String> {
+    let (mut line, mut byte) = (Vec::new(), [0]);
+    while byte != *b"\n" && rustix::io::read(io::stdin(), &mut byte).map_err(io::Error::from)? == 1
+    {
+        line.extend(byte);
+    }
+    if line.is_empty() {
+        Err(ReadlineError::Eof)
+    } else {
+        Ok(String::from_utf8_lossy(&line).into_owned())
+    }
 }

@@ -34,14 +34,16 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Debugger {
-    pub fn new(flags: &Debugging) -> Result<Option<Arc<Self>>, Stop> {
+    pub fn new(flags: &Debugging, shows_prompt: bool) -> Result<Option<Arc<Self>>, Stop> {
         let program = Arc::<Program>::default();
         let front = if let Some(port) = flags.gdb_remote {
             Front::Remote(Remote::listen(port, Arc::clone(&program))?)
         } else if flags.trace_wasm {
             Front::Calls(Mutex::default())
         } else if flags.debug || !flags.breakpoints.is_empty() {
-            Front::Console(Box::new(Console::new(Arc::clone(&program), &flags.breakpoints)?.into()))
+            Front::Console(Box::new(
+                Console::new(Arc::clone(&program), &flags.breakpoints, shows_prompt)?.into(),
+            ))
         } else {
             return Ok(None);
         };

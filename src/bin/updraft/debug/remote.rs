@@ -6,7 +6,7 @@ use std::io::{BufReader, Read};
 use std::net::{Ipv4Addr, TcpListener};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, Mutex};
-use std::{process, thread};
+use std::thread;
 
 use gdbstub::common::Signal;
 use gdbstub::stub::state_machine::GdbStubStateMachine as State;
@@ -18,8 +18,8 @@ use updraft::diagnostics::{Pause, Reason};
 use super::lock;
 use super::program::Program;
 use super::target::{Guest, Question};
-use crate::output;
 use crate::stop::Stop;
+use crate::{exit, output};
 
 /// A port that Linux never hands out by itself.
 const DEFAULT_PORT: u16 = 8765;
@@ -93,7 +93,7 @@ fn serve(
     loop {
         state = match state {
             State::Disconnected(stub) if stub.get_reason() == DisconnectReason::Kill => {
-                process::exit(128 + libc::SIGKILL)
+                exit::now(128 + libc::SIGKILL)
             }
             State::Disconnected(_) => return Ok(()),
             State::CtrlCInterrupt(stub) => {

@@ -283,7 +283,7 @@ impl wasm::Wasm for Guest {
         index: usize,
         to: &mut [u8],
     ) -> Result<usize, Infallible> {
-        self.read_value(to, move |pause| pause.values(frame)?[0].get(index).copied())
+        self.read_value(to, move |pause| pause.locals(frame)?.get(index).copied())
     }
 
     /// DWARF counts operands from the bottom of the stack.
@@ -294,7 +294,7 @@ impl wasm::Wasm for Guest {
         index: usize,
         to: &mut [u8],
     ) -> Result<usize, Infallible> {
-        self.read_value(to, move |pause| pause.values(frame)?[1].get(index).copied())
+        self.read_value(to, move |pause| pause.operands(frame)?.get(index).copied())
     }
 
     fn read_wasm_global(
