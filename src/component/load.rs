@@ -38,6 +38,7 @@ pub(super) struct Loaded {
     pub imports: Named<ComponentItem>,
     pub exports: Named<ComponentItem>,
     /// The binary with its core modules cut out.
+    #[cfg_attr(not(feature = "serialize"), expect(dead_code, reason = "only storing reads it"))]
     pub skeleton: Vec<u8>,
 }
 

@@ -38,7 +38,10 @@ impl Output {
     pub fn shut(&self) {
         let mut outbox = lock(&self.0);
         outbox.is_shut = true;
-        _ = outbox.send();
+        // Otherwise the task that has the rest does it.
+        if outbox.unsent.is_empty() {
+            _ = outbox.send();
+        }
     }
 }
 
