@@ -110,13 +110,13 @@ impl Store {
 
     pub fn backtrace(&self) -> Backtrace {
         let mut frames = self.machine_frames().map(|(frame, _)| frame);
-        let (inner, mut outer, mut omitted) =
-            (frames.by_ref().take(MAX_FRAMES).collect(), VecDeque::new(), 0);
+        let (inner, mut outer, mut has_gap) =
+            (frames.by_ref().take(MAX_FRAMES).collect(), VecDeque::new(), false);
         for frame in frames {
-            omitted += usize::from(outer.len() == OUTER_FRAMES && outer.pop_front().is_some());
+            has_gap |= outer.len() == OUTER_FRAMES && outer.pop_front().is_some();
             outer.push_back(frame);
         }
-        Backtrace { inner, omitted, outer: outer.into(), frames: OnceLock::new() }
+        Backtrace { inner, has_gap, outer: outer.into(), frames: OnceLock::new() }
     }
 }
 
@@ -138,7 +138,7 @@ impl Store {
 #[derive(Clone, Default)]
 pub struct Backtrace {
     inner: Vec<MachineFrame>,
-    omitted: usize,
+    has_gap: bool,
     outer: Vec<MachineFrame>,
     /// What `inner` stands for.
     frames: OnceLock<Vec<Frame>>,
@@ -206,14 +206,14 @@ impl fmt::Debug for Backtrace {
 
 impl fmt::Display for Backtrace {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (inner, outer) = (self.located(), locate(&self.outer));
-        if self.omitted == 0 {
-            return write_folded(f, &[inner, &outer].concat(), Some(0));
+        let frames = [self.located(), &locate(&self.outer)].concat();
+        if !self.has_gap && frames.len() <= MAX_FRAMES + OUTER_FRAMES {
+            return write_folded(f, &frames, Some(0));
         }
-        write_folded(f, inner, Some(0))?;
-        // Each may stand for several calls, so the numbers of the rest are not known.
-        write!(f, "\n      ... at least {} more frames ...", self.omitted)?;
-        write_folded(f, &outer, None)
+        write_folded(f, &frames[..MAX_FRAMES], Some(0))?;
+        // A frame that was not kept may stand for several calls, so their number is not known.
+        f.write_str("\n      ... more frames ...")?;
+        write_folded(f, &frames[frames.len() - OUTER_FRAMES..], None)
     }
 }
 

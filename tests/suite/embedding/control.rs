@@ -124,7 +124,7 @@ fn the_stack_limit_decides_how_deep_a_guest_goes() {
     let mut guest = with_stack(32 << 10);
     let error = guest.call::<i32, i32>("depth", 10_000).unwrap_err();
     assert_eq!(error.trap(), Some(Trap::StackOverflow));
-    assert!(error.backtrace().unwrap().to_string().contains(" times)\n      ... at least "));
+    assert!(error.backtrace().unwrap().to_string().contains(" times)\n      ... more frames"));
     assert_eq!(guest.call::<i32, i32>("depth", 50).unwrap(), 50);
     // The thread's stack ends first.
     let outcome = with_stack(usize::MAX).call::<i32, i32>("depth", -1);
