@@ -3,6 +3,7 @@
 use std::error::Error as _;
 use std::future::poll_fn;
 use std::io;
+use std::iter::successors;
 use std::net::SocketAddr;
 use std::pin::pin;
 use std::sync::{Arc, Mutex, Weak};
@@ -143,7 +144,9 @@ fn code_of(errno: Errno) -> ErrorCode {
 }
 
 pub fn error_code(error: &hyper::Error) -> ErrorCode {
-    let cause = error.source().and_then(|cause| cause.downcast_ref::<io::Error>());
+    // A connection that fails before it has taken its request wraps the cause once more.
+    let cause = successors(error.source(), |&cause| cause.source())
+        .find_map(|cause| cause.downcast_ref::<io::Error>());
     match cause.and_then(|cause| cause.get_ref()?.downcast_ref()) {
         Some(rustls::Error::InvalidCertificate(_)) => ErrorCode::TlsCertificateError,
         Some(_) => ErrorCode::TlsProtocolError,
