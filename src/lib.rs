@@ -1,4 +1,4 @@
-//! Updraft is a single-pass WebAssembly JIT for x86-64, AArch64 and RISC-V 64.
+//! Updraft is a single-pass WebAssembly JIT for x86-64, AArch64, RISC-V 64 and 32-bit Arm.
 //!
 //! An [`Engine`] compiles a [`Module`]. A [`Linker`] supplies its imports and makes an [`Instance`]
 //! of it in a [`Store`], whose exports the host calls as a [`TypedFunc`] or a [`Func`]. [`Config`]
@@ -10,9 +10,15 @@
 
 #[cfg(not(all(
     target_os = "linux",
-    any(target_arch = "x86_64", target_arch = "aarch64", target_arch = "riscv64")
+    any(
+        target_arch = "x86_64",
+        target_arch = "aarch64",
+        target_arch = "riscv64",
+        target_arch = "arm"
+    ),
+    target_endian = "little"
 )))]
-compile_error!("Updraft runs on Linux only, on x86-64, AArch64 or RISC-V 64");
+compile_error!("Updraft runs on Linux only, on x86-64, AArch64, RISC-V 64 or ARMv7, little-endian");
 
 // The code that `bindgen!` writes names the crate as any host does.
 #[cfg(all(feature = "component", feature = "wasi"))]

@@ -17,7 +17,7 @@ use updraft::{Config, Engine, diagnostics};
 
 type Group<'a> = BenchmarkGroup<'a, WallTime>;
 
-const ARCHITECTURES: [&str; 3] = ["x86-64", "aarch64", "riscv64"];
+const ARCHITECTURES: [&str; 4] = ["x86-64", "aarch64", "riscv64", "arm"];
 
 fn main() {
     let mut criterion = Criterion::default()

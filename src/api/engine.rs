@@ -69,6 +69,9 @@ impl Engine {
     pub(crate) fn for_target(config: &Config, target: Target, host: &HostCpu) -> Result<Self> {
         let mut options = config.generator.clone();
         options.settings.explicit_bounds_checks |= !target.can_rely_on_guards(host);
+        if !target.has_simd() {
+            options.features.rule_out_simd();
+        }
         let settings = options.settings;
         let (generator, stubs) = Generator::new(target, options).map_err(ConfigError::new)?;
         let generator = Arc::new(generator);

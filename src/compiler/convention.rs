@@ -14,12 +14,36 @@ pub struct RegisterModel {
     pub minimal: RegList,
     /// What the C convention lets a builtin change.
     pub builtin_clobbers: RegList,
+    pub scalars: ScalarClasses,
     /// The class that a v128 is in unless an operator wants another.
     pub v128: RegClass,
     /// The first five general-purpose ones also carry a builtin's arguments.
     pub params: Passing,
-    /// The first general-purpose one also carries a builtin's result.
+    /// The first also carry a builtin's result.
     pub results: Passing,
+}
+
+/// Where the scalars are that do not fit every target's `Gp`.
+#[derive(Clone, Copy, Debug)]
+pub struct ScalarClasses {
+    pub i64: RegClass,
+    pub f32: RegClass,
+    pub f64: RegClass,
+    /// The units of the float file that can be an `Fp`. The others only make pairs.
+    pub fp_units: u32,
+    /// What a [`Helper`](crate::vm::Helper) may change.
+    pub helper_clobbers: RegList,
+}
+
+impl ScalarClasses {
+    /// Those of a 64-bit target, which calls no helper.
+    pub const WIDE: Self = Self {
+        i64: RegClass::Gp,
+        f32: RegClass::Fp,
+        f64: RegClass::Fp,
+        fp_units: u32::MAX,
+        helper_clobbers: RegList::EMPTY,
+    };
 }
 
 /// The allocatable registers that carry values across a call, in the order they are taken.
@@ -28,6 +52,8 @@ pub struct Passing {
     pub gp: &'static [Gpr],
     pub fp: &'static [Fpr],
     pub vec: &'static [Vr],
+    /// Both halves of each pair.
+    pub fp_pairs: &'static [Fpr],
 }
 
 impl RegisterModel {
@@ -35,10 +61,17 @@ impl RegisterModel {
     #[inline(always)]
     pub fn class_of(&self, kind: ValueKind) -> RegClass {
         match kind {
-            ValueKind::F32 | ValueKind::F64 => RegClass::Fp,
+            ValueKind::I64 => self.scalars.i64,
+            ValueKind::F32 => self.scalars.f32,
+            ValueKind::F64 => self.scalars.f64,
             ValueKind::V128 => self.v128,
             _ => RegClass::Gp,
         }
+    }
+
+    /// Whether the class of a v128 has any registers. If not, modules with SIMD are refused.
+    pub fn has_vectors(&self) -> bool {
+        self.v128 != RegClass::FpPair || !self.params.fp_pairs.is_empty()
     }
 
     #[inline]
@@ -69,8 +102,10 @@ impl Assignment<'_> {
             RegClass::Gp => take(self.passing.gp, gp).map(|&[gp]| gp.into()),
             RegClass::Fp => take(self.passing.fp, fp).map(|&[fp]| fp.into()),
             RegClass::Vec => take(self.passing.vec, vec).map(|&[vec]| vec.into()),
-            RegClass::GpPair | RegClass::FpPair => take(self.passing.gp, gp)
-                .map(|&[low, high]| LiftoffRegister::from_gp_pair(low, high)),
+            RegClass::GpPair => take::<_, 2>(self.passing.gp, gp).map(|&pair| pair.into()),
+            RegClass::FpPair => {
+                take(self.passing.fp_pairs, vec).map(|&[low, _]| LiftoffRegister::from_fp_pair(low))
+            }
         }
     }
 }

@@ -266,6 +266,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     #[inline(always)]
     pub fn likely_gp_result(&mut self, kind: ValueKind) -> LiftoffRegister {
         match kind {
+            ValueKind::I64 if M::IS_NARROW => self.result_of(kind, None),
             ValueKind::I32 | ValueKind::I64 => self.result(RegClass::Gp, [None, None]),
             _ => self.result_of(kind, None),
         }

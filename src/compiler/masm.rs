@@ -12,7 +12,9 @@ use std::ops::Range;
 
 use super::operand::*;
 use super::operation::*;
-use super::{CodeBuffer, Fpr, Gpr, LiftoffRegister, RegClass, RegList, RegisterModel, Scratch};
+use super::{
+    CodeBuffer, Fpr, Gpr, LiftoffRegister, NarrowOp, RegClass, RegList, RegisterModel, Scratch,
+};
 use crate::vm::{Builtin, Context, TrapCode, ValueKind};
 
 /// Lends registers to the lowering of one operator.
@@ -59,8 +61,9 @@ pub trait MacroAssembler: Sized {
     const CONTEXT: Gpr;
     /// The base of memory 0.
     const MEMORY_BASE: Gpr;
-    /// Allocatable unless fuel is on. Then it holds the fuel, and carries no parameter or result.
-    const FUEL: Gpr;
+    /// Allocatable unless fuel is on. Then it holds the fuel, and carries no parameter or result. With
+    /// none, the fuel stays in the store's context.
+    const FUEL: Option<Gpr>;
     /// Points at the code cell or the `FuncRef` that is being called. Between calls, it is the
     /// compiler's [`scratch`](Self::scratch).
     const CALLEE: Gpr;
@@ -74,6 +77,9 @@ pub trait MacroAssembler: Sized {
     /// The width of an address, a reference and a `Gp`. In memory that the runtime reads, the first two
     /// lie in a [`Word`](crate::vm::Word).
     const POINTER: Width;
+    /// Whether an i64 takes two `Gp`s. No method but [`narrow`](Self::narrow) then gets a 64-bit integer
+    /// operation, and storing eight bytes from one `Gp` zero-extends it.
+    const IS_NARROW: bool = matches!(Self::POINTER, Width::W32);
     /// What the upper 32 bits of a register that holds an i32 are an extension of.
     const I32_EXTENSION: Sign;
     /// Whether an [`Operand::Memory`] is cheaper than a load and a register operand.
@@ -169,9 +175,10 @@ pub trait MacroAssembler: Sized {
     // Moving values.
 
     /// Copies a whole register to another one. Neither is a pair. Between a `Gp` and an `Fp`, it
-    /// copies 64 bits.
+    /// copies a `Gp`'s width.
     fn move_register(&mut self, dst: LiftoffRegister, src: LiftoffRegister);
-    /// Loads a scalar. The bits of an i32 are sign-extended, and those of an f32 zero-extended.
+    /// Loads a scalar, perhaps into a pair. The bits of an i32 are sign-extended, and those of an f32
+    /// zero-extended.
     fn load_constant(&mut self, dst: LiftoffRegister, bits: i64, kind: ValueKind);
     /// Loads a whole value. `dst` may be a pair. A v128 is aligned to 8 bytes, not in guest memory.
     fn load(&mut self, dst: LiftoffRegister, from: Address, kind: ValueKind);
@@ -199,7 +206,9 @@ pub trait MacroAssembler: Sized {
         unreachable!("{op:?} does not take {term:?}")
     }
     /// `*target = *target op operand`. `operand` is a register or an immediate, and `op` is not `Mul`.
-    fn update(&mut self, op: IntBinary, width: Width, target: Address, operand: Operand);
+    fn update(&mut self, op: IntBinary, _: Width, _target: Address, _operand: Operand) {
+        unreachable!("{op:?} has no operand in memory")
+    }
     /// `dst = base + index * scale`, wrapping at `width`. `base` is a register or an immediate.
     fn add_scaled(&mut self, width: Width, dst: Gpr, base: Operand, index: Gpr, scale: Size);
     /// `dst = lhs & !rhs`
@@ -214,6 +223,10 @@ pub trait MacroAssembler: Sized {
         count: Operand,
         allocator: &mut impl Allocator<Self>,
     );
+    /// Whether the CPU can divide what is in a `Gp`. If not, a helper does.
+    fn divides(&self) -> bool {
+        true
+    }
     /// Traps on a zero divisor, and on a signed quotient that overflows.
     fn divide(
         &mut self,
@@ -231,7 +244,7 @@ pub trait MacroAssembler: Sized {
         src: Gpr,
         allocator: &mut impl Allocator<Self>,
     );
-    /// The upper half of the 128-bit product.
+    /// The upper half of the product of two whole registers.
     fn multiply_high(
         &mut self,
         sign: Sign,
@@ -252,7 +265,12 @@ pub trait MacroAssembler: Sized {
         allocator: &mut impl Allocator<Self>,
     );
 
-    // Floats.
+    /// What only a 32-bit target is asked for.
+    fn narrow(&mut self, op: NarrowOp, _: &mut impl Allocator<Self>) {
+        unreachable!("{op:?} on a 64-bit target")
+    }
+
+    // Floats, where they have registers of their own.
 
     fn float_binary(
         &mut self,

@@ -57,8 +57,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     #[cold]
     pub fn meter(&mut self, operators: u32) {
         if self.settings.fuel {
-            let cost = Operand::Immediate(-(operators as i32));
-            self.masm.int_binary(IntBinary::Add, Width::W64, M::FUEL, M::FUEL, cost);
+            self.spend_fuel(operators);
         }
         self.meter.unchecked += operators;
         if self.meter.unchecked > tuning::UNCHECKED_OPERATORS {
@@ -66,6 +65,16 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
             self.check_fuel();
             self.check_interrupt();
         }
+    }
+
+    fn spend_fuel(&mut self, units: u32) {
+        if let Some(fuel) = M::FUEL {
+            let cost = Operand::Immediate(-(units as i32));
+            return self.masm.int_binary(IntBinary::Add, Width::W64, fuel, fuel, cost);
+        }
+        let scratch = M::scratch();
+        let counter = self.store_context(&scratch).plus(offset_of!(StoreContext, fuel) as i32);
+        self.masm.narrow(NarrowOp::Spend { counter, units }, self.values);
     }
 
     /// Accounts for writing an object's bytes.
@@ -105,7 +114,14 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
 
     pub fn check_fuel(&mut self) {
         if self.settings.fuel {
-            let spent = Condition::int(IntCompare::LtS, Width::W64, M::FUEL, Operand::Immediate(0));
+            let scratch = M::scratch();
+            let with_sign = M::FUEL.unwrap_or_else(|| {
+                let high_half = offset_of!(StoreContext, fuel) as i32 + 4;
+                let store = self.store_context(&scratch);
+                scratch.follow(self.masm, store.plus(high_half)).base
+            });
+            let spent =
+                Condition::int(IntCompare::LtS, M::POINTER, with_sign, Operand::Immediate(0));
             let paid = self.masm.new_label();
             let refuel = self.detour(Detour::Refuel, paid);
             self.masm.branch(spent, refuel);

@@ -2,7 +2,8 @@
 //!
 //! [`Scanner::scan`] validates the body and looks ahead. [`Workspace::compile`] then reads it once:
 //! `operators` and `simd` take each operator's operands from `values`, which keeps them where the
-//! `cache_state` says, and `merge` makes the paths into each label agree.
+//! `cache_state` says, and `merge` makes the paths into each label agree. `narrow` has what a 32-bit
+//! target does otherwise.
 
 #![forbid(unsafe_code)]
 
@@ -22,6 +23,7 @@ mod limits;
 mod masm;
 mod merge;
 mod metering;
+mod narrow;
 mod observe;
 mod opcode;
 mod operand;
@@ -46,12 +48,13 @@ mod values;
 pub use adapters::{entry_adapter, host_adapter};
 use bound::Bound;
 pub use code_buffer::CodeBuffer;
-pub use convention::{Passing, RegisterModel};
+pub use convention::{Passing, RegisterModel, ScalarClasses};
 pub use function::Workspace;
 pub use hints::Hints;
 pub use inline::{Inliner, Origins};
 pub use job::*;
 pub use masm::{Allocator, MacroAssembler, SlotBase};
+pub use narrow::{NarrowOp, PairAtomic};
 pub use operand::*;
 pub use operation::*;
 pub use parallel_move::ParallelMove;

@@ -2,7 +2,7 @@
 
 use super::{FloatCompare, Fpr, Gpr, IntCompare, LiftoffRegister, Shift, Sign, Size, Width};
 
-/// `base + (index << shift) + offset`, computed in 64 bits.
+/// `base + (index << shift) + offset`, computed at the width of a pointer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Address {
     pub base: Gpr,
@@ -58,6 +58,22 @@ impl Operand {
     }
 }
 
+/// An i64 on a 32-bit target: its low and its high half, in any two registers.
+pub type Pair = [Gpr; 2];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PairOperand {
+    Register(Pair),
+    /// The low and the high half.
+    Immediate([i32; 2]),
+}
+
+impl From<i64> for PairOperand {
+    fn from(bits: i64) -> Self {
+        Self::Immediate([bits as i32, (bits >> 32) as i32])
+    }
+}
+
 /// An integer that some targets compute within the instruction that reads it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Term {
@@ -82,6 +98,8 @@ pub enum FloatOperand {
 pub enum Condition {
     /// `lhs` is not an immediate, and at most one side is in memory.
     Int { compare: IntCompare, width: Width, lhs: Operand, rhs: Operand },
+    /// Only on a 32-bit target.
+    Pair { compare: IntCompare, lhs: Pair, rhs: PairOperand },
     /// Whether `lhs & rhs` is zero, or is not.
     Mask { is_zero: bool, width: Width, lhs: Gpr, rhs: Operand },
     /// Whether the comparison holds, or does not. No comparison holds for a NaN.
@@ -111,7 +129,7 @@ impl Condition {
     #[inline(always)]
     pub fn negated(mut self) -> Self {
         match &mut self {
-            Self::Int { compare, .. } => *compare = compare.negated(),
+            Self::Int { compare, .. } | Self::Pair { compare, .. } => *compare = compare.negated(),
             Self::Mask { is_zero: flag, .. }
             | Self::Float { holds: flag, .. }
             | Self::Lanes { holds: flag, .. } => *flag = !*flag,

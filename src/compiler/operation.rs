@@ -194,7 +194,7 @@ pub enum OutOfRange {
     Saturate,
 }
 
-/// An operation whose result is 128 bits, as a low and a high half.
+/// An operation on a low and a high half, each a whole register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum WideBinary {
     Add,

@@ -32,7 +32,7 @@ const PAIR_FLAG: u8 = 0b100;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Gpr(pub u8);
 
-/// A floating-point register. On x86-64 and AArch64 these hold vectors too.
+/// A floating-point register, of at least 64 bits. On x86-64 and AArch64 these hold vectors too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Fpr(pub u8);
 
@@ -46,9 +46,10 @@ pub enum RegClass {
     Gp = 0b000,
     Fp = 0b001,
     Vec = 0b010,
-    /// A v128 as two 64-bit halves in any two general-purpose registers.
+    /// Two halves in any two general-purpose registers: of a v128, or on a 32-bit target of an i64 or
+    /// an f64.
     GpPair = 0b100,
-    /// A v128 as two doubles in an even floating-point register and the next.
+    /// A v128 as two 64-bit halves in an even floating-point register and the next.
     FpPair = 0b101,
 }
 
@@ -220,6 +221,13 @@ impl From<Gpr> for LiftoffRegister {
     #[inline]
     fn from(register: Gpr) -> Self {
         Self::single(RegClass::Gp, register.0)
+    }
+}
+
+impl From<[Gpr; 2]> for LiftoffRegister {
+    #[inline]
+    fn from([low, high]: [Gpr; 2]) -> Self {
+        Self::from_gp_pair(low, high)
     }
 }
 

@@ -14,8 +14,11 @@ use crate::vm::{
 /// What the stubs need of a back end, beyond what functions do.
 pub trait StubAssembler: MacroAssembler {
     const FRAME_POINTER: Gpr;
+    /// Whether a lowering may overwrite the return address unless a frame has it.
+    const LOWERING_NEEDS_FRAME: bool = false;
+
     /// What the C convention preserves, besides the frame pointer. Of a float register it is 64 bits.
-    const CALLEE_SAVED: RegList;
+    fn callee_saved(&self) -> RegList;
 
     /// Links a frame with so many bytes, a multiple of 16, below the frame pointer.
     fn open_frame(&mut self, bytes: i32);
@@ -24,6 +27,10 @@ pub trait StubAssembler: MacroAssembler {
     /// Returns from code that has no frame.
     fn return_without_frame(&mut self);
     fn call_register(&mut self, target: Gpr);
+    /// Calls a C function on the first six parameter registers.
+    fn call_with_six_arguments(&mut self, target: Gpr) {
+        self.call_register(target);
+    }
     fn jump_to_register(&mut self, target: Gpr);
     /// After a fault, leaves the CPU as a call with this return address would have.
     fn pretend_call(&mut self, return_address: Gpr);
@@ -36,7 +43,7 @@ pub trait StubAssembler: MacroAssembler {
 }
 
 pub fn write_stubs<M: StubAssembler>(masm: &mut M, settings: CodeSettings) -> Stubs {
-    let mut writer = Writer { masm, has_fuel: settings.fuel };
+    let mut writer = Writer { masm, fuel: M::FUEL.filter(|_| settings.fuel) };
     let (enter, unwind_to_host) = writer.enter();
     // Each of these three falls into the next.
     let memory_fault = writer.memory_fault();
@@ -69,14 +76,15 @@ struct SaveArea(Vec<(LiftoffRegister, Address, ValueKind)>);
 
 struct Writer<'a, M> {
     masm: &'a mut M,
-    has_fuel: bool,
+    /// The register, if fuel is on and is kept in one.
+    fuel: Option<Gpr>,
 }
 
 impl<M: StubAssembler> Writer<'_, M> {
     fn enter(&mut self) -> (usize, usize) {
         let [callee, values, adapter, context] = self.arguments();
         let enter = self.start();
-        let saved = self.open(M::CALLEE_SAVED, ValueKind::F64);
+        let saved = self.open(self.masm.callee_saved(), ValueKind::F64);
         self.mov(M::CONTEXT, context);
         self.load_store();
         self.masm.store(store!(entry_frame), M::FRAME_POINTER.into(), M::POINTER.int());
@@ -136,7 +144,7 @@ impl<M: StubAssembler> Writer<'_, M> {
             Address::new(M::CALLEE, 0).indexed(M::CALL_TEMP, M::POINTER, M::POINTER.size()),
         );
         self.mov(context, M::CONTEXT);
-        self.masm.call_register(M::CALL_TEMP);
+        self.masm.call_with_six_arguments(M::CALL_TEMP);
 
         self.load_store();
         self.load_pinned_registers();
@@ -215,7 +223,8 @@ impl<M: StubAssembler> Writer<'_, M> {
     /// With fuel off, the C convention keeps its register.
     fn check(&mut self, builtin: Builtin) -> usize {
         let start = self.start();
-        let saved = self.open_for_guest(self.masm.registers().allocatable - M::FUEL.into());
+        let fuel = RegList::of_gp(M::FUEL.as_slice());
+        let saved = self.open_for_guest(self.masm.registers().allocatable - fuel);
         self.masm.pass_number(builtin as u8);
         self.run_builtin();
         self.leave(&saved);
@@ -239,8 +248,9 @@ impl<M: StubAssembler> Writer<'_, M> {
     }
 
     fn parameter_registers(&self) -> RegList {
-        let Passing { gp, fp, vec } = self.masm.registers().params;
-        let others = fp.iter().map(|&fp| fp.into()).chain(vec.iter().map(|&vec| vec.into()));
+        let Passing { gp, fp, vec, fp_pairs } = self.masm.registers().params;
+        let others =
+            fp.iter().chain(fp_pairs).map(|&fp| fp.into()).chain(vec.iter().map(|&vec| vec.into()));
         others.fold(RegList::of_gp(gp), |list, register: RegList| list | register)
     }
 
@@ -306,14 +316,14 @@ impl<M: StubAssembler> Writer<'_, M> {
     /// Loads what the host may have changed.
     fn load_pinned_registers(&mut self) {
         self.load_memory_base();
-        if self.has_fuel {
-            self.masm.load(M::FUEL.into(), store!(fuel), ValueKind::I64);
+        if let Some(fuel) = self.fuel {
+            self.masm.load(fuel.into(), store!(fuel), ValueKind::I64);
         }
     }
 
     fn publish_fuel(&mut self) {
-        if self.has_fuel {
-            self.masm.store(store!(fuel), M::FUEL.into(), ValueKind::I64);
+        if let Some(fuel) = self.fuel {
+            self.masm.store(store!(fuel), fuel.into(), ValueKind::I64);
         }
     }
 }

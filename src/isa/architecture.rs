@@ -2,16 +2,20 @@
 
 #[cfg(feature = "shell")]
 use crate::compiler::Disassembled;
+use crate::compiler::Width;
 
 pub struct Architecture {
     /// The first is the one that is shown.
     pub names: &'static [&'static str],
+    pub pointer: Width,
     /// The name of each bit of an [`Extensions`].
     pub extensions: &'static [&'static str],
     /// The sets that can be asked for by name, from the least to all.
     pub cpus: &'static [(&'static str, Extensions)],
     /// Whether code can use any set of extensions, or only a named one.
     pub mixes_extensions: bool,
+    /// Without these, modules with SIMD are refused.
+    pub needed_for_simd: Extensions,
     /// All of a module's code and its code cells must lie within this many bytes of each other.
     pub module_reach: usize,
     /// The longest function whose branches all reach.

@@ -1,7 +1,7 @@
 //! The compiler for a target chosen at run time.
 
 use super::target::Isa;
-use super::{Target, aarch64, riscv64, x64};
+use super::{Target, aarch64, arm, riscv64, x64};
 use crate::compiler::{
     self, CodeBuffer, CodeSpace, CompileError, Hints, Inliner, Job, Listing, MacroAssembler,
     Output, ScanError, Scanner, Validation, Workspace,
@@ -23,6 +23,7 @@ pub struct Backend {
     x64: x64::Buffers,
     aarch64: aarch64::Buffers,
     riscv64: riscv64::Buffers,
+    arm: arm::Buffers,
 }
 
 /// Evaluates `$body` with `$masm` as the target's assembler, writing into `$space`.
@@ -32,6 +33,7 @@ macro_rules! with_assembler {
             Isa::X64 => with_assembler!(x64, $backend, $space, $masm, $body),
             Isa::Aarch64 => with_assembler!(aarch64, $backend, $space, $masm, $body),
             Isa::Riscv64 => with_assembler!(riscv64, $backend, $space, $masm, $body),
+            Isa::Arm => with_assembler!(arm, $backend, $space, $masm, $body),
         }
     };
     ($isa:ident, $backend:ident, $space:ident, $masm:ident, $body:expr) => {{
@@ -57,6 +59,7 @@ impl Backend {
             x64: x64::Buffers::default(),
             aarch64: aarch64::Buffers::default(),
             riscv64: riscv64::Buffers::default(),
+            arm: arm::Buffers::default(),
         }
     }
 

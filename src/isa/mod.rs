@@ -2,6 +2,7 @@
 
 mod aarch64;
 mod architecture;
+mod arm;
 mod backend;
 mod forward;
 mod labels;

@@ -1,7 +1,8 @@
 //! Which instruction set and extensions to generate code for.
 
 use super::architecture::{Architecture, Extensions};
-use super::{aarch64, riscv64, x64};
+use super::{aarch64, arm, riscv64, x64};
+use crate::compiler::Width;
 use crate::vm::HostCpu;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -9,10 +10,11 @@ pub(super) enum Isa {
     X64,
     Aarch64,
     Riscv64,
+    Arm,
 }
 
 impl Isa {
-    const ALL: [Self; 3] = [Self::X64, Self::Aarch64, Self::Riscv64];
+    const ALL: [Self; 4] = [Self::X64, Self::Aarch64, Self::Riscv64, Self::Arm];
 
     #[inline]
     fn architecture(self) -> &'static Architecture {
@@ -20,6 +22,7 @@ impl Isa {
             Self::X64 => &x64::ARCHITECTURE,
             Self::Aarch64 => &aarch64::ARCHITECTURE,
             Self::Riscv64 => &riscv64::ARCHITECTURE,
+            Self::Arm => &arm::ARCHITECTURE,
         }
     }
 
@@ -107,7 +110,17 @@ impl Target {
     /// Whether every access to a guard page can be made a trap. Code that is only listed is shown
     /// as most machines have it.
     pub fn can_rely_on_guards(self, host: &HostCpu) -> bool {
-        self.architecture().name() != host.architecture || host.reports_guard_faults
+        let is_foreign = self.architecture().name() != host.architecture;
+        !self.is_narrow() && (is_foreign || host.reports_guard_faults)
+    }
+
+    /// Whether addresses have 32 bits, and so are scarce.
+    pub fn is_narrow(self) -> bool {
+        self.architecture().pointer == Width::W32
+    }
+
+    pub fn has_simd(self) -> bool {
+        self.extensions.has(self.architecture().needed_for_simd)
     }
 
     #[inline]

@@ -132,11 +132,18 @@ impl fmt::Display for Feature {
 pub struct FeatureSet {
     /// A bit for each feature.
     off: u32,
+    /// Whether SIMD is off whatever the host says.
+    cpu_lacks_simd: bool,
 }
 
 impl FeatureSet {
     pub fn set(&mut self, feature: Feature, is_on: bool) {
         self.off = self.off & !(1 << feature as u32) | u32::from(!is_on) << feature as u32;
+    }
+
+    pub fn rule_out_simd(&mut self) {
+        self.set(Feature::Simd, false);
+        self.cpu_lacks_simd = true;
     }
 
     /// The feature whose being turned off keeps `feature` off.
@@ -155,7 +162,9 @@ impl FeatureSet {
     pub fn explain(self, error: &wasmparser::Error, bytes: &[u8]) -> ModuleError {
         let refusal = ModuleError::invalid(error);
         if let Some(feature) = self.blame(error, bytes) {
-            let cause = format_args!("the module needs the `{feature}` feature, which is off");
+            let is_impossible = self.cpu_lacks_simd && feature == Feature::Simd;
+            let state = if is_impossible { "needs a CPU with NEON" } else { "is off" };
+            let cause = format_args!("the module needs the `{feature}` feature, which {state}");
             return refusal.explained(ModuleErrorKind::Feature, cause);
         }
         match error.missing_wasm_feature().and_then(|flags| flags.iter_names().next()) {

@@ -99,14 +99,17 @@ impl Generator {
     /// The most machine code that a module may have.
     pub(super) fn code_limit(&self, code_section_bytes: usize) -> usize {
         self.within_reach(
-            tuning::code_limit(self.as_compiled(code_section_bytes))
+            tuning::code_limit(self.as_compiled(code_section_bytes), self.target.is_narrow())
                 .min(self.options.limits.code_bytes),
         )
     }
 
     /// The address space that an eager module's code lies in.
     pub(super) fn eager_span(&self, code_section_bytes: usize) -> usize {
-        self.within_reach(tuning::eager_capacity(self.as_compiled(code_section_bytes)))
+        self.within_reach(tuning::eager_capacity(
+            self.as_compiled(code_section_bytes),
+            self.target.is_narrow(),
+        ))
     }
 
     /// How many bytes of ordinary bodies would give as much code.

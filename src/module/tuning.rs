@@ -7,9 +7,11 @@ pub const MAX_MODULE_BYTES: usize = 1 << 30;
 pub const BYTES_BEFORE_CODE: usize = 10 << 20;
 
 /// The most machine code that a module may have. Real programs need one to three bytes for each of
-/// theirs.
-pub fn code_limit(code_section_bytes: usize) -> usize {
-    (32 << 20) + 8 * code_section_bytes
+/// theirs, and about twice that with 32-bit registers. A lazy module reserves it twice over, so a narrow
+/// target allows a small module less.
+pub fn code_limit(code_section_bytes: usize, is_narrow: bool) -> usize {
+    let (fixed, factor): (usize, _) = if is_narrow { (1 << 20, 16) } else { (32 << 20, 8) };
+    fixed.saturating_add(code_section_bytes.saturating_mul(factor))
 }
 
 /// The validator's limit.
@@ -23,8 +25,8 @@ pub fn locals_limit(code_section_bytes: usize) -> u64 {
 
 /// The address space for an eager module's code, of which it gives the rest back. Threads leave
 /// holes, which must not decide whether the code is within its limit.
-pub fn eager_capacity(code_section_bytes: usize) -> usize {
-    2 * code_limit(code_section_bytes)
+pub fn eager_capacity(code_section_bytes: usize, is_narrow: bool) -> usize {
+    code_limit(code_section_bytes, is_narrow).saturating_mul(2)
 }
 
 /// The room that a function is first given. Too little costs a second attempt, and too much leaves

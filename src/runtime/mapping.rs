@@ -121,6 +121,10 @@ impl Mapping {
     /// As for [`grow`](Self::grow). Any bytes that it takes away must be unused, and zero.
     pub unsafe fn resize(&mut self, bytes: usize) -> io::Result<()> {
         let (old, new) = (self.accessible, bytes.next_multiple_of(region::page::size()));
+        // Rounding up has made it more than a slice, or a check in generated code, can take.
+        if new > isize::MAX as usize {
+            return Err(io::ErrorKind::OutOfMemory.into());
+        }
         let (base, guard) = (self.base(), self.shape.guard);
         match &mut self.pages {
             // SAFETY: the caller's promise.
@@ -204,7 +208,7 @@ unsafe fn lengthen(pages: &mut MmapRaw, accessible: usize, length: usize) -> io:
     unsafe {
         // `mremap` takes only a range with one protection.
         protect(rest(pages), Protection::READ_WRITE)?;
-        let doubled = length.max(pages.len() * 2);
+        let doubled = length.max(pages.len() * 2).min(isize::MAX as usize);
         let mut remap = |to| pages.remap(to, RemapOptions::new().may_move(true));
         // Doubling keeps growth in small steps linear, but address space may be short.
         let outcome = remap(doubled).or_else(|_| remap(length));

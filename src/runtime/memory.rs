@@ -13,12 +13,13 @@ use super::mirror::{Mirror, Mirrors};
 use super::pool::{Lease, Start};
 use super::wait::Waiters;
 use super::{Budget, EngineCore, Failure, Growth, MemoryType, Resource, Trap, lock};
-use crate::vm::{Extent, MEMORY_GUARD_BYTES, Word, saturating_usize};
+use crate::vm::{Extent, MEMORY_GUARD_BYTES, Word, by_address_space, saturating_usize};
 
-const REACH_OF_32_BITS: usize = 4 << 30;
+/// Only a 64-bit process has guarded memories.
+const REACH_OF_32_BITS: usize = by_address_space(4 << 30, 0);
 
-/// A shared memory reserves its maximum size, but a 64-bit one may declare more than a process has.
-const MAX_SHARED_RESERVATION: usize = 16 << 30;
+/// A shared memory reserves its maximum size, but it may declare more than a process has.
+const MAX_SHARED_RESERVATION: usize = by_address_space(16 << 30, 512 << 20);
 
 pub struct LinearMemory {
     ty: MemoryType,

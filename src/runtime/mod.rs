@@ -14,6 +14,7 @@ pub mod debugger;
 mod fiber;
 mod fuel;
 pub mod gc;
+mod helpers;
 pub mod host;
 mod host_function;
 mod image;

@@ -2,17 +2,26 @@
 //!
 //! The compiler takes each one's arguments and [`Effect`] from it, and the runtime its entry point.
 
-use super::Context;
+use super::{Context, HelperTable};
 
 /// Every builtin has this type. It ignores the arguments that it does not name.
 ///
 /// Indices, lengths and other `i32` arguments arrive zero-extended, whatever the index type of the
 /// memory or table. Of an `i32` result, only the low 32 bits are read. To trap or throw, a builtin
 /// sets [`StoreContext::resume_address`](super::StoreContext::resume_address) and returns.
-pub type BuiltinFn = unsafe extern "C" fn(u64, u64, u64, u64, u64, *mut Context) -> u64;
+///
+/// With 32-bit pointers, an `i64` operand that does not fit arrives as its low half with the top bit
+/// set, which is beyond every memory and table. The whole of argument `n` is then in element `n` of the
+/// transfer area, and a row that declares it as `i64` gets that.
+pub type BuiltinFn = unsafe extern "C" fn(usize, usize, usize, usize, usize, *mut Context) -> u64;
 
-/// Indexed by [`Builtin`].
-pub type BuiltinTable = [BuiltinFn; Builtin::COUNT];
+/// Both parts are of pointers, so the target's width gives every offset.
+#[repr(C)]
+pub struct BuiltinTable {
+    /// Indexed by [`Builtin`].
+    pub builtins: [BuiltinFn; Builtin::COUNT],
+    pub helpers: HelperTable,
+}
 
 /// What a builtin may do to its caller's frame. Any of them may also trap.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,7 +67,7 @@ macro_rules! builtin_rows {
         AtomicWait32: Plain =
             memory::wait32(index: u64, expected: u32, timeout: i64, offset: u64, memory: u32) -> u32;
         AtomicWait64: Plain =
-            memory::wait64(index: u64, expected: u64, timeout: i64, offset: u64, memory: u32) -> u32;
+            memory::wait64(index: u64, expected: i64, timeout: i64, offset: u64, memory: u32) -> u32;
 
         /// Generated code reads and writes tables of heap references itself.
         TableGet: Plain = table::get(index: u64, table: u32) -> u64;

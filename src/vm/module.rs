@@ -56,6 +56,8 @@ pub struct MemoryInfo {
     pub is_64: bool,
     pub is_shared: bool,
     pub page_size_log2: u8,
+    /// It is never shorter. This saturates.
+    pub minimum_bytes: u32,
 }
 
 #[derive(Clone, Copy, Debug)]

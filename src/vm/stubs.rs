@@ -50,7 +50,7 @@ pub struct GuestStubs {
     pub switch_context: Word,
     /// Calls [`Builtin::ResolveIndirect`](super::Builtin::ResolveIndirect), keeping the arguments.
     pub resolve_indirect: Word,
-    /// Does a short `memory.copy` within a 32-bit memory 0 itself, and passes any other to
+    /// Does a short `memory.copy` within memory 0 itself, and passes any other to
     /// [`Builtin::MemoryCopy`](super::Builtin::MemoryCopy). It takes that one's first three arguments.
     pub copy_memory: Word,
     /// Calls [`Builtin::CheckStack`](super::Builtin::CheckStack), keeping every allocatable register.

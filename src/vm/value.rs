@@ -28,7 +28,9 @@ impl ValueKind {
 /// Room for a value of any kind. Only the first [`ValueKind::size`] bytes mean anything: generated
 /// code neither reads nor writes the rest.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[repr(C, align(16))]
+#[repr(C)]
+// A 32-bit stack is aligned only to 8 bytes.
+#[cfg_attr(target_pointer_width = "64", repr(align(16)))]
 pub struct RawValue {
     pub low: u64,
     pub high: u64,

@@ -18,7 +18,7 @@ const FUEL: u64 = 20_000;
 /// Updraft accepts just what the validator does. What it accepts compiles for every target, and
 /// runs alike with and without register stress.
 pub fn check_mutation(choices: &mut Choices<'_>) {
-    static TARGETS: LazyLock<[Engine; 6]> = LazyLock::new(|| {
+    static TARGETS: LazyLock<[Engine; 7]> = LazyLock::new(|| {
         let targets = [
             ("x86-64", "x86-64-v2"),
             ("x86-64", "x86-64-v3"),
@@ -26,6 +26,7 @@ pub fn check_mutation(choices: &mut Choices<'_>) {
             ("aarch64", "armv8.4-a"),
             ("riscv64", "rv64gc"),
             ("riscv64", "rva23"),
+            ("arm", "armv7-a+simd"),
         ];
         targets.map(|(architecture, cpu)| {
             let mut config = Config::new();

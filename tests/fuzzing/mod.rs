@@ -34,11 +34,15 @@ pub struct Generator {
 
 impl Generator {
     pub fn case(self, input: &[u8]) -> Option<Case> {
+        self.case_for_cpu(input, mode::has_simd())
+    }
+
+    pub fn case_for_cpu(self, input: &[u8], has_simd: bool) -> Option<Case> {
         let mut choices = Choices::new(input);
         let seed = choices.word();
         let wasm = match self.pressure {
-            true => pressure::generate(&mut choices, self.extended),
-            false => smith::generate(&mut choices, self.extended)?,
+            true => pressure::generate(&mut choices, self.extended, has_simd),
+            false => smith::generate(&mut choices, self.extended, has_simd)?,
         };
         Some(Case::new(wasm, seed))
     }

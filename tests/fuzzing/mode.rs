@@ -69,6 +69,15 @@ impl Mode {
     }
 }
 
+/// Whether this CPU can run SIMD, which a 32-bit Arm without NEON cannot.
+pub fn has_simd() -> bool {
+    static HAS_SIMD: OnceLock<bool> = OnceLock::new();
+    *HAS_SIMD.get_or_init(|| {
+        let (architecture, extensions) = updraft::diagnostics::describe_target(Mode(0).engine());
+        architecture != "arm" || extensions.contains(&"NEON")
+    })
+}
+
 impl std::fmt::Display for Mode {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let switches: Vec<_> = SWITCHES.into_iter().filter(|switch| self.has(switch)).collect();

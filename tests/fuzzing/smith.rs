@@ -12,12 +12,12 @@ const MEMORY_BYTES: u64 = 2 << 16;
 
 /// `extended` turns on what wasmi lacks (exceptions, GC, threads), and turns off what V8 lacks or
 /// cannot pass to JavaScript.
-pub fn generate(choices: &mut Choices<'_>, extended: bool) -> Option<Vec<u8>> {
+pub fn generate(choices: &mut Choices<'_>, extended: bool, has_simd: bool) -> Option<Vec<u8>> {
     let config = Config {
         allowed_instructions: instruction_kinds(choices),
         disallow_traps: !extended && choices.one_in(2),
         allow_start_export: choices.one_in(8),
-        simd_enabled: !extended && choices.one_in(2),
+        simd_enabled: !extended && choices.one_in(2) && has_simd,
         custom_page_sizes_enabled: !extended && choices.one_in(4),
         wide_arithmetic_enabled: !extended,
         exceptions_enabled: extended,

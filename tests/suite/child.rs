@@ -9,8 +9,14 @@ pub const FINISHED: i32 = 42;
 
 /// The command that cargo runs this target's programs with, which is an emulator's.
 fn runner() -> Option<String> {
-    let architecture = env::consts::ARCH.replace("riscv64", "riscv64gc").to_uppercase();
-    env::var(format!("CARGO_TARGET_{architecture}_UNKNOWN_LINUX_GNU_RUNNER")).ok()
+    let architecture =
+        env::consts::ARCH.replace("riscv64", "riscv64gc").replace("arm", "armv7").to_uppercase();
+    let abi = cfg_select! {
+        target_abi = "eabihf" => "GNUEABIHF",
+        target_abi = "eabi" => "GNUEABI",
+        _ => "GNU",
+    };
+    env::var(format!("CARGO_TARGET_{architecture}_UNKNOWN_LINUX_{abi}_RUNNER")).ok()
 }
 
 pub fn is_emulated() -> bool {
@@ -45,7 +51,7 @@ pub fn passes_in_child(body: impl FnOnce()) {
 
 /// The C libraries disagree on the type of `resource`.
 pub fn limit(resource: impl Into<i64>, value: u64) {
-    let resource = resource.into() as _;
+    let (resource, value) = (resource.into() as _, value as _);
     // SAFETY: the pointer is to one `rlimit`.
     let status =
         unsafe { libc::setrlimit(resource, &libc::rlimit { rlim_cur: value, rlim_max: value }) };

@@ -20,7 +20,7 @@ const LAYERS: [(&str, &[&str]); 11] = [
 ];
 /// These use what the crate's root exports, and so prove the public API.
 const CLIENTS: [&str; 4] = ["component", "js", "script", "wasi"];
-const BACK_ENDS: [&str; 3] = ["x64", "aarch64", "riscv64"];
+const BACK_ENDS: [&str; 4] = ["x64", "aarch64", "riscv64", "arm"];
 
 fn rust_files(folder: &Path) -> Vec<PathBuf> {
     let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());

@@ -238,7 +238,7 @@ pub struct Limits {
 
 #[derive(Args)]
 pub struct Compiling {
-    /// x86-64, aarch64 or riscv64 [default: this machine's]
+    /// x86-64, aarch64, riscv64 or arm [default: this machine's]
     #[arg(long, value_name = "ARCH")]
     pub target: Option<String>,
     /// x86-64-v2, x86-64-v3, armv8-a, armv8.1-a, armv8.4-a, rv64gc, rv64gcv or rva23
@@ -484,7 +484,7 @@ fn clash<T: PartialEq>(items: &[T], name: fn(&T) -> &str) -> Option<&str> {
 
 fn switch(feature: Feature) -> Arg {
     let long = format!("no-wasm-{}", feature.name());
-    Arg::new(feature.name()).long(&*long.leak()).action(ArgAction::SetTrue).hide(true)
+    Arg::new(feature.name()).long(long).action(ArgAction::SetTrue).hide(true)
 }
 
 fn help(command: Command) -> String {

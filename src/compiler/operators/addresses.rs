@@ -1,7 +1,8 @@
 //! Where in a memory an access goes, and the bounds checks that guard pages do not replace.
 //!
 //! A 32-bit memory needs no check. A 64-bit one has a guard after its end, so only the index is
-//! checked, and not even that if its [`Bound`] says enough.
+//! checked, and not even that if its [`Bound`] says enough. A 32-bit target has no guards, and its checks
+//! are in `narrow`.
 
 use std::mem::offset_of;
 use std::ops::Range;
@@ -27,7 +28,9 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     /// there is in bounds, or faults.
     #[inline(never)]
     pub fn pop_address(&mut self, operand: MemoryOperand, bytes: u32) -> Address {
-        if !self.is_guarded_access(operand) {
+        if M::IS_NARROW {
+            return self.pop_checked_address(operand, bytes);
+        } else if !self.is_guarded_access(operand) {
             return self.pop_unusual_address(operand, bytes);
         }
         let address = Address::new(M::MEMORY_BASE, operand.offset as i32);
@@ -72,9 +75,10 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     /// The address that a pending index gives, if it neither wraps nor needs a check.
     pub fn table_address(&self, index: Linear, operand: MemoryOperand) -> Option<Address> {
         let largest = index.largest().filter(|_| FOLDED_CONSTANTS.contains(&index.offset))?;
-        let is_covered = operand.memory == 0
-            && self.relies_on_guard(operand)
-            && (index.width == W32 || largest <= Bound::DRIFT);
+        let is_guarded =
+            self.relies_on_guard(operand) && (index.width == W32 || largest <= Bound::DRIFT);
+        let is_within = || self.is_always_in_bounds(largest, operand, Size::B8.bytes());
+        let is_covered = operand.memory == 0 && (is_guarded || M::IS_NARROW && is_within());
         // The index is not negative, so its register needs no extension.
         let table = Address::new(M::MEMORY_BASE, index.offset.wrapping_add(operand.offset as i32));
         is_covered.then(|| table.indexed(index.index, M::POINTER, index.scale))
@@ -148,7 +152,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         Address::new(start, offset as i32).indexed(index, width, Size::B1)
     }
 
-    /// `dst = index + addend`, in 64 bits. `dst` is another register than `index`.
+    /// `dst = index + addend`, at the width of a pointer. `dst` is another register than `index`.
     pub fn add_unsigned(&mut self, dst: Gpr, (mut index, width): (Gpr, Width), addend: u64) {
         if width == W32 && M::I32_EXTENSION != Sign::Unsigned {
             self.masm.int_unary(
@@ -168,10 +172,10 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
             },
             Operand::Immediate,
         );
-        self.masm.int_binary(IntBinary::Add, W64, dst, index, addend);
+        self.masm.int_binary(IntBinary::Add, M::POINTER, dst, index, addend);
     }
 
-    /// A register with an i32 as an unsigned 64-bit number.
+    /// A register with an i32 as an unsigned number that fills it.
     pub fn zero_extended(&mut self, value: Gpr) -> Gpr {
         if M::I32_EXTENSION == Sign::Unsigned {
             return value;
@@ -198,7 +202,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     /// Under slow asserts, checks at run time that an i32 has the upper bits that it should.
     #[inline(always)]
     pub fn assert_extended(&mut self, value: Gpr, width: Width) {
-        if self.settings.slow_asserts && width == W32 {
+        if self.settings.slow_asserts && width != M::POINTER {
             self.check_extension(value);
         }
     }

@@ -72,6 +72,9 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     }
 
     fn atomic_access(&mut self, operation: Operation, (width, size): (Width, Size)) {
+        if M::IS_NARROW && size == Size::B8 {
+            return self.atomic_access_to_pair(operation);
+        }
         let dst = match operation {
             Operation::Load => {
                 let (access, dst) = self.pop_atomic_access(width, size);
@@ -79,29 +82,48 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
                 dst
             }
             Operation::Store => {
-                let value = self.pop_gp();
+                let value = self.pop_low_word();
                 let (access, _) = self.pop_atomic_access(width, size);
                 return self.masm.atomic_store(access, value);
             }
             Operation::Update(op) => {
-                let operand = self.pop_gp();
+                let operand = self.pop_low_word();
                 let (access, dst) = self.pop_atomic_access(width, size);
                 self.masm.atomic_update(op, access, dst, operand, self.values);
                 dst
             }
             Operation::CompareExchange => {
-                let (replacement, expected) = (self.pop_gp(), self.pop_gp());
+                let (replacement, expected) = (self.pop_low_word(), self.pop_low_word());
                 let (access, dst) = self.pop_atomic_access(width, size);
                 self.masm.atomic_compare_exchange(access, dst, expected, replacement, self.values);
                 dst
             }
         };
-        self.values.push(width.int(), dst);
+        self.push_word(width, dst);
+    }
+
+    fn atomic_access_to_pair(&mut self, operation: Operation) {
+        let op = match operation {
+            Operation::Load => PairAtomic::Load,
+            Operation::Store => PairAtomic::Update(AtomicUpdate::Exchange, self.pop_pair()),
+            Operation::Update(op) => PairAtomic::Update(op, self.pop_pair()),
+            Operation::CompareExchange => PairAtomic::CompareExchange {
+                replacement: self.pop_pair(),
+                expected: self.pop_pair(),
+            },
+        };
+        let (AtomicAccess { address, .. }, low) = self.pop_atomic_access(W64, Size::B8);
+        let dst = [low, self.temp_gp()];
+        self.masm.narrow(NarrowOp::Atomic { op, address, dst }, self.values);
+        if !matches!(operation, Operation::Store) {
+            self.values.push(ValueKind::I64, dst);
+        }
     }
 
     /// Checks the alignment, and then the bounds. Also gives a register for the result.
     fn pop_atomic_access(&mut self, width: Width, size: Size) -> (AtomicAccess, Gpr) {
         let operand = self.reader.memory_operand();
+        self.narrow_index();
         let (mut sum, dst) = (self.peek_gp(), self.temp_gp());
         if size > Size::B1 {
             let mask = size.bytes() as i32 - 1;

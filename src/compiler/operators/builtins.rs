@@ -1,5 +1,6 @@
 //! Calls the runtime for what is too long to do inline.
 
+use crate::compiler::cache_state::VarState;
 use crate::compiler::function::FunctionCompiler;
 use crate::compiler::hints::LocalSet;
 use crate::compiler::parallel_move::Place;
@@ -15,13 +16,18 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         let pad = (builtin.effect() == Effect::Throws).then(|| self.innermost_pad()).flatten();
         self.builtin_with_pad(builtin, immediates, pad);
         if let Some(kind) = result {
-            let register = self.masm.registers().results.gp[0];
+            let register = self.first_result(kind);
             if kind == ValueKind::I32 {
                 let wrap = IntUnary::Extend(Size::B4, M::I32_EXTENSION);
-                self.masm.int_unary(wrap, Width::W32, register, register, self.values);
+                self.masm.int_unary(wrap, Width::W32, register.gp(), register.gp(), self.values);
             }
             self.values.push(kind, register);
         }
+    }
+
+    /// Where a builtin or a helper leaves a value.
+    pub fn first_result(&self, kind: ValueKind) -> LiftoffRegister {
+        self.masm.registers().result_registers().next(kind).expect("one result has a register")
     }
 
     pub fn builtin_with_pad(&mut self, builtin: Builtin, immediates: &[u32], pad: Option<Label>) {
@@ -51,8 +57,15 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         values.spill_below(self.masm, first, Reason::Call);
 
         let for_operands = &model.params.gp[..operands];
-        for (height, &register) in (first..).zip(for_operands) {
-            let value = values.state.stack()[height];
+        let is_wide = |value: VarState| M::IS_NARROW && value.kind() == ValueKind::I64;
+        let mut transfer = Transfer::default();
+        for (index, &register) in for_operands.iter().enumerate() {
+            let value = values.state.stack()[first + index];
+            if is_wide(value) {
+                let whole = transfer.element(self.masm, index);
+                parallel_move::store(self.masm, whole, values.place_of(value), ValueKind::I64);
+                continue;
+            }
             values.moves.add(
                 Place::Register(register.into()),
                 values.place_of(value),
@@ -61,9 +74,13 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         }
         values.emit_moves(self.masm);
         values.state.locals.retain(LocalSet::ALL - clobbered);
-        for &register in for_operands.iter().rev() {
-            let kind = self.values.state.pop().kind();
-            self.zero_extend_in_place(register, kind);
+        for (index, &register) in for_operands.iter().enumerate().rev() {
+            let value = self.values.state.pop();
+            if is_wide(value) {
+                let whole = transfer.element(self.masm, index);
+                self.load_saturated(register, whole.into());
+            }
+            self.zero_extend_in_place(register, value.kind());
         }
     }
 

@@ -22,24 +22,25 @@ fn pieces(length: i32, piece: i32) -> impl Iterator<Item = i32> {
     (0..(length + piece - 1) / piece).rev().map(move |number| (number * piece).min(length - piece))
 }
 
-/// The largest integer that fits in `length` bytes.
-fn integer_within(length: i32) -> Size {
-    Size::from_log2(length.ilog2().min(Size::B8 as u32))
+/// The largest integer that fits in `length` bytes and in a register.
+fn integer_within<M: MacroAssembler>(length: i32) -> Size {
+    Size::from_log2(length.ilog2().min(M::POINTER.size() as u32))
 }
 
 impl<M: SimdAssembler> FunctionCompiler<'_, M> {
-    /// The length on top of the stack, if it is short and the memory's guard catches all of it.
+    /// The length on top of the stack, if it is short and one check or the memory's guard covers it.
     fn short_length(&self, memory: u32) -> Option<i32> {
-        let is_guarded = memory == 0 && self.settings.has_guard(&self.module.memories[0]);
+        let is_covered =
+            memory == 0 && (M::IS_NARROW || self.settings.has_guard(&self.module.memories[0]));
         let is_short = |length: &i32| (1..=M::INLINE_BULK_BYTES).contains(length);
-        self.values.peek_constant().filter(|length| is_guarded && is_short(length))
+        self.values.peek_constant().filter(|length| is_covered && is_short(length))
     }
 
     pub fn memory_copy(&mut self, to_memory: u32, from_memory: u32) {
         let memories = to_memory | from_memory;
         if self.short_length(memories).is_some_and(|length| self.copy_inline(length)) {
             return;
-        } else if memories != 0 || !self.first_memory_is_guarded {
+        } else if memories != 0 || !(M::IS_NARROW || self.first_memory_is_guarded) {
             return self.builtin(Builtin::MemoryCopy, &[to_memory, from_memory], None);
         }
         self.pass_builtin_arguments(3, Builtin::MemoryCopy.effect());
@@ -49,12 +50,17 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     /// Every piece is loaded before any is stored, since the two ranges may overlap.
     fn copy_inline(&mut self, length: i32) -> bool {
         let vector = ValueKind::V128.size() as i32;
-        let size = integer_within(length);
+        let size = integer_within::<M>(length);
         let (class, piece) = match self.masm.registers().v128 {
-            RegClass::Fp if length >= vector => (RegClass::Fp, vector),
+            class @ (RegClass::Fp | RegClass::FpPair)
+                if length >= vector && self.masm.registers().has_vectors() =>
+            {
+                (class, vector)
+            }
             _ => (RegClass::Gp, size.bytes() as i32),
         };
-        let available = self.values.pool.mask(class.file()).count_ones().div_ceil(2) as usize;
+        let registers = self.values.units_of(class).count_ones() >> u32::from(class.is_pair());
+        let available = registers.div_ceil(2) as usize;
         if pieces(length, piece).count() > available {
             return false;
         }
@@ -66,7 +72,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
             let from = from.plus(offset);
             match class {
                 RegClass::Gp => {
-                    self.masm.load_narrow(register.gp(), from, size, Sign::Unsigned, Width::W64)
+                    self.masm.load_narrow(register.gp(), from, size, Sign::Unsigned, M::POINTER)
                 }
                 _ => self.masm.load(register, from, ValueKind::V128),
             }
@@ -92,9 +98,10 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
             return self.builtin(Builtin::MemoryFill, &[memory], None);
         };
         self.values.state.truncate(state.height() - 2);
-        let (size, pattern) = (integer_within(length), i64::from_le_bytes([bits as u8; 8]));
+        let (size, pattern) = (integer_within::<M>(length), i64::from_le_bytes([bits as u8; 8]));
         let value = match i32::try_from(pattern) {
             Ok(pattern) => Operand::Immediate(pattern),
+            Err(_) if M::IS_NARROW => Operand::Immediate(pattern as i32),
             Err(_) => {
                 let register = self.temp_gp();
                 self.masm.load_constant(register.into(), pattern, ValueKind::I64);

@@ -60,6 +60,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     pub fn call_indirect(&mut self, call: CallKind) {
         let (type_index, table) = (self.reader.u32(), self.reader.u32());
         let signature = self.module.signature(type_index);
+        self.narrow_index();
         let (index, kind) = self.pop_call_operand();
         self.pass_arguments(&signature.params, call);
         self.assert_extended(index, Width::of(kind));

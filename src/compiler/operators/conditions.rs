@@ -48,12 +48,19 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
 
     #[inline(never)]
     pub fn equals_zero(&mut self, width: Width) {
+        if Self::is_pair(width) {
+            self.values.push_constant(ValueKind::I64, 0);
+            return self.pair_compare(IntCompare::Eq);
+        }
         let condition = self.pop_against_zero(IntCompare::Eq, width);
         self.deliver_condition(condition);
     }
 
     #[inline(never)]
     pub fn int_compare(&mut self, compare: IntCompare, width: Width) {
+        if Self::is_pair(width) {
+            return self.pair_compare(compare);
+        }
         let rhs = self.values.pop_operand(self.masm);
         self.compare_with(compare, width, rhs);
     }
@@ -77,15 +84,19 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
 
     #[inline(never)]
     pub fn float_compare(&mut self, relation: FloatRelation, width: Width) {
-        let (rhs, lhs) = (self.pop_fp(), self.pop_fp());
-        let (compare, holds, lhs, rhs) = match relation {
-            FloatRelation::Eq => (FloatCompare::Eq, true, lhs, rhs),
-            FloatRelation::Ne => (FloatCompare::Eq, false, lhs, rhs),
-            FloatRelation::Lt => (FloatCompare::Lt, true, lhs, rhs),
-            FloatRelation::Gt => (FloatCompare::Lt, true, rhs, lhs),
-            FloatRelation::Le => (FloatCompare::Le, true, lhs, rhs),
-            FloatRelation::Ge => (FloatCompare::Le, true, rhs, lhs),
+        let (compare, holds, is_swapped) = match relation {
+            FloatRelation::Eq => (FloatCompare::Eq, true, false),
+            FloatRelation::Ne => (FloatCompare::Eq, false, false),
+            FloatRelation::Lt => (FloatCompare::Lt, true, false),
+            FloatRelation::Gt => (FloatCompare::Lt, true, true),
+            FloatRelation::Le => (FloatCompare::Le, true, false),
+            FloatRelation::Ge => (FloatCompare::Le, true, true),
         };
+        if self.has_soft_floats() {
+            return self.soft_compare((compare, holds, is_swapped), width);
+        }
+        let (second, first) = (self.pop_fp(), self.pop_fp());
+        let (lhs, rhs) = if is_swapped { (second, first) } else { (first, second) };
         self.deliver_condition(Condition::Float { compare, holds, width, lhs, rhs });
     }
 

@@ -146,8 +146,8 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
             I32_ROTL => self.shift(Shift::RotateLeft, W32),
             I32_ROTR => self.shift(Shift::RotateRight, W32),
 
-            I64_EQZ | REF_IS_NULL => self.equals_zero(W64),
-            I64_EQ | REF_EQ => self.int_compare(IntCompare::Eq, W64),
+            I64_EQZ => self.equals_zero(W64),
+            I64_EQ => self.int_compare(IntCompare::Eq, W64),
             I64_NE => self.int_compare(IntCompare::Ne, W64),
             I64_LT_S => self.int_compare(IntCompare::LtS, W64),
             I64_LT_U => self.int_compare(IntCompare::LtU, W64),
@@ -254,6 +254,8 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
                 let function = self.reader.u32();
                 self.builtin(Builtin::RefFunc, &[function], Some(ValueKind::FuncRef));
             }
+            REF_IS_NULL => self.equals_zero(M::POINTER),
+            REF_EQ => self.int_compare(IntCompare::Eq, M::POINTER),
             REF_AS_NON_NULL => self.ref_as_non_null(),
             BR_ON_NULL => self.branch_on_null(),
             BR_ON_NON_NULL => self.branch_on_non_null(),

@@ -13,9 +13,13 @@ use Width::{W32, W64};
 impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     #[inline(never)]
     pub fn divide(&mut self, op: Division, sign: Sign, width: Width) {
-        if let Some(divisor @ 2..) = self.values.peek_constant() {
+        if Self::is_pair(width) {
+            return self.divide_by_helper(op, sign, width);
+        } else if let Some(divisor @ 2..) = self.values.peek_constant() {
             self.values.state.pop();
             return self.divide_by_constant(op, sign, width, divisor);
+        } else if !self.masm.divides() {
+            return self.divide_by_helper(op, sign, width);
         }
         let (divisor, dividend) = (self.pop_gp(), self.pop_gp());
         let dst = self.result_gp(Some(dividend));
@@ -35,10 +39,10 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
             }
             return self.values.push(width.int(), dst);
         }
-        let (quotient, dividend) = match (sign, width) {
-            (Sign::Unsigned, W32) => self.unsigned_quotient_32(divisor as u32),
-            (Sign::Unsigned, W64) => self.unsigned_quotient_64(divisor as u32),
-            (Sign::Signed, _) => self.signed_quotient(width, divisor as u32),
+        let (quotient, dividend) = match sign {
+            Sign::Unsigned if width == M::POINTER => self.unsigned_quotient(width, divisor as u32),
+            Sign::Unsigned => self.unsigned_quotient_of_half(divisor as u32),
+            Sign::Signed => self.signed_quotient(width, divisor as u32),
         };
         let mut dst = quotient;
         if op == Division::Remainder {
@@ -50,21 +54,21 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     }
 
     /// Each of these pops the dividend, and returns the registers of the quotient and the dividend.
-    fn unsigned_quotient_32(&mut self, divisor: u32) -> (Gpr, Gpr) {
+    fn unsigned_quotient_of_half(&mut self, divisor: u32) -> (Gpr, Gpr) {
         // With 64 bits of reciprocal, the error never reaches the integer part.
         self.multiply_high_by(Sign::Unsigned, W32, u64::MAX / u64::from(divisor) + 1)
     }
 
-    fn unsigned_quotient_64(&mut self, divisor: u32) -> (Gpr, Gpr) {
-        // The reciprocal has 65 bits. Averaging with the dividend adds the top one without overflow.
+    fn unsigned_quotient(&mut self, width: Width, divisor: u32) -> (Gpr, Gpr) {
+        // The reciprocal has one bit too many. Averaging with the dividend adds it without overflow.
         let log2 = divisor.next_power_of_two().ilog2();
-        let reciprocal = (1u128 << (64 + log2)) / u128::from(divisor) + 1;
-        let (quotient, dividend) = self.multiply_high_by(Sign::Unsigned, W64, reciprocal as u64);
+        let reciprocal = (1u128 << (width.bits() + log2)) / u128::from(divisor) + 1;
+        let (quotient, dividend) = self.multiply_high_by(Sign::Unsigned, width, reciprocal as u64);
         let half = self.temp_gp();
-        self.masm.int_binary(Sub, W64, half, dividend, Register(quotient));
-        self.shift_right(Sign::Unsigned, W64, half, half, 1);
-        self.masm.int_binary(Add, W64, quotient, quotient, Register(half));
-        self.shift_right(Sign::Unsigned, W64, quotient, quotient, log2 - 1);
+        self.masm.int_binary(Sub, width, half, dividend, Register(quotient));
+        self.shift_right(Sign::Unsigned, width, half, half, 1);
+        self.masm.int_binary(Add, width, quotient, quotient, Register(half));
+        self.shift_right(Sign::Unsigned, width, quotient, quotient, log2 - 1);
         (quotient, dividend)
     }
 
@@ -72,7 +76,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         let log2 = divisor.next_power_of_two().ilog2();
         let reciprocal = ((1u128 << (width.bits() - 1 + log2)) / u128::from(divisor) + 1) as u64;
         let (quotient, dividend, temp);
-        if width == W32 {
+        if width != M::POINTER {
             (dividend, quotient, temp) = (self.pop_gp(), self.temp_gp(), self.temp_gp());
             self.masm.int_unary(
                 IntUnary::Extend(Size::B4, Sign::Signed),
@@ -86,10 +90,10 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
             self.shift_right(Sign::Signed, W64, quotient, quotient, 31 + log2);
         } else {
             // The reciprocal's top bit reads as a sign, which adding the dividend makes up for.
-            (quotient, dividend) = self.multiply_high_by(Sign::Signed, W64, reciprocal);
+            (quotient, dividend) = self.multiply_high_by(Sign::Signed, width, reciprocal);
             temp = self.temp_gp();
-            self.masm.int_binary(Add, W64, quotient, quotient, Register(dividend));
-            self.shift_right(Sign::Signed, W64, quotient, quotient, log2 - 1);
+            self.masm.int_binary(Add, width, quotient, quotient, Register(dividend));
+            self.shift_right(Sign::Signed, width, quotient, quotient, log2 - 1);
         }
         // So far it is rounded down. For a negative dividend, that is one too low.
         self.shift_right(Sign::Signed, width, temp, dividend, width.bits() - 1);
@@ -103,7 +107,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         if width == W32 {
             operand = self.zero_extended(operand);
         }
-        self.masm.load_constant(product.into(), factor as i64, ValueKind::I64);
+        self.masm.load_constant(product.into(), factor as i64, M::POINTER.int());
         self.masm.multiply_high(sign, product, [product, operand], self.values);
         (product, self.pop_gp())
     }

@@ -7,6 +7,9 @@ use crate::compiler::*;
 impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     #[inline(never)]
     pub fn float_binary(&mut self, op: FloatBinary, width: Width) {
+        if self.has_soft_floats() {
+            return self.soft_binary(op, width);
+        }
         let rhs = if let Some(bits) = self.values.pop_constant() {
             let bits = if width == Width::W32 { (bits as u32).into() } else { bits as u64 };
             FloatOperand::Constant(bits)
@@ -28,6 +31,9 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
 
     #[inline(never)]
     pub fn float_unary(&mut self, op: FloatUnary, width: Width) {
+        if self.has_soft_floats() {
+            return self.soft_unary(op, width);
+        }
         let src = self.pop_fp();
         let dst = self.result_of(width.float(), Some(src.into())).fp();
         self.masm.float_unary(op, width, dst, src);
@@ -51,28 +57,35 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
 
     #[inline(never)]
     pub fn float_to_int(&mut self, int: Width, float: Width, sign: Sign, out_of_range: OutOfRange) {
+        let conversion = Conversion { int, sign, float };
+        if self.has_soft_floats() || Self::is_pair(int) {
+            return self.float_to_int_by_helper(conversion, out_of_range);
+        }
         let src = self.pop_fp();
         let dst = self.result_gp(None);
-        self.masm.float_to_int(
-            Conversion { int, sign, float },
-            out_of_range,
-            dst,
-            src,
-            self.values,
-        );
+        self.masm.float_to_int(conversion, out_of_range, dst, src, self.values);
         self.values.push(int.int(), dst);
     }
 
     #[inline(never)]
     pub fn int_to_float(&mut self, float: Width, int: Width, sign: Sign) {
+        let conversion = Conversion { int, sign, float };
+        if self.has_soft_floats() || Self::is_pair(int) {
+            return self.int_to_float_by_helper(conversion);
+        }
         let src = self.pop_gp();
         let dst = self.result_of(float.float(), None).fp();
-        self.masm.int_to_float(Conversion { int, sign, float }, dst, src, self.values);
+        self.masm.int_to_float(conversion, dst, src, self.values);
         self.values.push(float.float(), dst);
     }
 
     #[inline(never)]
     pub fn float_to_bits(&mut self, width: Width) {
+        if self.has_soft_floats() {
+            return self.reinterpret(width.int());
+        } else if Self::is_pair(width) {
+            return self.double_to_pair();
+        }
         let src = self.pop_fp();
         let dst = self.result_gp(None);
         self.masm.float_to_bits(width, dst, src);
@@ -81,6 +94,11 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
 
     #[inline(never)]
     pub fn float_from_bits(&mut self, width: Width) {
+        if self.has_soft_floats() {
+            return self.reinterpret(width.float());
+        } else if Self::is_pair(width) {
+            return self.double_from_pair();
+        }
         let src = self.pop_gp();
         let dst = self.result_of(width.float(), None).fp();
         self.masm.float_from_bits(width, dst, src);

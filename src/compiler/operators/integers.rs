@@ -39,6 +39,9 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
 
     #[inline(never)]
     pub fn int_binary(&mut self, op: IntBinary, width: Width) {
+        if Self::is_pair(width) {
+            return self.pair_binary(op);
+        }
         match (op, self.values.peek_constant()) {
             (IntBinary::Add, Some(addend)) => {
                 self.values.state.pop_other();
@@ -173,6 +176,9 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
 
     #[inline(never)]
     pub fn and(&mut self, width: Width) {
+        if Self::is_pair(width) {
+            return self.pair_binary(IntBinary::And);
+        }
         let mut bound = Bound::UNKNOWN;
         if let Some(mask @ 0..) = self.values.peek_constant() {
             let value = self.values.state.stack()[self.values.state.height() - 2];
@@ -202,6 +208,9 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
 
     #[inline(never)]
     pub fn shift(&mut self, op: Shift, width: Width) {
+        if Self::is_pair(width) {
+            return self.pair_shift(op);
+        }
         let count = match self.values.pop_constant() {
             Some(count) => Operand::Immediate(count & (width.bits() as i32 - 1)),
             None => Operand::Register(self.pop_gp()),
@@ -240,6 +249,9 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     }
 
     pub fn int_unary(&mut self, op: IntUnary, width: Width) {
+        if Self::is_pair(width) {
+            return self.pair_unary(op);
+        }
         let is_count = !matches!(op, IntUnary::Extend(..));
         let bound = if is_count { Bound::at_most(64, width) } else { Bound::UNKNOWN };
         self.bounded_unary(op, width, bound);
@@ -266,6 +278,8 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         let bound = self.values.state.top().bound();
         if let Some(bits) = self.values.pop_constant() {
             self.values.push_constant(ValueKind::I32, bits);
+        } else if M::IS_NARROW {
+            self.low_half(bound);
         } else if bound.fits(31) || bound.fits(32) && M::I32_EXTENSION == Sign::Unsigned {
             let register = self.pop_gp();
             let bound = if bound.fits(31) { bound } else { Bound::UNKNOWN };
@@ -289,6 +303,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
                 self.values.state.pop();
                 self.values.push_constant(ValueKind::I64, bits);
             }
+            _ if M::IS_NARROW => self.extend_to_pair(sign, bound),
             _ if sign == M::I32_EXTENSION || bound.fits(31) => {
                 let register = self.pop_index(Width::W32);
                 self.values.push_bounded(ValueKind::I64, register, bound);
@@ -298,6 +313,9 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     }
 
     pub fn wide_binary(&mut self, op: WideBinary) {
+        if M::IS_NARROW {
+            return self.wide_binary_on_pairs(op);
+        }
         let [rhs_high, rhs_low, lhs_high, lhs_low] = [(); 4].map(|()| self.pop_gp());
         let dst = [self.temp_gp(), self.temp_gp()];
         self.masm.wide_binary(op, dst, [lhs_low, lhs_high], [rhs_low, rhs_high]);
@@ -305,6 +323,9 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     }
 
     pub fn wide_multiply(&mut self, sign: Sign) {
+        if M::IS_NARROW {
+            return self.wide_multiply_on_pairs(sign);
+        }
         let (rhs, lhs) = (self.pop_gp(), self.pop_gp());
         let (low, high) = (self.temp_gp(), self.temp_gp());
         self.masm.int_binary(IntBinary::Mul, Width::W64, low, lhs, Operand::Register(rhs));

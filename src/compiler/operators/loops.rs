@@ -118,8 +118,10 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         let mut admitted = LocalSet::EMPTY;
         for local in locals {
             let class = self.class_of_local(local);
+            // A class that has half of its file uses that up as fast as pairs do the whole.
+            let has_half = self.values.units_of(class) != self.values.pool.mask(class.file());
             if let Some(rest) =
-                budget[class.file()].checked_sub(if class.is_pair() { 2 } else { 1 })
+                budget[class.file()].checked_sub(if class.is_pair() || has_half { 2 } else { 1 })
             {
                 budget[class.file()] = rest;
                 admitted.insert(local);

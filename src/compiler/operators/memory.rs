@@ -70,10 +70,15 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         if size.bytes() == kind.size() {
             return self.deliver(Pending::Load { from, kind });
         }
-        let (width, dst) = (Width::of(kind), self.result_gp(None));
-        self.masm.load_narrow(dst, from, size, sign, width);
-        let is_unsigned = sign == Sign::Unsigned;
+        let (width, is_unsigned) = (Width::of(kind), sign == Sign::Unsigned);
         let bound = if is_unsigned { Bound::zero_extended(size, width) } else { Bound::UNKNOWN };
+        if Self::is_pair(width) {
+            let dst = self.result_pair(None);
+            self.masm.load_narrow(dst[0], from, size, sign, W32);
+            return self.push_extended(dst, sign, bound);
+        }
+        let dst = self.result_gp(None);
+        self.masm.load_narrow(dst, from, size, sign, width);
         self.values.push_bounded(kind, dst, bound);
     }
 
@@ -97,12 +102,15 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     fn pop_stored_int(&mut self) -> Operand {
         match self.values.pop_constant() {
             Some(bits) => Operand::Immediate(bits),
-            None => Operand::Register(self.pop_gp()),
+            None => Operand::Register(self.pop_low_word()),
         }
     }
 
     #[inline(never)]
     pub fn store_any_int(&mut self, size: Size) {
+        if M::IS_NARROW && size == Size::B8 && self.values.peek_constant().is_none() {
+            return self.store_whole(ValueKind::I64);
+        }
         self.store_int(size);
     }
 
@@ -124,9 +132,14 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
         if self.values.peek_constant().is_some() {
             return self.store_any_int(width.size());
         }
-        let (operand, value) = (self.reader.memory_operand(), self.pop_fp());
-        let to = self.pop_store_address(operand, width.size().bytes());
-        self.masm.store(to, value.into(), width.float());
+        self.store_whole(width.float());
+    }
+
+    #[inline(always)]
+    fn store_whole(&mut self, kind: ValueKind) {
+        let (operand, value) = (self.reader.memory_operand(), self.values.pop(self.masm));
+        let to = self.pop_store_address(operand, kind.size());
+        self.masm.store(to, value, kind);
     }
 
     #[inline(never)]
@@ -155,7 +168,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
                 self.values,
             );
         }
-        self.values.push(width.int(), dst);
+        self.push_word(width, dst);
     }
 
     #[inline(never)]

@@ -17,6 +17,9 @@ use Width::W32;
 
 const HEADER_BYTES: u32 = size_of::<ObjectHeader>() as u32;
 
+/// No heap lies this near the end of the address space, since a system call gives errors as those numbers.
+const UNMAPPED_TOP_BYTES: u32 = 4095;
+
 impl<'a, M: SimdAssembler> FunctionCompiler<'a, M> {
     fn struct_layout(&self, type_index: u32) -> &'a StructLayout {
         match &self.module.types[type_index as usize].shape {
@@ -48,6 +51,10 @@ impl<'a, M: SimdAssembler> FunctionCompiler<'a, M> {
         let limit = Operand::Memory(store.plus(offset_of!(StoreContext, heap_limit) as i32));
         self.masm.load(object.into(), top, M::POINTER.int());
         self.masm.int_binary(IntBinary::Add, M::POINTER, end, object, Immediate(bytes as i32));
+        if M::IS_NARROW && bytes > UNMAPPED_TOP_BYTES {
+            let wrapped = Condition::int(IntCompare::LtU, W32, end, Operand::Register(object));
+            self.masm.branch(wrapped, collect);
+        }
         self.masm.branch(Condition::int(IntCompare::GtU, M::POINTER, end, limit), collect);
         self.masm.store(top, end.into(), M::POINTER.int());
         self.masm.bind(allocated);

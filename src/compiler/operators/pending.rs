@@ -155,12 +155,18 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
                 self.reader.byte();
                 self.add_constant(W32, bits as i32);
             }
+            (ValueKind::I64, opcode) if M::IS_NARROW => {
+                let Some(Consumer::Int(op)) = Consumer::of(opcode, kind) else { return false };
+                self.reader.byte();
+                self.pair_binary_with(op, bits.into());
+            }
             (ValueKind::I64, I64_AND) if bits == i64::from(u32::MAX) => {
                 self.reader.byte();
                 self.keep_low_half();
             }
             (ValueKind::F64, opcode)
-                if let Some(Consumer::Float(op)) = Consumer::of(opcode, kind) =>
+                if !self.has_soft_floats()
+                    && let Some(Consumer::Float(op)) = Consumer::of(opcode, kind) =>
             {
                 self.reader.byte();
                 self.float_binary_with(op, W64, FloatOperand::Constant(bits as u64));

@@ -39,6 +39,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
 
     fn pop_table_element(&mut self, table: u32) -> (Address, Scratch) {
         let width = self.table_index_width(table);
+        self.narrow_index();
         let index = self.pop_index(width);
         let index = if width == Width::W32 { self.zero_extended(index) } else { index };
         let extent = self.in_context(self.module.layout.table(table));
@@ -51,9 +52,10 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     }
 
     pub fn table_size(&mut self, table: u32) {
-        let (kind, dst) = (self.table_index_width(table).int(), self.result_gp(None));
+        let (width, dst) = (self.table_index_width(table), self.result_gp(None));
+        let kind = if M::IS_NARROW { ValueKind::I32 } else { width.int() };
         let extent = self.in_context(self.module.layout.table(table));
         self.masm.load(dst.into(), extent.plus(offset_of!(Extent, length) as i32), kind);
-        self.values.push(kind, dst);
+        self.push_word(width, dst);
     }
 }

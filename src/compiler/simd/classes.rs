@@ -52,7 +52,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     pub fn classify_loop_locals(&mut self, mut used: LocalSet) {
         let is_vector =
             |local| self.values.local(self.values.index_of(local)).kind == ValueKind::V128;
-        if !(self.masm.registers().v128.is_pair() && used.any(is_vector)) {
+        if !(self.masm.registers().v128 == RegClass::GpPair && used.any(is_vector)) {
             return;
         }
         let mut first_reads = SmallVec::<[_; 16]>::new();

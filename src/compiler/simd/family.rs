@@ -277,3 +277,13 @@ pub fn lanes(size: Size, bits: u128) -> impl Iterator<Item = u64> + Clone {
 pub const fn lane_bits(size: Size) -> i32 {
     8 << size as i32
 }
+
+/// The same shuffle on the widest lanes that it keeps together.
+pub fn widest_shuffle(bytes: [u8; 16]) -> (Size, [u8; 16]) {
+    let keeps = |&size: &Size| {
+        let last = size.bytes() as u8 - 1;
+        (0..16).all(|i| bytes[usize::from(i)] == bytes[usize::from(i & !last)] & !last | i & last)
+    };
+    let size = [Size::B8, Size::B4, Size::B2].into_iter().find(keeps).unwrap_or(Size::B1);
+    (size, std::array::from_fn(|place| bytes[(place << size as u32) % 16] >> size as u32))
+}

@@ -50,10 +50,16 @@ fn fits(register: LiftoffRegister, class: RegClass, free: u32) -> bool {
 }
 
 impl Values {
-    /// The units of the class's file that hold no value.
+    /// The units of the pool that a register of the class can have.
+    #[inline(always)]
+    pub fn units_of(&self, class: RegClass) -> u32 {
+        self.pool.mask(class.file()) & if class == RegClass::Fp { self.fp_units } else { !0 }
+    }
+
+    /// Those that hold no value.
     #[inline(always)]
     pub(super) fn free(&self, class: RegClass) -> u32 {
-        self.pool.mask(class.file()) & !self.state.used(class.file())
+        self.units_of(class) & !self.state.used(class.file())
     }
 
     pub fn has_unlocked_gp(&self) -> bool {
@@ -62,9 +68,9 @@ impl Values {
 
     /// A register of the class among the units of `free`, if there is one.
     #[inline(always)]
-    pub(super) fn choose(
+    pub(super) fn choose<M: MacroAssembler>(
         &mut self,
-        masm: &impl MacroAssembler,
+        masm: &M,
         class: RegClass,
         free: u32,
         owner: Owner,
@@ -78,6 +84,12 @@ impl Values {
             && fits(home, class, free)
         {
             return Some(home.known_as(class));
+        }
+        // One instruction loads or stores an even register and the next.
+        let neighbours = starts(RegClass::FpPair, free & !self.pinned.units.mask(0));
+        if M::IS_NARROW && class == RegClass::GpPair && neighbours != 0 && self.random.is_none() {
+            let low = self.choose_unit(masm, class, neighbours, owner);
+            return Some([Gpr(low), Gpr(low + 1)].into());
         }
         let low = self.choose_unit(masm, class, candidates, owner);
         Some(match class {
@@ -195,7 +207,7 @@ impl Values {
         local: Option<Tracked>,
         taken: RegList,
     ) -> Option<LiftoffRegister> {
-        let free = (self.pool - taken).mask(class.file());
+        let free = self.units_of(class) & !taken.mask(class.file());
         if current.is_some_and(|current| fits(current, class, free)) {
             return current;
         }

@@ -114,8 +114,7 @@ impl Values {
                 self.unlock_all();
             }
             None if !self.home(local).is_some_and(|home| home.is(class)) => {
-                let home =
-                    self.choose(masm, class, self.pool.mask(class.file()), Owner::Local(local));
+                let home = self.choose(masm, class, self.units_of(class), Owner::Local(local));
                 self.preferences[local.index()].home = home;
             }
             _ => {}

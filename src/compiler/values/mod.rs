@@ -64,6 +64,8 @@ pub struct Values {
     /// The first access after the current run, and the locals that are wanted there.
     pub run_end: (u32, LocalSet),
     pub pool: RegList,
+    /// See [`ScalarClasses::fp_units`](super::ScalarClasses::fp_units).
+    fp_units: u32,
     pub spills: u32,
     pub fills: u32,
     /// A line for each spill, if they are being traced.
@@ -88,6 +90,7 @@ impl Default for Values {
             uncachable: LocalSet::EMPTY,
             run_end: (0, LocalSet::EMPTY),
             pool: RegList::EMPTY,
+            fp_units: 0,
             spills: 0,
             fills: 0,
             log: None,
@@ -117,8 +120,9 @@ impl Values {
         let model = masm.registers();
         self.random = settings.stress_registers.map(|seed| seed ^ u64::from(job.function) << 32);
         self.pool = if self.random.is_some() { model.minimal } else { model.allocatable };
-        if settings.fuel {
-            self.pool.remove(M::FUEL.into());
+        self.fp_units = model.scalars.fp_units;
+        if let Some(fuel) = M::FUEL.filter(|_| settings.fuel) {
+            self.pool.remove(fuel.into());
         }
 
         let (SlotBase::FramePointer(base) | SlotBase::StackPointer(base)) = M::SLOT_BASE;

@@ -87,7 +87,7 @@ impl Values {
         allowed: u32,
     ) {
         let cache = &self.state.locals;
-        let useful = allowed & (self.pool - *self.state.held()).mask(class.file());
+        let useful = allowed & self.units_of(class) & !self.state.held().mask(class.file());
         let useful = RegList::in_file(class.file(), useful);
         let frees_a_unit = |&local: &Tracked| useful.overlaps(cache.register(local));
         let now = cache.cached.map(|local| self.next_access(local).index()).min().unwrap_or(0);

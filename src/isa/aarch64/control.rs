@@ -81,6 +81,7 @@ impl Assembler<'_> {
                 };
                 cond.negated_if(!holds)
             }
+            Condition::Pair { .. } => unreachable!("an i64 is in one register"),
             Condition::Lanes { test, holds, value } => {
                 let holds_if_zero = self.test_lanes(test, value.fp());
                 self.compare(W64, SCRATCH, Operand::Immediate(0));

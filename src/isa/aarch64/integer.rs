@@ -148,18 +148,6 @@ impl Assembler<'_> {
         }
     }
 
-    pub(super) fn update(
-        &mut self,
-        op: IntBinary,
-        width: Width,
-        target: Address,
-        operand: Operand,
-    ) {
-        self.load(SCRATCH2.into(), target, width.int());
-        self.int_binary(op, width, SCRATCH2, SCRATCH2, operand);
-        self.store(target, SCRATCH2.into(), width.int());
-    }
-
     #[inline]
     pub(super) fn add_scaled(
         &mut self,

@@ -2,7 +2,9 @@
 //!
 //! `x18` is in no set: some platforms keep a shadow stack or a thread's data there.
 
-use crate::compiler::{Fpr, Gpr, LiftoffRegister, Passing, RegClass, RegList, RegisterModel};
+use crate::compiler::{
+    Fpr, Gpr, LiftoffRegister, Passing, RegClass, RegList, RegisterModel, ScalarClasses,
+};
 
 pub const CALL_TEMP: Gpr = Gpr(10);
 pub const CALL_OPERAND: Gpr = Gpr(11);
@@ -38,6 +40,7 @@ const ARGUMENTS: Passing = Passing {
     gp: &[Gpr(0), Gpr(1), Gpr(2), Gpr(3), Gpr(4), Gpr(5), Gpr(6), Gpr(7)],
     fp: &[Fpr(0), Fpr(1), Fpr(2), Fpr(3), Fpr(4), Fpr(5), Fpr(6), Fpr(7)],
     vec: &[],
+    fp_pairs: &[],
 };
 
 const ALLOCATABLE: RegList = RegList::from_masks(span(0, 11) | span(19, 26), span(0, 29), 0);
@@ -52,6 +55,7 @@ pub const MODEL: RegisterModel = RegisterModel {
     ),
     // C keeps only the low halves of `v8` to `v15`.
     builtin_clobbers: RegList::from_masks(span(0, 11), span(0, 29), 0),
+    scalars: ScalarClasses::WIDE,
     v128: RegClass::Fp,
     params: ARGUMENTS,
     results: ARGUMENTS,

@@ -3,13 +3,16 @@
 use super::Assembler;
 use super::encoding::*;
 use super::labels::{Reach, Test};
-use super::registers::{self, *};
+use super::registers::*;
 use crate::compiler::Width::W64;
 use crate::compiler::{Gpr, Label, RegList, StubAssembler};
 
 impl StubAssembler for Assembler<'_> {
     const FRAME_POINTER: Gpr = FP;
-    const CALLEE_SAVED: RegList = registers::CALLEE_SAVED;
+
+    fn callee_saved(&self) -> RegList {
+        CALLEE_SAVED
+    }
 
     fn open_frame(&mut self, bytes: i32) {
         self.link_frame();

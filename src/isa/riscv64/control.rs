@@ -59,6 +59,7 @@ impl Assembler<'_> {
                 self.compare_floats(compare, width, SCRATCH, [lhs, rhs]);
                 zero_test(!holds, SCRATCH)
             }
+            Condition::Pair { .. } => unreachable!("an i64 is in one register"),
             Condition::Lanes { test, holds, value } => {
                 zero_test(self.test_lanes(test, SCRATCH, value).holds_if_zero == holds, SCRATCH)
             }
@@ -98,6 +99,7 @@ impl Assembler<'_> {
                 self.compare_floats(compare, width, dst, [lhs, rhs]);
                 return boolean(!holds);
             }
+            Condition::Pair { .. } => unreachable!("an i64 is in one register"),
             Condition::Lanes { test, holds, value } => {
                 let truth = self.test_lanes(test, dst, value);
                 return Truth { holds_if_zero: truth.holds_if_zero == holds, ..truth };

@@ -1,5 +1,6 @@
 //! The extensions beyond RV64GC that code may use.
 
+use crate::compiler::Width;
 use crate::isa::architecture::{Architecture, Extensions, REACH_OF_32_BITS};
 
 pub const V: Extensions = Extensions::only(0);
@@ -11,9 +12,11 @@ pub const ZFA: Extensions = Extensions::only(5);
 
 pub static ARCHITECTURE: Architecture = Architecture {
     names: &["riscv64"],
+    pointer: Width::W64,
     extensions: &["V", "Zba", "Zbb", "Zbs", "Zicond", "Zfa"],
     cpus: &[("rv64gc", Extensions::NONE), ("rv64gcv", V), ("rva23", Extensions::first(6))],
     mixes_extensions: true,
+    needed_for_simd: Extensions::NONE,
     module_reach: REACH_OF_32_BITS,
     function_reach: REACH_OF_32_BITS,
     link_call: super::calls::link_call,

@@ -5,7 +5,7 @@ use super::labels::Test;
 use super::registers::*;
 use super::{Assembler, by_width, cpu};
 use crate::compiler::{
-    Address, Allocator, Division, Gpr, IntBinary, Operand, Shift, Sign, Size, WideBinary, Width,
+    Allocator, Division, Gpr, IntBinary, Operand, Shift, Sign, Size, WideBinary, Width,
 };
 use crate::vm::TrapCode;
 
@@ -141,18 +141,6 @@ impl Assembler<'_> {
             self.emit(SLLI, (scaled, index, scale as i32));
             self.emit(ADDW, (dst, scaled, base));
         }
-    }
-
-    pub(super) fn update(
-        &mut self,
-        op: IntBinary,
-        width: Width,
-        target: Address,
-        operand: Operand,
-    ) {
-        self.load(SCRATCH2.into(), target, width.int());
-        self.int_binary(op, width, SCRATCH2, SCRATCH2, operand);
-        self.store(target, SCRATCH2.into(), width.int());
     }
 
     pub(super) fn and_not(&mut self, _: Width, dst: Gpr, lhs: Gpr, rhs: Gpr) {

@@ -11,7 +11,7 @@ use crate::vm::ValueKind;
 impl MacroAssembler for Assembler<'_> {
     const CONTEXT: Gpr = registers::CONTEXT;
     const MEMORY_BASE: Gpr = registers::MEMORY_BASE;
-    const FUEL: Gpr = registers::FUEL;
+    const FUEL: Option<Gpr> = Some(registers::FUEL);
     const CALLEE: Gpr = registers::CALLEE;
     const CALL_OPERAND: Gpr = registers::CALL_OPERAND;
     const CALL_TEMP: Gpr = registers::CALL_TEMP;
@@ -121,7 +121,6 @@ impl MacroAssembler for Assembler<'_> {
         fn prepare_store(to: Address, bytes: u32);
 
         fn int_binary(op: IntBinary, width: Width, dst: Gpr, lhs: Gpr, rhs: Operand);
-        fn update(op: IntBinary, width: Width, target: Address, operand: Operand);
         fn add_scaled(width: Width, dst: Gpr, base: Operand, index: Gpr, scale: Size);
         fn and_not(width: Width, dst: Gpr, lhs: Gpr, rhs: Gpr);
         fn shift(op: Shift, width: Width, dst: Gpr, value: Gpr, count: Operand) - allocator;

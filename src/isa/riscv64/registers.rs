@@ -1,7 +1,9 @@
 //! What each register is for. `docs/riscv64.md` has the table.
 
 use super::cpu;
-use crate::compiler::{Fpr, Gpr, LiftoffRegister, Passing, RegClass, RegList, RegisterModel, Vr};
+use crate::compiler::{
+    Fpr, Gpr, LiftoffRegister, Passing, RegClass, RegList, RegisterModel, ScalarClasses, Vr,
+};
 use crate::isa::architecture::Extensions;
 
 pub const ZERO: Gpr = Gpr(0);
@@ -57,6 +59,7 @@ pub const ARGUMENTS: Passing = Passing {
     gp: &[Gpr(10), Gpr(11), Gpr(12), Gpr(13), Gpr(14), Gpr(15), Gpr(16), Gpr(17)],
     fp: &[Fpr(10), Fpr(11), Fpr(12), Fpr(13), Fpr(14), Fpr(15), Fpr(16), Fpr(17)],
     vec: &[Vr(8), Vr(9), Vr(10), Vr(11), Vr(12), Vr(13), Vr(14), Vr(15)],
+    fp_pairs: &[],
 };
 
 const fn model(vectors: bool, zba: bool) -> RegisterModel {
@@ -72,6 +75,7 @@ const fn model(vectors: bool, zba: bool) -> RegisterModel {
         preferred: RegList::from_masks(span(10, 15), span(8, 15), vec),
         minimal: RegList::from_masks(minimal_gp, span(10, 17), vec & span(8, 11)),
         builtin_clobbers: RegList::from_masks(gp & !saved_gp, fp & !saved_fp, vec),
+        scalars: ScalarClasses::WIDE,
         v128: if vectors { RegClass::Vec } else { RegClass::GpPair },
         params: passing,
         results: passing,

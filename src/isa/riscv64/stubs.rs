@@ -8,10 +8,11 @@ use crate::compiler::{Gpr, Label, RegList, StubAssembler};
 
 impl StubAssembler for Assembler<'_> {
     const FRAME_POINTER: Gpr = FP;
-    const CALLEE_SAVED: RegList = {
+
+    fn callee_saved(&self) -> RegList {
         let saved = registers::CALLEE_SAVED;
         RegList::from_masks(saved.mask(0) & !(1 << FP.0), saved.mask(1), 0)
-    };
+    }
 
     fn open_frame(&mut self, bytes: i32) {
         self.link_frame();

@@ -81,6 +81,7 @@ impl Assembler<'_> {
             Condition::Float { compare, holds, width, lhs, rhs } => {
                 self.evaluate_floats(compare, width, lhs, rhs).negated_if(!holds)
             }
+            Condition::Pair { .. } => unreachable!("an i64 is in one register"),
             Condition::Lanes { test, holds, value } => {
                 self.test_lanes(test, value.fp()).negated_if(!holds)
             }
@@ -147,7 +148,7 @@ impl Assembler<'_> {
 
     pub(super) fn set_if(&mut self, dst: Gpr, condition: Condition) {
         let reads_dst = match condition {
-            Condition::Lanes { .. } => false,
+            Condition::Lanes { .. } | Condition::Pair { .. } => false,
             Condition::Int { lhs, rhs, .. } => lhs.reads(dst) || rhs.reads(dst),
             Condition::Mask { lhs, rhs, .. } => lhs == dst || rhs.reads(dst),
             Condition::Float { .. } => false,

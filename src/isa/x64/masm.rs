@@ -10,7 +10,7 @@ use crate::vm::ValueKind;
 impl MacroAssembler for Assembler<'_> {
     const CONTEXT: Gpr = registers::CONTEXT;
     const MEMORY_BASE: Gpr = registers::MEMORY_BASE;
-    const FUEL: Gpr = registers::FUEL;
+    const FUEL: Option<Gpr> = Some(registers::FUEL);
     const CALLEE: Gpr = registers::CALLEE;
     const CALL_OPERAND: Gpr = registers::CALL_OPERAND;
     const CALL_TEMP: Gpr = registers::RAX;

@@ -1,7 +1,7 @@
 //! The registers and their roles.
 
 use crate::compiler::{
-    Fpr, Gpr, LiftoffRegister, Passing, RegClass, RegList, RegisterModel, Scratch,
+    Fpr, Gpr, LiftoffRegister, Passing, RegClass, RegList, RegisterModel, ScalarClasses, Scratch,
 };
 
 pub const RAX: Gpr = Gpr(0);
@@ -42,9 +42,20 @@ pub const MODEL: RegisterModel = RegisterModel {
         0,
     )),
     builtin_clobbers: CALLER_SAVED,
+    scalars: ScalarClasses::WIDE,
     v128: RegClass::Fp,
-    params: Passing { gp: &[RDI, RSI, RDX, RCX, R8, R9, RBX, R10], fp: FIRST_FLOATS, vec: &[] },
-    results: Passing { gp: &[RAX, RDX, RCX, RSI, RDI, R8], fp: FIRST_FLOATS, vec: &[] },
+    params: Passing {
+        gp: &[RDI, RSI, RDX, RCX, R8, R9, RBX, R10],
+        fp: FIRST_FLOATS,
+        vec: &[],
+        fp_pairs: &[],
+    },
+    results: Passing {
+        gp: &[RAX, RDX, RCX, RSI, RDI, R8],
+        fp: FIRST_FLOATS,
+        vec: &[],
+        fp_pairs: &[],
+    },
 };
 
 pub fn register_name(register: LiftoffRegister) -> String {

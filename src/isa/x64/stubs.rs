@@ -16,7 +16,10 @@ const POP: u8 = 0x58;
 
 impl StubAssembler for Assembler<'_> {
     const FRAME_POINTER: Gpr = RBP;
-    const CALLEE_SAVED: RegList = RegList::of_gp(&[RBX, R12, R13, R14, R15]);
+
+    fn callee_saved(&self) -> RegList {
+        RegList::of_gp(&[RBX, R12, R13, R14, R15])
+    }
 
     fn open_frame(&mut self, bytes: i32) {
         self.link_frame();

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::atomic::{AtomicU32, AtomicU64};
+use std::sync::atomic::{AtomicI64, AtomicU32};
 use std::time::Duration;
 
 use super::Outcome;
@@ -100,12 +100,12 @@ pub fn wait64(
     store: &mut Store,
     instance: &Instance,
     index: u64,
-    expected: u64,
+    expected: i64,
     timeout: i64,
     offset: u64,
     memory: u32,
 ) -> Outcome<u32> {
-    let is_expected = |value: &AtomicU64| value.load(SeqCst) == expected;
+    let is_expected = |value: &AtomicI64| value.load(SeqCst) == expected;
     wait(store, (instance.memories[memory as usize], index, offset), timeout, is_expected)
 }
 

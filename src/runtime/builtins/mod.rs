@@ -18,7 +18,7 @@ use std::ptr::NonNull;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::interrupt::YIELD;
-use super::{Failure, Instance, Store};
+use super::{Failure, Instance, Store, helpers};
 use crate::vm::{Builtin, BuiltinTable, Context, FuncRef, RawValue, builtin_rows};
 
 type Outcome<T = ()> = Result<T, Failure>;
@@ -31,19 +31,16 @@ macro_rules! entry_points {
     )*) => {
         [$({
             unsafe extern "C" fn entry(
-                a: u64,
-                b: u64,
-                c: u64,
-                d: u64,
-                e: u64,
+                a: usize, b: usize, c: usize, d: usize, e: usize,
                 context: *mut Context,
             ) -> u64 {
-                let [$($argument,)* ..] = [a, b, c, d, e];
+                let [$($argument,)* ..] = [(0, a), (1, b), (2, c), (3, d), (4, e)];
                 // SAFETY: generated code passes its context and the arguments that the table
                 // lists, and holds no reference to the store.
                 unsafe {
                     run(Builtin::$name, context, |store, instance| {
-                        let result = $($path)::+(Lend::lend(store), instance, $($argument as $ty),*);
+                        $(let $argument = argument(context, $argument, stringify!($ty)) as $ty;)*
+                        let result = $($path)::+(Lend::lend(store), instance, $($argument),*);
                         result.map(entry_points!(@word $($result)?))
                     })
                 }
@@ -55,7 +52,21 @@ macro_rules! entry_points {
     (@word $result:ty) => { |word: $result| word as u64 };
 }
 
-pub static TABLE: BuiltinTable = builtin_rows!(entry_points);
+pub static TABLE: BuiltinTable =
+    BuiltinTable { builtins: builtin_rows!(entry_points), helpers: helpers::TABLE };
+
+/// The argument of this type that came at a position, as [`BuiltinFn`](crate::vm::BuiltinFn) describes.
+///
+/// # Safety
+/// `context` must be that of the guest that called the builtin.
+#[inline(always)]
+unsafe fn argument(context: *const Context, (position, word): (usize, usize), ty: &str) -> u64 {
+    if usize::BITS < 64 && ty == "i64" {
+        // SAFETY: the transfer area outlives the context, and is longer than any list of arguments.
+        return unsafe { (*(*context).transfer.add(position)).low };
+    }
+    word as u64
+}
 
 /// How a builtin takes its store: borrowed, or as a pointer if host code is to borrow it.
 trait Lend {

@@ -106,7 +106,7 @@ impl Store {
         bytes: usize,
         requester: Requester<'_>,
     ) -> Result<usize, Trap> {
-        if self.context.heap_top.0 + bytes > self.context.heap_limit.0 {
+        if self.context.heap_top.0.saturating_add(bytes) > self.context.heap_limit.0 {
             // SAFETY: a guest that says so has written those values.
             unsafe { self.make_room(bytes, requester) }?;
         }

@@ -17,10 +17,10 @@ use super::copy::Copier;
 use super::space::Space;
 use super::verify::Verifier;
 use crate::runtime::{Limit, Store, Table, Trap, TypeRegistry};
-use crate::vm::{RawValue, ValueKind};
+use crate::vm::{RawValue, ValueKind, by_address_space};
 
 /// The most bytes of objects in one store, whatever its limits.
-const MAX_HEAP_BYTES: usize = 4 << 30;
+const MAX_HEAP_BYTES: usize = by_address_space(4 << 30, 512 << 20);
 
 /// A smaller eden would spend its time on the fixed costs of a collection.
 const MIN_EDEN_BYTES: usize = 2 << 20;

@@ -38,8 +38,8 @@ pub fn i31_value(bits: u64) -> Option<i32> {
 }
 
 pub fn array_bytes(element: Storage, length: u32) -> usize {
-    let bytes = HEADER_BYTES + element.size() as usize * length as usize;
-    bytes.next_multiple_of(OBJECT_ALIGNMENT as usize)
+    let bytes = HEADER_BYTES as u64 + u64::from(element.size()) * u64::from(length);
+    crate::vm::saturating_usize(bytes.next_multiple_of(OBJECT_ALIGNMENT.into()))
 }
 
 pub fn exception_bytes(values: usize) -> usize {

@@ -55,5 +55,5 @@ fn soft_limit(resource: u8) -> u64 {
     let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
     // SAFETY: `getrlimit` writes one `rlimit`.
     unsafe { libc::getrlimit(resource.into(), &raw mut limit) };
-    limit.rlim_cur
+    limit.rlim_cur as _
 }

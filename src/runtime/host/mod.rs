@@ -3,12 +3,15 @@
 //! Each CPU has a file with the same names in it, and no other CPU compiles.
 
 #[cfg_attr(target_arch = "aarch64", path = "cpu/aarch64.rs")]
+#[cfg_attr(target_arch = "arm", path = "cpu/arm.rs")]
 #[cfg_attr(target_arch = "riscv64", path = "cpu/riscv64.rs")]
 #[cfg_attr(target_arch = "x86_64", path = "cpu/x64.rs")]
 mod cpu;
 pub mod files;
 mod float_mode;
 pub mod fork;
+#[cfg(any(target_arch = "aarch64", target_arch = "arm"))]
+mod membarrier;
 #[cfg(feature = "debug")]
 pub mod native_debugger;
 pub mod pages;

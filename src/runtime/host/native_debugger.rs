@@ -12,7 +12,10 @@ std::arch::global_asm!(
     ".weak __jit_debug_register_code",
     ".type __jit_debug_register_code, %function",
     ".balign 4",
+    #[cfg(not(target_arch = "arm"))]
     "__jit_debug_register_code: ret",
+    #[cfg(target_arch = "arm")]
+    "__jit_debug_register_code: bx lr",
     ".popsection",
     ".pushsection .data.__jit_debug_descriptor, \"aw\"",
     ".weak __jit_debug_descriptor",

@@ -243,7 +243,9 @@ impl MemoryType {
 
     pub(crate) fn info(&self) -> MemoryInfo {
         let (is_64, is_shared) = (self.limits.is_64, self.is_shared());
-        MemoryInfo { is_64, is_shared, page_size_log2: self.page_size_log2 }
+        let minimum_bytes =
+            self.minimum().saturating_mul(self.page_size()).try_into().unwrap_or(u32::MAX);
+        MemoryInfo { is_64, is_shared, page_size_log2: self.page_size_log2, minimum_bytes }
     }
 }
 

@@ -68,7 +68,7 @@ impl GuestMemory<'_> {
             Self::Own(bytes) => bytes.len(),
             Self::Shared(memory) => memory.data_size(),
         };
-        let range = address as usize..address as usize + length;
+        let range = address as usize..length.saturating_add(address as usize);
         if range.end <= size { Ok(range) } else { fail(Errno::FAULT) }
     }
 

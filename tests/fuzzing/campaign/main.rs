@@ -37,6 +37,9 @@ struct Options {
     /// The command that runs the engine to compare with [default: wasmi, or Updraft's opposite mode]
     #[arg(long, value_name = "COMMAND")]
     reference: Option<String>,
+    /// Generate no SIMD, for a subject whose CPU has none
+    #[arg(long)]
+    no_simd: bool,
     /// Stop after this many failures
     #[arg(long, default_value_t = 3)]
     max_failures: u64,
@@ -119,7 +122,9 @@ fn main() -> std::io::Result<ExitCode> {
     for seed in options.from..options.from + options.count {
         let input = fuzzing::seeded_input(seed);
         if let Some(contest) = &mut contest {
-            let Some(case) = contest.generator.case(&input) else { continue };
+            let Some(case) = contest.generator.case_for_cpu(&input, !options.no_simd) else {
+                continue;
+            };
             let Some(difference) = contest.difference(&case) else {
                 passed += 1;
                 continue;

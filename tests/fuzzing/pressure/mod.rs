@@ -145,11 +145,12 @@ const GC_DECLARATIONS: &str = r#"
       (i64.extend_i32_u (ref.is_null (local.get 0))))"#;
 
 /// `extended` turns on what wasmi lacks (exceptions, GC, atomics), and turns off what V8 lacks.
-pub fn generate(choices: &mut Choices<'_>, extended: bool) -> Vec<u8> {
+pub fn generate(choices: &mut Choices<'_>, extended: bool, has_simd: bool) -> Vec<u8> {
     let mut features = vec![if extended { "extended" } else { "wide" }];
     for (feature, odds) in [("simd", 2), ("traps", 6), ("legacy", 2)] {
         features.extend(choices.one_in(odds).then_some(feature));
     }
+    features.retain(|&feature| has_simd || feature != "simd");
     let mut palette = vec![Type::I32];
     for (ty, _, _, needs) in TYPES {
         if needs.is_none_or(|feature| features.contains(&feature)) {

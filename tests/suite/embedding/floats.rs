@@ -9,7 +9,7 @@ use super::{Guest, trap_of};
 /// Rounds toward zero; where it can, it also flushes subnormals, as `-ffast-math` has it.
 const UNUSUAL: u32 = cfg_select! {
     target_arch = "x86_64" => 0xffc0,
-    target_arch = "aarch64" => 0x1c0_0000,
+    any(target_arch = "aarch64", target_arch = "arm") => 0x1c0_0000,
     target_arch = "riscv64" => 1,
 };
 const STANDARD: u32 = if cfg!(target_arch = "x86_64") { 0x1f80 } else { 0 };
@@ -23,10 +23,17 @@ fn swap_mode(new: u32) -> u32 {
         asm!("stmxcsr [{}]", "ldmxcsr [{}]", in(reg) &raw mut old, in(reg) &raw const new);
         #[cfg(target_arch = "aarch64")]
         asm!("mrs {:x}, fpcr", "msr fpcr, {:x}", inout(reg) old, in(reg) u64::from(new));
-        #[cfg(target_arch = "riscv64")]
+        #[cfg(target_arch = "arm")]
+ asm!("vmrs {}, fpscr", "vmsr fpscr, {}", inout(reg) old, in(reg) new);
+ #[cfg(target_arch = "riscv64")]
         asm!("fsrm {}, {}", inout(reg) old, in(reg) new);
     }
-    if cfg!(target_arch = "x86_64") { old & !0x3f } else { old }
+    let status = cfg_select! {
+        target_arch = "x86_64" => 0x3f,
+        target_arch = "arm" => 0xf800_009f,
+        _ => 0,
+    };
+    old & !status
 }
 
 const WAT: &str = r#"(module (import "" "" (func $host (param i32)))

@@ -3,6 +3,7 @@
 mod bounds;
 mod calls;
 mod control;
+#[cfg(not(target_abi = "eabi"))]
 mod floats;
 mod items;
 mod limiter;

@@ -23,10 +23,11 @@ impl Program {
     /// other ways of calling and of checking bounds.
     fn each(text: &str) -> [Self; 2] {
         let least = cfg_select! {
-         target_arch = "x86_64" => "x86-64-v2",
-         target_arch = "aarch64" => "armv8-a",
-         target_arch = "riscv64" => "rv64gc",
-        };
+                target_arch = "x86_64" => "x86-64-v2",
+                target_arch = "aarch64" => "armv8-a",
+                target_arch = "riscv64" => "rv64gc",
+        target_arch = "arm" => "armv7-a",
+               };
         let mut other = Config::new();
         other.cpu(least).lazy_compilation(false).explicit_bounds_checks(true);
         [Config::new(), other].map(|config| {

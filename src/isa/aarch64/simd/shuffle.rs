@@ -1,7 +1,6 @@
 //! `i8x16.shuffle`. Most shuffles that compilers emit are one instruction, and `tbl` does the rest.
 
 use super::*;
-use Size::{B1, B2, B4, B8};
 
 /// An instruction, and the lane of its two sources that it puts at a place, given the lane count.
 type Permutation = (Vvv, fn(u8, u8) -> u8);
@@ -15,19 +14,9 @@ const PERMUTATIONS: [Permutation; 6] = [
     (TRN2, |place, count| (place | 1) + place % 2 * count),
 ];
 
-/// The same shuffle on the widest lanes that it keeps together.
-fn widest(bytes: [u8; 16]) -> (Size, [u8; 16]) {
-    let keeps = |&size: &Size| {
-        let last = size.bytes() as u8 - 1;
-        (0..16).all(|i| bytes[usize::from(i)] == bytes[usize::from(i & !last)] & !last | i & last)
-    };
-    let size = [B8, B4, B2].into_iter().find(keeps).unwrap_or(B1);
-    (size, std::array::from_fn(|place| bytes[(place << size as u32) % 16] >> size as u32))
-}
-
 impl Assembler<'_> {
     pub(super) fn shuffle(&mut self, bytes: [u8; 16], dst: Fpr, a: Fpr, b: Fpr) {
-        let (size, lanes) = widest(bytes);
+        let (size, lanes) = widest_shuffle(bytes);
         let lanes = &lanes[..16 >> size as u32];
         if self.shuffle_by_pattern(size, lanes, dst, a, b) {
             return;

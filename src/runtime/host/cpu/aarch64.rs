@@ -4,7 +4,6 @@ use std::arch::{asm, is_aarch64_feature_detected as has};
 use std::ffi::c_int;
 use std::io;
 use std::ops::Range;
-use std::sync::OnceLock;
 
 use crate::vm::HostCpu;
 
@@ -21,29 +20,9 @@ pub fn describe() -> HostCpu {
 }
 
 /// Makes new code visible to every core's instruction fetch.
-///
-/// Cache maintenance reaches all cores, but one that has fetched ahead keeps the old bytes until its
-/// own context synchronization. `membarrier` gives each core that runs this process one.
 pub fn publish_code(code: Range<usize>) -> io::Result<()> {
     maintain_caches(code);
-    static COMMAND: OnceLock<c_int> = OnceLock::new();
-    let command = *COMMAND.get_or_init(|| {
-        if membarrier(libc::MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_SYNC_CORE).is_ok() {
-            return libc::MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE;
-        }
-        // The older command interrupts the same cores, and returning from that synchronizes too.
-        _ = membarrier(libc::MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED);
-        libc::MEMBARRIER_CMD_PRIVATE_EXPEDITED
-    });
-    membarrier(command).map_err(|error| io::Error::other(format!("membarrier: {error}")))
-}
-
-fn membarrier(command: c_int) -> io::Result<()> {
-    // SAFETY: the call takes no pointers.
-    match unsafe { libc::syscall(libc::SYS_membarrier, command, 0, 0) } {
-        0 => Ok(()),
-        _ => Err(io::Error::last_os_error()),
-    }
+    super::membarrier::synchronize_cores()
 }
 
 /// Cleans the data caches to the point of unification, and invalidates the instruction caches.

@@ -84,7 +84,8 @@ fn write_strings(
 ) -> Outcome {
     let (mut addresses, mut text) = (Vec::new(), Vec::new());
     for string in strings {
-        let address = u32::try_from(buffer as usize + text.len()).or(fail(Errno::FAULT))?;
+        let address =
+            u32::try_from(u64::from(buffer) + text.len() as u64).or(fail(Errno::FAULT))?;
         addresses.extend(address.to_le_bytes());
         text.extend(string);
         text.push(0);
