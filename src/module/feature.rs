@@ -163,7 +163,8 @@ impl FeatureSet {
         let refusal = ModuleError::invalid(error);
         if let Some(feature) = self.blame(error, bytes) {
             let is_impossible = self.cpu_lacks_simd && feature == Feature::Simd;
-            let state = if is_impossible { "needs a CPU with NEON" } else { "is off" };
+            let state =
+                if is_impossible { "this CPU cannot run, since it has no NEON" } else { "is off" };
             let cause = format_args!("the module needs the `{feature}` feature, which {state}");
             return refusal.explained(ModuleErrorKind::Feature, cause);
         }

@@ -10,8 +10,9 @@ pub const BYTES_BEFORE_CODE: usize = 10 << 20;
 /// theirs, and about twice that with 32-bit registers. A lazy module reserves it twice over, so a narrow
 /// target allows a small module less.
 pub fn code_limit(code_section_bytes: usize, is_narrow: bool) -> usize {
-    let (fixed, factor): (usize, _) = if is_narrow { (1 << 20, 16) } else { (32 << 20, 8) };
-    fixed.saturating_add(code_section_bytes.saturating_mul(factor))
+    let line =
+        |fixed: usize, factor| fixed.saturating_add(code_section_bytes.saturating_mul(factor));
+    if is_narrow { line(1 << 20, 64).min(line(32 << 20, 12)) } else { line(32 << 20, 8) }
 }
 
 /// The validator's limit.

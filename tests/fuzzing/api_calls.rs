@@ -207,7 +207,10 @@ impl World {
             _ => {
                 let (size, delta) = (self.table.len(), choices.pick(&[1, 0, 5, u32::MAX as usize]));
                 let before = table.grow(store, delta as u64, Ref::Extern(reference)).ok();
-                assert_eq!(before, (size + delta <= MAX_ELEMENTS).then_some(size as u64));
+                assert_eq!(
+                    before,
+                    (size.saturating_add(delta) <= MAX_ELEMENTS).then_some(size as u64)
+                );
                 before.inspect(|_| self.table.resize(size + delta, data));
             }
         }

@@ -12,8 +12,10 @@ use updraft::{Config, Module, diagnostics};
 
 fn listing(path: &Path, cpu: &str) -> String {
     let engine = diagnostics::engine_for_target(Config::new().cpu(cpu), None).unwrap();
-    let module =
-        Module::from_file(&engine, path).unwrap_or_else(|e| panic!("{}: {e}", path.display()));
+    let module = match Module::from_file(&engine, path) {
+        Err(error) if error.to_string().contains("no NEON") => return "refused\n\n".into(),
+        module => module.unwrap_or_else(|e| panic!("{}: {e}", path.display())),
+    };
     let functions = diagnostics::defined_functions(&module);
     functions.map(|index| diagnostics::listing(&module, index).unwrap() + "\n").collect()
 }
@@ -55,4 +57,9 @@ fn aarch64() {
 #[test]
 fn riscv64() {
     check("riscv64", &["rv64gc", "rv64gcv", "rva23"]);
+}
+
+#[test]
+fn arm() {
+    check("arm", &["armv7-a", "armv7-a+fp", "armv7ve+simd"]);
 }

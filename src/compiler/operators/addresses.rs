@@ -202,7 +202,7 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
     /// Under slow asserts, checks at run time that an i32 has the upper bits that it should.
     #[inline(always)]
     pub fn assert_extended(&mut self, value: Gpr, width: Width) {
-        if self.settings.slow_asserts && width != M::POINTER {
+        if self.settings.slow_asserts && width == W32 && !M::IS_NARROW {
             self.check_extension(value);
         }
     }

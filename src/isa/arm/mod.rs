@@ -22,6 +22,8 @@ mod pairs;
 mod registers;
 mod simd;
 mod stubs;
+#[cfg(all(test, target_arch = "arm"))]
+mod tests;
 
 use std::ops::Range;
 

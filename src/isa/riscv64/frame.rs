@@ -11,11 +11,12 @@ use super::encoding::*;
 use super::labels::Test;
 use super::registers::*;
 use crate::compiler::{Address, Destination, Distance, Gpr, Label, MacroAssembler};
-use crate::vm::{Context, FrameLink, TrapCode};
+use crate::vm::{Context, TrapCode};
 
-const LINK: i32 = size_of::<FrameLink>() as i32;
-const CALLER: i32 = offset_of!(FrameLink, caller) as i32;
-const RETURN_ADDRESS: i32 = offset_of!(FrameLink, return_address) as i32;
+/// A [`FrameLink`](crate::vm::FrameLink) as this target has it, whatever the host's pointers are.
+const LINK: i32 = 16;
+const CALLER: i32 = 0;
+const RETURN_ADDRESS: i32 = 8;
 const PAGE: u32 = 4096;
 
 /// The most slot bytes that two-byte instructions reach past, and that one `addi` makes room for.

@@ -9,8 +9,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use memmap2::{Advice, MmapOptions, MmapRaw, RemapOptions};
-
+use crate::runtime::host::pages::{Reservation, prefer_huge};
 use crate::runtime::host::{WritableView, publish_code};
 
 const HUGE_PAGE: usize = 2 << 20;
@@ -19,7 +18,7 @@ pub struct CodeMemory {
     /// First, so that a debugger forgets the code before it is unmapped.
     #[cfg(feature = "debug")]
     pub registration: std::sync::OnceLock<crate::runtime::host::native_debugger::Registration>,
-    reservation: MmapRaw,
+    reservation: Reservation,
     cell_count: usize,
     /// The address of the code.
     start: usize,
@@ -43,9 +42,7 @@ impl CodeMemory {
         let page = if huge_pages { HUGE_PAGE } else { region::page::size() };
         let memory = Self::reserve(cells, capacity, page)?;
         if huge_pages {
-            let offset = memory.start - memory.reservation.as_ptr().addr();
-            // Only advice: a kernel without huge pages refuses it, and small ones do as well.
-            _ = memory.reservation.advise_range(Advice::HugePage, offset, memory.capacity);
+            prefer_huge(memory.range());
         }
         Ok(memory)
     }
@@ -85,10 +82,8 @@ impl CodeMemory {
 
     fn reserve(cell_count: usize, capacity: usize, page: usize) -> io::Result<Self> {
         let (cell_bytes, capacity) = (cell_count * size_of::<usize>(), capacity - capacity % page);
-        let mut options = MmapOptions::new();
-        options.len(cell_bytes + page + capacity).no_reserve_swap();
-        let reservation = MmapRaw::from(options.map_anon()?);
-        let start = (reservation.as_ptr() as usize + cell_bytes).next_multiple_of(page);
+        let reservation = Reservation::new(cell_bytes + page + capacity)?;
+        let start = (reservation.start() + cell_bytes).next_multiple_of(page);
         let (claimed, backing) = (AtomicUsize::new(0), Backing::Private { page });
         Ok(Self {
             #[cfg(feature = "debug")]
@@ -108,12 +103,12 @@ impl CodeMemory {
     /// Once code can run, a cell must hold nothing but its function's code or the lazy stub.
     pub unsafe fn cells(&self) -> &[AtomicUsize] {
         // SAFETY: the reservation starts with room for them, which stays readable and writable.
-        unsafe { std::slice::from_raw_parts(self.reservation.as_ptr().cast(), self.cell_count) }
+        unsafe { std::slice::from_raw_parts(self.reservation.start() as *const _, self.cell_count) }
     }
 
     /// The addresses of the code cells.
     pub fn cell_range(&self) -> Range<usize> {
-        let start = self.reservation.as_ptr().addr();
+        let start = self.reservation.start();
         start..start + self.cell_count * size_of::<usize>()
     }
 
@@ -142,11 +137,11 @@ impl CodeMemory {
         if length == 0 {
             return Ok(());
         }
-        let kept = self.start - self.reservation.as_ptr().addr() + length;
+
         // SAFETY: the mapping shrinks in place, by pages that nothing refers to, and with no room
         // left to claim, nothing writes to the code again.
         unsafe {
-            self.reservation.remap(kept, RemapOptions::new().may_move(false))?;
+            self.reservation.shorten_to(self.start + length);
             region::protect(self.start as *const u8, length, region::Protection::READ_EXECUTE)
                 .map_err(io::Error::other)?;
         }

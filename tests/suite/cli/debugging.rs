@@ -39,7 +39,11 @@ fn with_dwarf() -> Vec<u8> {
 #[test]
 fn a_trace_has_lines_and_the_address() {
     let run = folder().with("sum.wasm", with_dwarf()).run(&["sum.wasm", "-e", "peek(70000)"]);
-    run.exits(134).says(&["address 0x11174", "0x10000 bytes", "0: function 2", "sum.wat:12:"]);
+    run.exits(134).says(&["0: function 2", "sum.wat:12:"]);
+    // Only a fault gives the address, and a 32-bit process has no guards.
+    if usize::BITS == 64 {
+        run.says(&["address 0x11174", "0x10000 bytes"]);
+    }
 }
 
 #[test]

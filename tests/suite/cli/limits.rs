@@ -70,7 +70,7 @@ fn the_stack_can_be_made_smaller_and_larger_than_the_main_threads() {
     let folder = Folder::new().with("m.wat", source);
     folder.run(&["m.wat", "-e", "down(6000)"]).prints("");
     folder
-        .run(&["--stack-size=16", "m.wat", "-e", "down(6000)"])
+        .run(&["--stack-size=8", "m.wat", "-e", "down(6000)"])
         .exits(134)
         .says(&["call stack exhausted"]);
     let run = folder.run(&["m.wat", "-e", "down(1000000)"]);
@@ -89,7 +89,7 @@ fn explicit_bounds_checks_are_in_the_code_and_trap() {
     let lines = |flags: &[&str]| {
         folder.run(&[&["--print-wasm-code", "m.wat"], flags].concat()).stdout.lines().count()
     };
-    assert!(lines(&[flag]) > lines(&[]));
+    assert!(lines(&["--target=x86-64", flag]) > lines(&["--target=x86-64"]));
 }
 
 #[test]

@@ -84,8 +84,8 @@ fn limits_are_in_bytes_and_the_last_spelling_wins() {
     grow("-W max-memory-size=131072 --wasm-max-mem-pages=1").prints("-1\n");
     grow("--wasm-max-mem-pages=2 -W max-memory-size=65536").prints("-1\n");
     run(&folder, "-W max-table-elements=1 --invoke slots m.wat").prints("-1\n");
-    run(&folder, "-W max-wasm-stack=16384 --invoke down m.wat 6000").exits(134);
-    run(&folder, "-W max-wasm-stack=16384 --stack-size=1024 --invoke down m.wat 6000").prints("");
+    run(&folder, "-W max-wasm-stack=8192 --invoke down m.wat 6000").exits(134);
+    run(&folder, "-W max-wasm-stack=8192 --stack-size=1024 --invoke down m.wat 6000").prints("");
     run(&folder, "-W max-wasm-stack=134217728 --invoke down m.wat 1000000").prints("");
 }
 

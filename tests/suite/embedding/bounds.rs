@@ -102,9 +102,11 @@ fn check_accesses(engine: &Engine, index: Index, limits: &str, size: u64) {
 fn accesses_trap_exactly_past_the_end() {
     for engine in both_bounds_modes() {
         check_accesses(&engine, INDEX_TYPES[0], "1", PAGE);
-        check_accesses(&engine, INDEX_TYPES[0], "65536", GIB4);
         check_accesses(&engine, INDEX_TYPES[1], "1", PAGE);
-        check_accesses(&engine, INDEX_TYPES[1], "65537", GIB4 + PAGE);
+        let largest = if usize::BITS == 64 { [65536, 65537] } else { [16384; 2] };
+        for (index, pages) in INDEX_TYPES.into_iter().zip(largest) {
+            check_accesses(&engine, index, &pages.to_string(), pages * PAGE);
+        }
     }
     check_accesses(&Engine::default(), INDEX_TYPES[0], "21 (pagesize 1)", 21);
 }
@@ -241,6 +243,7 @@ fn memory_builtins_check_extreme_operands() {
 
 /// There an `i32` address has its sign bit set.
 #[test]
+#[cfg(target_pointer_width = "64")]
 fn memory_builtins_reach_the_upper_half_of_4_gib() {
     let index = INDEX_TYPES[0];
     let functions = bulk_functions("memory", index, "(i32.const 7)", "");
@@ -319,5 +322,38 @@ fn wait_and_notify_check_extreme_addresses() {
                 check(guest.run("run", width / 2), false, Trap::UnalignedAtomic, operator);
             }
         }
+    }
+}
+
+#[test]
+#[cfg(target_pointer_width = "32")]
+fn what_the_address_space_cannot_hold_fails_as_a_limit_does() {
+    let mut store = Store::new(&Engine::default(), ());
+    store.set_limits(StoreLimits::new().table_elements(usize::MAX));
+    for item in [
+        "memory 32768",
+        "memory i64 65537",
+        "memory 32768 65536 shared",
+        "memory 0x7fff_ffff (pagesize 1)",
+        "table 0x1000_0000 funcref",
+    ] {
+        let outcome = super::instantiate(&mut store, &format!("(module ({item}))"), &[]);
+        assert!(matches!(outcome.unwrap_err().kind(), ErrorKind::OutOfMemory { .. }), "{item}");
+    }
+    let mut guest = Guest::new(
+        r#"(module (memory i64 1) (table i64 1 funcref) (type $longs (array i64))
+        (func (export "memory") (param i64) (result i64) (memory.grow (local.get 0)))
+        (func (export "table") (param i64) (result i64) (table.grow (ref.null func) (local.get 0)))
+        (func (export "array") (param i32) (drop (array.new_default $longs (local.get 0)))))"#,
+    );
+    for name in ["memory", "table"] {
+        for delta in [1 << 28, 1 << 32, (1 << 32) + 1, i64::MIN, -1] {
+            assert_eq!(guest.call::<i64, i64>(name, delta).unwrap(), -1, "{name} {delta}");
+        }
+        assert_eq!(guest.call::<i64, i64>(name, 1).unwrap(), 1);
+    }
+    // The size of each, taken modulo 2^32, is small.
+    for length in [1 << 29, (1 << 29) - 1, u32::MAX] {
+        assert_eq!(guest.run("array", length).unwrap_err().trap(), Some(Trap::HeapExhausted));
     }
 }

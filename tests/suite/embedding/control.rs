@@ -121,7 +121,7 @@ fn a_host_function_cannot_swallow_an_interrupt() {
 fn the_stack_limit_decides_how_deep_a_guest_goes() {
     let with_stack = |bytes| Guest::with_engine(&engine(Config::new().max_wasm_stack(bytes)), WORK);
     assert_eq!(with_stack(1 << 20).call::<i32, i32>("depth", 10_000).unwrap(), 10_000);
-    let mut guest = with_stack(32 << 10);
+    let mut guest = with_stack(16 << 10);
     let error = guest.call::<i32, i32>("depth", 10_000).unwrap_err();
     assert_eq!(error.trap(), Some(Trap::StackOverflow));
     assert!(error.backtrace().unwrap().to_string().contains(" times)\n      ... more frames"));

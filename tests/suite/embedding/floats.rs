@@ -24,8 +24,8 @@ fn swap_mode(new: u32) -> u32 {
         #[cfg(target_arch = "aarch64")]
         asm!("mrs {:x}, fpcr", "msr fpcr, {:x}", inout(reg) old, in(reg) u64::from(new));
         #[cfg(target_arch = "arm")]
- asm!("vmrs {}, fpscr", "vmsr fpscr, {}", inout(reg) old, in(reg) new);
- #[cfg(target_arch = "riscv64")]
+        asm!("vmrs {}, fpscr", "vmsr fpscr, {}", inout(reg) old, in(reg) new);
+        #[cfg(target_arch = "riscv64")]
         asm!("fsrm {}, {}", inout(reg) old, in(reg) new);
     }
     let status = cfg_select! {

@@ -12,7 +12,7 @@ use std::{fs, mem, ptr, thread};
 
 use updraft::*;
 
-use super::{Guest, assert_fails, engine, instantiate, trap_of};
+use super::{Guest, engine, trap_of};
 use crate::child::{FINISHED, in_child, limit, passes_in_child};
 
 const FAULTS: &str = r#"(module (import "" "" (func $host)) (memory (export "memory") 1)
@@ -186,6 +186,7 @@ fn rust_still_reports_the_hosts_stack_overflow() {
 }
 
 #[test]
+#[cfg(target_pointer_width = "64")]
 fn explicit_checks_install_no_handler() {
     passes_in_child(|| {
         let before = segv_handler(None);
@@ -197,7 +198,10 @@ fn explicit_checks_install_no_handler() {
 }
 
 #[test]
+#[cfg(target_pointer_width = "64")]
 fn a_capped_address_space_gives_errors_and_explicit_checks_still_work() {
+    use super::{assert_fails, instantiate};
+
     passes_in_child(|| {
         limit(libc::RLIMIT_AS, address_space() + (1 << 30));
         // An emulator ignores the limit, so there the address space is really used up.

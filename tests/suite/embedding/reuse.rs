@@ -3,7 +3,6 @@
 use updraft::*;
 
 use super::{PAGE, assert_fails, both_bounds_modes, trap_of};
-use crate::child::{limit, passes_in_child};
 
 const DATA_AT: usize = 70_000;
 
@@ -68,53 +67,60 @@ fn the_next_guest_sees_nothing_of_the_last() {
     }
 }
 
-fn images_mapped() -> usize {
-    std::fs::read_to_string("/proc/self/maps").unwrap().matches("updraft-image").count()
-}
+/// Only a guarded memory gets an image.
+#[cfg(target_pointer_width = "64")]
+mod images {
+    use super::*;
+    use crate::child::{limit, passes_in_child};
 
-#[test]
-fn a_reservation_is_used_again_and_its_image_goes_with_the_module() {
-    passes_in_child(|| {
-        let engine = Engine::default();
-        let subject = Subject::new(&engine, "i32", 20, (b'a', 300_000));
-        let first = subject.use_once(0);
-        assert_eq!(images_mapped(), 0);
-        assert_eq!([subject.use_once(1), subject.use_once(0)], [first; 2]);
-        // Where guard pages do not work, memories move and get no image.
-        assert!(images_mapped() == 1 || crate::child::is_emulated());
-        drop(subject);
-        assert_eq!(images_mapped(), 0);
-    });
-}
+    fn images_mapped() -> usize {
+        std::fs::read_to_string("/proc/self/maps").unwrap().matches("updraft-image").count()
+    }
 
-/// The limit would allow no image, though a module has one without it.
-fn data_is_copied_under(resource: impl Into<i64>, value: u64) {
-    // An emulator writes `/proc/self/maps` to a file, which the limit would forbid.
-    let images_open = || {
-        let descriptors = std::fs::read_dir("/proc/self/fd").unwrap();
-        let files = descriptors.filter_map(|entry| entry.unwrap().path().read_link().ok());
-        files.filter(|file| file.to_string_lossy().contains("updraft-image")).count()
-    };
-    let images_after_use = || {
-        let subject = Subject::new(&Engine::default(), "i32", 20, (b'a', 300_000));
-        (0..3).for_each(|_| _ = subject.use_once(0));
-        images_open()
-    };
-    passes_in_child(|| {
-        assert_eq!(images_after_use(), 1);
-        limit(resource, value);
-        assert_eq!(images_after_use(), 0);
-    });
-}
+    #[test]
+    fn a_reservation_is_used_again_and_its_image_goes_with_the_module() {
+        passes_in_child(|| {
+            let engine = Engine::default();
+            let subject = Subject::new(&engine, "i32", 20, (b'a', 300_000));
+            let first = subject.use_once(0);
+            assert_eq!(images_mapped(), 0);
+            assert_eq!([subject.use_once(1), subject.use_once(0)], [first; 2]);
+            // Where guard pages do not work, memories move and get no image.
+            assert!(images_mapped() == 1 || crate::child::is_emulated());
+            drop(subject);
+            assert_eq!(images_mapped(), 0);
+        });
+    }
 
-#[test]
-fn without_room_for_a_file_the_data_is_copied() {
-    data_is_copied_under(libc::RLIMIT_FSIZE, 1000);
-}
+    /// The limit would allow no image, though a module has one without it.
+    fn data_is_copied_under(resource: impl Into<i64>, value: u64) {
+        // An emulator writes `/proc/self/maps` to a file, which the limit would forbid.
+        let images_open = || {
+            let descriptors = std::fs::read_dir("/proc/self/fd").unwrap();
+            let files = descriptors.filter_map(|entry| entry.unwrap().path().read_link().ok());
+            files.filter(|file| file.to_string_lossy().contains("updraft-image")).count()
+        };
+        let images_after_use = || {
+            let subject = Subject::new(&Engine::default(), "i32", 20, (b'a', 300_000));
+            (0..3).for_each(|_| _ = subject.use_once(0));
+            images_open()
+        };
+        passes_in_child(|| {
+            assert_eq!(images_after_use(), 1);
+            limit(resource, value);
+            assert_eq!(images_after_use(), 0);
+        });
+    }
 
-#[test]
-fn with_few_descriptors_the_data_is_copied() {
-    data_is_copied_under(libc::RLIMIT_NOFILE, 7);
+    #[test]
+    fn without_room_for_a_file_the_data_is_copied() {
+        data_is_copied_under(libc::RLIMIT_FSIZE, 1000);
+    }
+
+    #[test]
+    fn with_few_descriptors_the_data_is_copied() {
+        data_is_copied_under(libc::RLIMIT_NOFILE, 7);
+    }
 }
 
 #[test]

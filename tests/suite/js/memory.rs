@@ -86,6 +86,7 @@ fn shared_buffers_stay_and_alias() {
 }
 
 #[test]
+#[cfg(target_pointer_width = "64")]
 fn a_memory_past_the_longest_buffer_still_works() {
     passes(
         r#"

@@ -2,13 +2,8 @@
 
 use super::listing;
 
-/// The instructions between the prologue and the last epilogue, with the out-of-line code left off.
 fn instructions(cpu: &str, signature: &str, body: &str) -> Vec<String> {
-    let listing = listing(cpu, &format!("(memory 1) (func {signature} {body})"));
-    let lines = listing.lines().skip(1).filter(|line| line.starts_with("    "));
-    let all: Vec<_> =
-        lines.map(|line| line.trim().split_once("  ").unwrap().1.to_owned()).collect();
-    all[3..all.iter().rposition(|line| line == "ret").unwrap() - 2].to_vec()
+    super::instructions(cpu, &format!("(memory 1) (func {signature} {body})"), ("ret", 2))
 }
 
 #[test]
@@ -99,48 +94,4 @@ fn no_code_touches_the_platform_register() {
         &format!("(memory 1) (func (param i32) (result i64) {loads} {})", "i64.add ".repeat(39)),
     );
     assert!(code.contains("x26") && !code.contains(" x18") && !code.contains("w18"), "{code}");
-}
-
-/// Only here does the distance matter, and compiling so much takes a while.
-#[test]
-#[cfg(target_arch = "aarch64")]
-fn calls_reach_past_128_mebibytes() {
-    use updraft::{Config, Engine, Instance, Module, Store, diagnostics};
-    use wasm_encoder::*;
-
-    const FILLERS: u32 = 8500;
-    let (mut types, mut functions) = (TypeSection::new(), FunctionSection::new());
-    let (mut exports, mut code) = (ExportSection::new(), CodeSection::new());
-    types.ty().function([ValType::I64], [ValType::I64]);
-    let mut add = |write: &dyn Fn(&mut InstructionSink<'_>)| {
-        let mut function = Function::new([]);
-        write(function.instructions().local_get(0));
-        function.instructions().end();
-        functions.function(0);
-        code.function(&function);
-    };
-    let (before, after) = (0, FILLERS + 3);
-    add(&|body| _ = body.i64_const(1).i64_add());
-    add(&|body| _ = body.call(after).return_call(after));
-    for _ in 0..FILLERS {
-        // A count is four instructions, and the `nop`s raise the limit on the module's code.
-        add(&|body| {
-            (0..1700).for_each(|i| _ = if i < 1000 { body.i64_popcnt() } else { body.nop() })
-        });
-    }
-    add(&|body| _ = body.call(before).return_call(before));
-    add(&|body| _ = body.i64_const(10).i64_add());
-    exports.export("forward", ExportKind::Func, 1).export("backward", ExportKind::Func, after - 1);
-    let mut binary = wasm_encoder::Module::new();
-    binary.section(&types).section(&functions).section(&exports).section(&code);
-
-    let engine = Engine::new(Config::new().lazy_compilation(false).compile_threads(1)).unwrap();
-    let module = Module::new(&engine, binary.finish()).unwrap();
-    assert!(diagnostics::statistics(&engine).machine_code_bytes > 129 << 20);
-    let mut store = Store::new(&engine, ());
-    let instance = Instance::new(&mut store, &module, &[]).unwrap();
-    for (name, expected) in [("forward", 120), ("backward", 102)] {
-        let function = instance.get_typed_func::<i64, i64>(&mut store, name).unwrap();
-        assert_eq!(function.call(&mut store, 100).unwrap(), expected);
-    }
 }

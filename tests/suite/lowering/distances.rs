@@ -87,3 +87,49 @@ fn frames_of_every_size_keep_their_values() {
         }
     }
 }
+
+/// Only here does the distance matter, and compiling so much takes a while.
+#[test]
+#[cfg(any(target_arch = "aarch64", target_arch = "arm"))]
+fn calls_reach_further_than_one_branch() {
+    use updraft::{Config, Engine, Instance, Module, Store, diagnostics};
+    use wasm_encoder::*;
+
+    // A count is four instructions on AArch64, and about thirty on Arm. The `nop`s raise the limit on
+    // the module's code.
+    let (fillers, nops, mebibytes) =
+        if cfg!(target_arch = "arm") { (330, 7000, 33) } else { (8500, 700, 129) };
+    let (mut types, mut functions) = (TypeSection::new(), FunctionSection::new());
+    let (mut exports, mut code) = (ExportSection::new(), CodeSection::new());
+    types.ty().function([ValType::I64], [ValType::I64]);
+    let mut add = |write: &dyn Fn(&mut InstructionSink<'_>)| {
+        let mut function = Function::new([]);
+        write(function.instructions().local_get(0));
+        function.instructions().end();
+        functions.function(0);
+        code.function(&function);
+    };
+    let (before, after) = (0, fillers + 3);
+    add(&|body| _ = body.i64_const(1).i64_add());
+    add(&|body| _ = body.call(after).return_call(after));
+    for _ in 0..fillers {
+        add(&|body| {
+            (0..1000 + nops).for_each(|i| _ = if i < 1000 { body.i64_popcnt() } else { body.nop() })
+        });
+    }
+    add(&|body| _ = body.call(before).return_call(before));
+    add(&|body| _ = body.i64_const(10).i64_add());
+    exports.export("forward", ExportKind::Func, 1).export("backward", ExportKind::Func, after - 1);
+    let mut binary = wasm_encoder::Module::new();
+    binary.section(&types).section(&functions).section(&exports).section(&code);
+
+    let engine = Engine::new(Config::new().lazy_compilation(false).compile_threads(1)).unwrap();
+    let module = Module::new(&engine, binary.finish()).unwrap();
+    assert!(diagnostics::statistics(&engine).machine_code_bytes > mebibytes << 20);
+    let mut store = Store::new(&engine, ());
+    let instance = Instance::new(&mut store, &module, &[]).unwrap();
+    for (name, expected) in [("forward", 120), ("backward", 102)] {
+        let function = instance.get_typed_func::<i64, i64>(&mut store, name).unwrap();
+        assert_eq!(function.call(&mut store, 100).unwrap(), expected);
+    }
+}

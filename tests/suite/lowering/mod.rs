@@ -1,8 +1,10 @@
 //! Code at the limits of the encodings: immediates, offsets, frames and branches just inside and
-//! just outside each form. The limits are RISC-V's and AArch64's, but the tests hold on every host.
+//! just outside each form. The limits are RISC-V's and Arm's, but the tests hold on every host.
 
 #[cfg(feature = "shell")]
 mod aarch64;
+#[cfg(feature = "shell")]
+mod arm;
 mod atomics;
 mod distances;
 mod immediates;
@@ -26,7 +28,7 @@ impl Program {
                 target_arch = "x86_64" => "x86-64-v2",
                 target_arch = "aarch64" => "armv8-a",
                 target_arch = "riscv64" => "rv64gc",
-        target_arch = "arm" => "armv7-a",
+        target_arch = "arm" => if text.contains("v128") { "armv7-a+simd" } else { "armv7-a" },
                };
         let mut other = Config::new();
         other.cpu(least).lazy_compilation(false).explicit_bounds_checks(true);
@@ -54,4 +56,15 @@ fn listing(cpu: &str, text: &str) -> String {
     use updraft::diagnostics;
     let engine = diagnostics::engine_for_target(Config::new().cpu(cpu), None).unwrap();
     diagnostics::listing(&Module::new(&engine, text).unwrap(), 0).unwrap()
+}
+
+/// The instructions between a prologue of three and the last epilogue, which has so many before its
+/// last. The out-of-line code is left off.
+#[cfg(feature = "shell")]
+fn instructions(cpu: &str, text: &str, (last, before): (&str, usize)) -> Vec<String> {
+    let listing = listing(cpu, text);
+    let lines = listing.lines().skip(1).filter(|line| line.starts_with("    "));
+    let all: Vec<_> =
+        lines.map(|line| line.trim().split_once("  ").unwrap().1.to_owned()).collect();
+    all[3..all.iter().rposition(|line| line == last).unwrap() - before].to_vec()
 }
