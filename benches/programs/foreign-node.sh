@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
-# Prints a value for measure.py's NODE: Debian 13's Node for aarch64 or riscv64 under QEMU. Its V8 is
-# 11.3, without SIMD on RISC-V. It needs Debian's apt, and the QEMU that scripts/test-foreign uses.
+# Prints a value for measure.py's NODE: Debian 13's Node for aarch64, riscv64 or arm under QEMU. Its V8
+# is 11.3, without SIMD on RISC-V. It needs Debian's apt, and the QEMU that scripts/test-foreign uses.
 set -euo pipefail
 
-architecture=${1:?usage: foreign-node.sh aarch64|riscv64}
-debian_name=${architecture/aarch64/arm64}
+architecture=${1:?usage: foreign-node.sh aarch64|riscv64|arm}
+declare -rA debian_names=([aarch64]=arm64 [riscv64]=riscv64 [arm]=armhf)
+debian_name=${debian_names[$architecture]}
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/updraft-foreign
 root=$cache/node-$architecture
 if [[ ! -d $root/files ]]; then
