@@ -24,7 +24,10 @@ pub fn disassembly(
     let calls = subject.recompiled.calls.iter();
     let callees: BTreeMap<_, _> = calls.map(|call| (call.offset as usize, call.callee)).collect();
     let callee_at = |offset: usize, line: &Disassembled| {
-        let (_, &callee) = callees.range(offset..offset + line.length).next()?;
+        // A call that is not linked goes to itself. Room for a longer form may come before it.
+        let room = if line.target == Some((address + offset) as u64) { 12 } else { 0 };
+        let (_, &callee) =
+            callees.range(offset.saturating_sub(room)..offset + line.length).next_back()?;
         Some(format!("<{}>", FunctionName(module, callee)))
     };
     let local_target = |line: &Disassembled| {
