@@ -6,7 +6,8 @@
 //!
 //! The `wat` feature adds the text format and the `script` module, and `wasi` adds the `wasi` module.
 //! `async` adds the methods whose names end so, `serialize` stored machine code, and `component` and `js`
-//! the modules of those names. The README, `docs/embedding.md` and `docs/servers.md` have whole programs.
+//! the modules of those names. `wasi-http` adds `wasi::http`, and `debug` source lines in backtraces.
+//! The README, `docs/embedding.md` and `docs/servers.md` have whole programs.
 
 #[cfg(not(all(
     target_os = "linux",

@@ -35,8 +35,8 @@ impl Config {
     }
 
     /// Generates code for a named CPU instead of using all that this one has: `x86-64-v2` or
-    /// `x86-64-v3`; `armv8-a`, `armv8.1-a` or `armv8.4-a`; `rv64gc`, `rv64gcv` or `rva23`. Making
-    /// the engine fails if this one lacks it.
+    /// `x86-64-v3`; `armv8-a`, `armv8.1-a` or `armv8.4-a`; `rv64gc`, `rv64gcv` or `rva23`; `armv7-a`,
+    /// `armv7-a+fp`, `armv7-a+simd` or `armv7ve+simd`. Making the engine fails if this one lacks it.
     pub fn cpu(&mut self, name: &str) -> &mut Self {
         self.cpu = Some(name.to_owned());
         self
@@ -101,8 +101,8 @@ impl Config {
     /// Compares each memory access with the memory's size instead of relying on guard pages. Code
     /// is slower, but memories reserve little address space and no signal handler is installed.
     ///
-    /// It is always on where guard pages do not work: on a RISC-V core that may leave misaligned
-    /// accesses to software.
+    /// It is always on where guard pages do not work: on 32-bit Arm, and on a RISC-V core that may
+    /// leave misaligned accesses to software.
     pub fn explicit_bounds_checks(&mut self, enable: bool) -> &mut Self {
         self.generator.settings.explicit_bounds_checks = enable;
         self

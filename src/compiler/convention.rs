@@ -12,7 +12,7 @@ pub struct RegisterModel {
     pub preferred: RegList,
     /// The pool under register stress: just enough for the greediest lowering.
     pub minimal: RegList,
-    /// What the C convention lets a builtin change.
+    /// What a builtin may change: at least all that the C convention lets it.
     pub builtin_clobbers: RegList,
     pub scalars: ScalarClasses,
     /// The class that a v128 is in unless an operator wants another.

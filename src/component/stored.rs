@@ -97,7 +97,7 @@ fn open(
         file.get(range.clone()).map(|_| range).ok_or_else(truncated)
     };
     let count = word(4)?.min(file.len() as u64) as usize;
-    let skeleton = range(8 * (HEADER_WORDS + 2 * count) as u64, word(3)?)?;
+    let skeleton = range(8 * (HEADER_WORDS as u64 + 2 * count as u64), word(3)?)?;
     if XxHash3_64::oneshot(&file[16..skeleton.end]) != word(1)? {
         return Err(Damaged("damaged: its checksum is wrong").into());
     }

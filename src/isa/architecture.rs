@@ -8,6 +8,8 @@ pub struct Architecture {
     /// The first is the one that is shown.
     pub names: &'static [&'static str],
     pub pointer: Width,
+    /// What the address of a function with loops must be a multiple of, for them to be aligned.
+    pub looping_alignment: usize,
     /// The name of each bit of an [`Extensions`].
     pub extensions: &'static [&'static str],
     /// The sets that can be asked for by name, from the least to all.

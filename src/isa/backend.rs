@@ -97,9 +97,11 @@ impl Backend {
     /// What the address of the function that was scanned last must be a multiple of, for its loops
     /// to be aligned.
     pub fn alignment(&self) -> usize {
-        match self.target.isa {
-            Isa::X64 if self.hints.loops.len() > 1 => x64::CACHE_LINE,
-            _ => compiler::CODE_ALIGNMENT,
+        let has_loops = self.hints.loops.len() > 1;
+        if has_loops {
+            self.target.architecture().looping_alignment
+        } else {
+            compiler::CODE_ALIGNMENT
         }
     }
 

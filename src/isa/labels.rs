@@ -1,4 +1,4 @@
-//! Labels, for the back ends whose branches come in several reaches.
+//! Labels, for every back end but x86-64, which has its own.
 //!
 //! A branch to a bound label takes the shortest form that reaches. A forward branch takes the form
 //! that its [`Distance`] suggests, and is completed when the function is. If it then falls short,
@@ -15,7 +15,7 @@ const BYTES_OF_MERGE: u32 = 64;
 /// How an instruction holds the distance to its label.
 pub trait Reach: Copy {
     /// The machine code to expect from a byte of WebAssembly.
-    const BYTES_PER_WASM_BYTE: u32;
+    const BYTES_PER_WASM_BYTE: u32 = 4;
 }
 
 struct Fixup<R> {

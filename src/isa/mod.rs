@@ -5,6 +5,7 @@ mod architecture;
 mod arm;
 mod backend;
 mod forward;
+mod jumps;
 mod labels;
 #[cfg(test)]
 mod llvm_mc;
@@ -18,4 +19,4 @@ pub use target::{Target, TargetError};
 
 /// No function asks for a larger [`Backend::alignment`].
 #[cfg(feature = "serialize")]
-pub const LARGEST_ALIGNMENT: usize = x64::CACHE_LINE;
+pub const LARGEST_ALIGNMENT: usize = x64::ARCHITECTURE.looping_alignment;

@@ -1,5 +1,7 @@
 //! The constants that follow a function's code.
 
+use std::ops::Range;
+
 use crate::compiler::{CodeBuffer, Label};
 
 /// A constant is shared with an equal one among this many before it. The bound keeps time linear.
@@ -34,12 +36,21 @@ impl Pool {
         self.0.clear();
     }
 
-    /// Emits the constants, and tells `bind` where each starts.
-    pub fn write(&self, code: &mut CodeBuffer<'_>, mut bind: impl FnMut(Label, u32)) {
+    /// Emits the constants, after zeros up to a multiple of `alignment`, and tells `bind` where each
+    /// starts. Returns what it has written, if anything.
+    pub fn write(
+        &self,
+        code: &mut CodeBuffer<'_>,
+        alignment: usize,
+        mut bind: impl FnMut(Label, u32),
+    ) -> Option<Range<u32>> {
+        let start = (!self.is_empty()).then(|| code.offset())?;
+        code.emit(0, start.next_multiple_of(alignment) - start);
         for &Constant { bits, bytes, label } in &self.0 {
             bind(label, code.offset() as u32);
             code.emit(bits as u64, 8);
             code.emit((bits >> 64) as u64, bytes - 8);
         }
+        Some(start as u32..code.offset() as u32)
     }
 }

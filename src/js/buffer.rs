@@ -145,7 +145,9 @@ impl<'js> Realm<'js> {
         // SAFETY: these are the memory's new bytes, and nothing else uses them before they are back.
         let added =
             || unsafe { slice::from_raw_parts_mut(base.add(old_length), length - old_length) };
-        let saved = (!is_shared).then(|| added().to_vec());
+        let Ok(saved) = (!is_shared).then(|| quickjs::copy_of(added())).transpose() else {
+            return false;
+        };
         let outcome =
             length.into_js(&self.ctx).and_then(|length| quickjs::call(&method, buffer, &[length]));
         saved.inspect(|saved| added().copy_from_slice(saved));

@@ -200,8 +200,9 @@ impl<'js> Call<'_, 'js> {
 
     /// A copy of the bytes of a buffer or a view.
     pub fn bytes(&self, source: &Value<'js>) -> Result<Vec<u8>> {
-        let bytes = quickjs::with_bytes(source, <[u8]>::to_vec);
-        bytes.ok_or_else(|| self.refuse("expected an ArrayBuffer or a view of one"))
+        let bytes = quickjs::with_bytes(source, quickjs::copy_of);
+        let bytes = bytes.ok_or_else(|| self.refuse("expected an ArrayBuffer or a view of one"))?;
+        bytes.map_err(|error| self.range_error(error))
     }
 
     pub fn sequence(&self, value: &Value<'js>) -> Result<Vec<Value<'js>>> {

@@ -197,3 +197,11 @@ pub fn with_bytes<R>(source: &Value<'_>, read: impl FnOnce(&[u8]) -> R) -> Optio
         Some(read(&bytes[..bytes.len().min(length as usize)]))
     }
 }
+
+/// A script chooses the size, which may be most of a 32-bit address space.
+pub fn copy_of(bytes: &[u8]) -> std::result::Result<Vec<u8>, std::collections::TryReserveError> {
+    let mut copy = Vec::new();
+    copy.try_reserve_exact(bytes.len())?;
+    copy.extend_from_slice(bytes);
+    Ok(copy)
+}

@@ -7,16 +7,16 @@ use std::io;
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
-use super::host::signals;
+use super::host::{by_address_space, signals};
 use super::mapping::Shape;
 use super::mirror::{Mirror, Mirrors};
 use super::pool::{Lease, Start};
 use super::wait::Waiters;
 use super::{Budget, EngineCore, Failure, Growth, MemoryType, Resource, Trap, lock};
-use crate::vm::{Extent, MEMORY_GUARD_BYTES, Word, by_address_space, saturating_usize};
+use crate::vm::{Extent, MEMORY_GUARD_BYTES, Word, saturating_usize};
 
 /// Only a 64-bit process has guarded memories.
-const REACH_OF_32_BITS: usize = by_address_space(4 << 30, 0);
+const GUARDED_RESERVATION: usize = by_address_space(4 << 30, 0);
 
 /// A shared memory reserves its maximum size, but it may declare more than a process has.
 const MAX_SHARED_RESERVATION: usize = by_address_space(16 << 30, 512 << 20);
@@ -50,7 +50,7 @@ impl LinearMemory {
             guard = MEMORY_GUARD_BYTES as usize;
         }
         let room = match engine.settings.is_guarded(&ty.info()) {
-            true => Some(REACH_OF_32_BITS),
+            true => Some(GUARDED_RESERVATION),
             false => (ty.is_shared())
                 .then(|| bytes_in(&ty, Self::maximum_pages(&ty)).min(MAX_SHARED_RESERVATION)),
         };
@@ -89,7 +89,9 @@ impl LinearMemory {
         };
         budget.grow(growth, || match isize::try_from(desired) {
             Ok(_) => allocate(desired),
-            Err(_) => Err(Failure::out_of_memory(desired as u64)),
+            Err(_) => Err(Failure::out_of_memory(
+                old.saturating_add(delta).saturating_mul(ty.page_size()),
+            )),
         })
     }
 
@@ -126,7 +128,7 @@ impl LinearMemory {
     /// Whether a fault at `address` can be an access that missed this memory. Takes no lock.
     pub fn guards(&self, address: usize) -> bool {
         let Extent { base, length } = &self.extent;
-        let reach = if self.ty.is_64() { length.load(SeqCst) } else { REACH_OF_32_BITS };
+        let reach = if self.ty.is_64() { length.load(SeqCst) } else { GUARDED_RESERVATION };
         self.guard > 0 && address.wrapping_sub(base.load(Relaxed)) < reach + self.guard
     }
 

@@ -8,10 +8,10 @@ use std::mem::ManuallyDrop;
 use std::ops::{Deref, DerefMut};
 use std::sync::{Arc, Mutex};
 
+use super::host::by_address_space;
 use super::image::Image;
 use super::lock;
 use super::mapping::{Mapping, Shape};
-use crate::vm::by_address_space;
 
 /// How many things of each kind are kept. It need only cover the swings in how many are in use.
 const SPARES: usize = 64;

@@ -299,7 +299,7 @@ fn growth(ty: &TableType, current: usize, delta: u64) -> Growth {
 }
 
 fn no_room_for(elements: usize) -> Failure {
-    Failure::out_of_memory(elements.saturating_mul(ELEMENT_BYTES) as u64)
+    Failure::out_of_memory((elements as u64).saturating_mul(ELEMENT_BYTES as u64))
 }
 
 /// `vec![0; length]`, which leaves a large table's pages untouched, but without aborting on failure.

@@ -30,8 +30,3 @@ impl<T> DerefMut for Word<T> {
 pub fn saturating_usize(number: u64) -> usize {
     number.try_into().unwrap_or(usize::MAX)
 }
-
-/// One of two sizes, by whether this process has 64-bit addresses or must be sparing with them.
-pub const fn by_address_space(ample: u64, scarce: usize) -> usize {
-    if usize::BITS == 64 { ample as usize } else { scarce }
-}

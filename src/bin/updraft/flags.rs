@@ -214,13 +214,13 @@ pub struct Limits {
     #[arg(long, value_name = "TIME", value_parser = duration)]
     pub timeout: Option<Duration>,
     /// Keep each memory within N pages of 64 KiB
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = limit)]
     wasm_max_mem_pages: Option<usize>,
     /// What `-W max-memory-size` becomes.
-    #[arg(long, hide = true, overrides_with = "wasm_max_mem_pages")]
+    #[arg(long, hide = true, overrides_with = "wasm_max_mem_pages", value_parser = limit)]
     memory_bytes: Option<usize>,
     /// Keep each table within N elements
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = limit)]
     pub wasm_max_table_size: Option<usize>,
     /// Let a program run up to N threads beside its first [default: 128]
     #[arg(long, value_name = "N")]
@@ -241,8 +241,8 @@ pub struct Compiling {
     /// x86-64, aarch64, riscv64 or arm [default: this machine's]
     #[arg(long, value_name = "ARCH")]
     pub target: Option<String>,
-    /// x86-64-v2, x86-64-v3, armv8-a, armv8.1-a, armv8.4-a, rv64gc, rv64gcv or rva23
-    /// [default: what this machine has]
+    /// x86-64-v2, x86-64-v3, armv8-a, armv8.1-a, armv8.4-a, rv64gc, rv64gcv, rva23, armv7-a,
+    /// armv7-a+fp, armv7-a+simd or armv7ve+simd [default: what this machine has]
     #[arg(long, value_name = "NAME")]
     pub cpu: Option<String>,
     /// Compile every function at load, not at its first call
@@ -480,6 +480,11 @@ fn clash<T: PartialEq>(items: &[T], name: fn(&T) -> &str) -> Option<&str> {
     let is_hidden =
         |item: &&T| items.iter().any(|other| name(other) == name(item) && other != *item);
     items.iter().find(is_hidden).map(name)
+}
+
+/// A limit beyond this machine's addresses is as good as none.
+fn limit(text: &str) -> Result<usize, std::num::ParseIntError> {
+    Ok(text.parse::<u64>()?.try_into().unwrap_or(usize::MAX))
 }
 
 fn switch(feature: Feature) -> Arg {

@@ -78,13 +78,7 @@ impl Assembler<'_> {
 
     /// Entries are aligned to 8 bytes.
     pub(super) fn write_pool(&mut self) {
-        if self.buffers.pool.is_empty() {
-            return;
-        }
-        let start = self.offset();
-        self.code.emit(0, (start.next_multiple_of(8) - start) as usize);
-        let labels = &mut self.buffers.labels;
-        self.buffers.pool.write(&mut self.code, |label, offset| labels.place(label, offset));
-        self.buffers.data.push(start..self.offset());
+        let super::Buffers { pool, labels, data, .. } = &mut self.buffers;
+        data.extend(pool.write(&mut self.code, 8, |label, offset| labels.place(label, offset)));
     }
 }

@@ -41,23 +41,9 @@ pub enum Reach {
     TableEntry(u32),
 }
 
-impl labels::Reach for Reach {
-    const BYTES_PER_WASM_BYTE: u32 = 4;
-}
+impl labels::Reach for Reach {}
 
-/// A one-instruction branch or jump that has been emitted.
-#[derive(Clone, Copy)]
-struct Emitted {
-    at: u32,
-    to: Destination,
-}
-
-/// The latest of each kind since a label was bound.
-#[derive(Default)]
-pub struct LatestJumps {
-    jump: Option<Emitted>,
-    branch: Option<(Test, Emitted)>,
-}
+pub type LatestJumps = crate::isa::jumps::LatestJumps<Test>;
 
 /// A branch over a few instructions of one lowering, until [`Assembler::land`] ends it.
 #[must_use]
@@ -79,33 +65,14 @@ impl Assembler<'_> {
 
     #[inline(always)]
     pub(super) fn bind(&mut self, label: Label) {
-        if let Some(jump) = self.jumps.jump.take()
-            && jump.at + INSTRUCTION_BYTES == self.offset()
+        if let Some((test, to)) =
+            self.jumps.shorten(label, &mut self.code, &mut self.buffers.labels)
         {
-            self.shorten_way_to(label, jump);
+            self.branch_if(test.negated(), to);
         }
-        self.jumps.branch = None;
+        self.jumps = LatestJumps::default();
         self.buffers.labels.place(label, self.offset());
         self.forget_machine_state();
-    }
-
-    /// Drops the jump before a label if it goes there, and turns a branch over that jump into one
-    /// branch.
-    fn shorten_way_to(&mut self, label: Label, jump: Emitted) {
-        if jump.to.label == label {
-            self.take_back(jump);
-        } else if let Some((test, branch)) = self.jumps.branch
-            && (branch.at + INSTRUCTION_BYTES, branch.to.label) == (jump.at, label)
-        {
-            self.take_back(jump);
-            self.take_back(branch);
-            self.branch_if(test.negated(), jump.to);
-        }
-    }
-
-    fn take_back(&mut self, emitted: Emitted) {
-        self.buffers.labels.forget_last_reference();
-        self.code.rewind(emitted.at as usize);
     }
 
     #[inline(always)]
@@ -115,7 +82,7 @@ impl Assembler<'_> {
 
     #[inline]
     pub(super) fn jump(&mut self, to: Destination) {
-        self.jumps.jump = Some(Emitted { at: self.offset(), to });
+        self.jumps.note_jump(&self.code, to);
         self.refer_to(to.label, Reach::Branch(JUMP_TARGET));
         self.emit(B, 0);
     }
@@ -125,7 +92,7 @@ impl Assembler<'_> {
         if !test.field().fits(self.buffers.labels.distance(self.offset(), to)) {
             return self.branch_far(test, to);
         }
-        self.jumps.branch = Some((test, Emitted { at: self.offset(), to }));
+        self.jumps.note_branch(&self.code, test, to);
         self.refer_to(to.label, Reach::Branch(test.field()));
         self.emit_branch(test, 0);
     }

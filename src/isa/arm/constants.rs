@@ -122,11 +122,7 @@ impl Assembler<'_> {
     }
 
     pub(super) fn write_pool(&mut self) {
-        if self.buffers.pool.is_empty() {
-            return;
-        }
-        let (start, labels) = (self.offset(), &mut self.buffers.labels);
-        self.buffers.pool.write(&mut self.code, |label, offset| labels.place(label, offset));
-        self.buffers.data.push(start..self.offset());
+        let super::Buffers { pool, labels, data, .. } = &mut self.buffers;
+        data.extend(pool.write(&mut self.code, 4, |label, offset| labels.place(label, offset)));
     }
 }

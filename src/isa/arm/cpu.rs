@@ -1,7 +1,7 @@
 //! The extensions beyond ARMv7-A that code may use. The CPUs have the names that GCC gives them.
 
 use super::encoding::JUMP_REACH;
-use crate::compiler::Width;
+use crate::compiler::{CODE_ALIGNMENT, MacroAssembler};
 use crate::isa::architecture::{Architecture, Extensions};
 
 /// With sixteen D registers.
@@ -12,7 +12,8 @@ pub const DIVISION: Extensions = Extensions::only(2);
 
 pub static ARCHITECTURE: Architecture = Architecture {
     names: &["arm", "armv7"],
-    pointer: Width::W32,
+    pointer: super::Assembler::POINTER,
+    looping_alignment: CODE_ALIGNMENT,
     extensions: &["VFPv3", "NEON", "IDIV"],
     cpus: &[
         ("armv7-a", Extensions::NONE),

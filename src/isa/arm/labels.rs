@@ -1,7 +1,7 @@
 //! Labels. Every branch reaches anywhere in its function, and only the pool can be too far away.
 
+use super::Assembler;
 use super::encoding::*;
-use super::{Assembler, INSTRUCTION_BYTES};
 use crate::compiler::Label;
 use crate::isa::labels;
 
@@ -17,19 +17,9 @@ pub enum Reach {
     TableEntry(u32),
 }
 
-impl labels::Reach for Reach {
-    const BYTES_PER_WASM_BYTE: u32 = 4;
-}
+impl labels::Reach for Reach {}
 
-#[derive(Clone, Copy)]
-pub struct Branch {
-    end: u32,
-    cond: Cond,
-    to: Label,
-}
-
-/// The last two since a label was bound.
-pub type LatestBranches = [Option<Branch>; 2];
+pub type LatestJumps = crate::isa::jumps::LatestJumps<Cond>;
 
 impl Assembler<'_> {
     #[inline(always)]
@@ -37,23 +27,14 @@ impl Assembler<'_> {
         self.buffers.labels.add()
     }
 
-    /// Drops a branch to here that comes just before, and makes one branch of a branch over a jump.
     pub(super) fn bind(&mut self, label: Label) {
-        match self.branches {
-            [_, Some(last)] if last.end != self.offset() => {}
-            [_, Some(last)] if last.to == label => self.take_back(),
-            [Some(over), Some(Branch { end, cond: Cond::ALWAYS, to })]
-                if (over.end + INSTRUCTION_BYTES, over.to) == (end, label)
-                    && over.cond != Cond::ALWAYS =>
-            {
-                self.take_back();
-                self.take_back();
-                self.branch_if(over.cond.negated(), to);
-            }
-            _ => {}
+        if let Some((cond, to)) =
+            self.jumps.shorten(label, &mut self.code, &mut self.buffers.labels)
+        {
+            self.branch_if(cond.negated(), to.label);
         }
+        self.jumps = LatestJumps::default();
         self.buffers.labels.place(label, self.offset());
-        self.branches = [None; 2];
         self.addresses.forget_all();
     }
 
@@ -64,11 +45,6 @@ impl Assembler<'_> {
         label
     }
 
-    fn take_back(&mut self) {
-        self.buffers.labels.forget_last_reference();
-        self.code.rewind((self.offset() - INSTRUCTION_BYTES) as usize);
-    }
-
     #[inline(always)]
     pub(super) fn refer_to(&mut self, label: Label, reach: Reach) {
         self.buffers.labels.refer(self.offset(), label, reach);
@@ -76,9 +52,12 @@ impl Assembler<'_> {
 
     #[inline]
     pub(super) fn branch_if(&mut self, cond: Cond, to: Label) {
+        match cond {
+            Cond::ALWAYS => self.jumps.note_jump(&self.code, to.near()),
+            _ => self.jumps.note_branch(&self.code, cond, to.near()),
+        }
         self.refer_to(to, Reach::Branch);
         self.emit_if(cond, B, PC_AHEAD);
-        self.branches = [self.branches[1], Some(Branch { end: self.offset(), cond, to })];
     }
 
     /// Completes every reference to a label, and tells whether all of them reached.

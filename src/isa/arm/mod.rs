@@ -62,7 +62,7 @@ pub struct Assembler<'a> {
     extensions: Extensions,
     settings: CodeSettings,
     addresses: address::KnownAddresses,
-    branches: labels::LatestBranches,
+    jumps: labels::LatestJumps,
     traps: control::TrapTails,
     frame: frame::Frame,
     /// Set once the pool has been out of the reach of the short form.
@@ -78,13 +78,13 @@ impl<'a> Assembler<'a> {
         mut buffers: Buffers,
     ) -> Self {
         buffers.start_over();
-        let (addresses, branches, traps, frame) = Default::default();
+        let (addresses, jumps, traps, frame) = Default::default();
         Self {
             code,
             extensions,
             settings,
             addresses,
-            branches,
+            jumps,
             traps,
             frame,
             has_far_pool: false,
@@ -127,7 +127,7 @@ impl<'a> Assembler<'a> {
         }
         self.code.rewind(0);
         self.buffers.start_over();
-        (self.addresses, self.branches) = Default::default();
+        (self.addresses, self.jumps) = Default::default();
         false
     }
 }

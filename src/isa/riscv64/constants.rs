@@ -72,12 +72,8 @@ impl Assembler<'_> {
 
     /// Entries are aligned to 8 bytes.
     pub(super) fn write_pool(&mut self) {
-        if self.pool.is_empty() {
-            return;
-        }
-        let start = self.offset();
-        self.code.emit(0, (start.next_multiple_of(8) - start) as usize);
-        self.pool.write(&mut self.code, |label, offset| self.labels.place(label, offset));
-        self.data.push(start..self.code.offset() as u32);
+        self.data.extend(
+            self.pool.write(&mut self.code, 8, |label, offset| self.labels.place(label, offset)),
+        );
     }
 }

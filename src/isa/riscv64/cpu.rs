@@ -1,6 +1,6 @@
 //! The extensions beyond RV64GC that code may use.
 
-use crate::compiler::Width;
+use crate::compiler::{CODE_ALIGNMENT, MacroAssembler};
 use crate::isa::architecture::{Architecture, Extensions, REACH_OF_32_BITS};
 
 pub const V: Extensions = Extensions::only(0);
@@ -12,7 +12,8 @@ pub const ZFA: Extensions = Extensions::only(5);
 
 pub static ARCHITECTURE: Architecture = Architecture {
     names: &["riscv64"],
-    pointer: Width::W64,
+    pointer: super::Assembler::POINTER,
+    looping_alignment: CODE_ALIGNMENT,
     extensions: &["V", "Zba", "Zbb", "Zbs", "Zicond", "Zfa"],
     cpus: &[("rv64gc", Extensions::NONE), ("rv64gcv", V), ("rva23", Extensions::first(6))],
     mixes_extensions: true,

@@ -1,9 +1,8 @@
 //! Atomic accesses. Every write is a locked instruction, so a plain load is sequentially consistent.
 
 use super::Assembler;
-use super::encoding::{Opcode, Rm};
+use super::encoding::{Cc, Opcode, Rm};
 use super::integer::{AND, OR, Unary, XOR};
-use super::labels::Cc;
 use super::registers::{RAX, scratch};
 use crate::compiler::*;
 

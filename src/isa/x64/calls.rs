@@ -4,9 +4,8 @@ use std::mem::offset_of;
 
 use super::Assembler;
 use super::control::JUMP_INDIRECT;
-use super::encoding::Opcode;
+use super::encoding::{Cc, Opcode};
 use super::integer::CMP;
-use super::labels::Cc;
 use super::registers::{CALLEE, CONTEXT, RAX};
 use crate::compiler::{Address, Callee, Operand, Size, Width};
 use crate::vm::{Context, FuncRef};

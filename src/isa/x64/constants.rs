@@ -17,10 +17,8 @@ impl Assembler<'_> {
             return;
         }
         self.align_data(size_of::<u128>());
-        let start = self.offset();
-        let Buffers { pool, labels, .. } = &mut self.buffers;
-        pool.write(&mut self.code, |label, offset| labels.place(label, offset));
-        self.buffers.data.push(start..self.offset());
+        let Buffers { pool, labels, data, .. } = &mut self.buffers;
+        data.extend(pool.write(&mut self.code, 1, |label, offset| labels.place(label, offset)));
     }
 
     pub(super) fn align_data(&mut self, alignment: usize) {

@@ -1,10 +1,9 @@
 //! Conditions, and what depends on them: branches, `select` and jump tables.
 
 use super::Assembler;
-use super::encoding::{Opcode, Rm};
+use super::encoding::{Cc, Opcode, Rm};
 use super::float::scalar;
 use super::integer::{ADD, CMP};
-use super::labels::Cc;
 use super::registers::{FP_SCRATCH, scratch};
 use crate::compiler::*;
 use crate::vm::ValueKind;

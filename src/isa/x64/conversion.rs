@@ -2,10 +2,9 @@
 //! integer gives the least one for whatever is out of range.
 
 use super::Assembler;
-use super::encoding::{Opcode, Rm};
+use super::encoding::{Cc, Opcode, Rm};
 use super::float::{self, XORPS, scalar};
 use super::integer::{CMP, OR, Unary};
-use super::labels::Cc;
 use super::registers::{FP_SCRATCH, scratch};
 use crate::compiler::*;
 use crate::vm::TrapCode;

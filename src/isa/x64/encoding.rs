@@ -7,6 +7,36 @@ use super::Assembler;
 use super::registers::{FP_SCRATCH, MEMORY_BASE, RAX, RBP, RSP};
 use crate::compiler::{Address, Fpr, Gpr, Index, Label, Size, Width};
 
+/// A condition code. The lowest bit negates it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Cc(pub u8);
+
+impl Cc {
+    pub const OVERFLOW: Self = Self(0x0);
+    pub const BELOW: Self = Self(0x2);
+    pub const ABOVE_OR_EQUAL: Self = Self(0x3);
+    pub const EQUAL: Self = Self(0x4);
+    pub const NOT_EQUAL: Self = Self(0x5);
+    pub const BELOW_OR_EQUAL: Self = Self(0x6);
+    pub const ABOVE: Self = Self(0x7);
+    pub const SIGN: Self = Self(0x8);
+    pub const PARITY: Self = Self(0xa);
+    pub const LESS: Self = Self(0xc);
+    pub const GREATER_OR_EQUAL: Self = Self(0xd);
+    pub const LESS_OR_EQUAL: Self = Self(0xe);
+    pub const GREATER: Self = Self(0xf);
+
+    #[inline(always)]
+    pub const fn negated(self) -> Self {
+        self.negated_if(true)
+    }
+
+    #[inline]
+    pub const fn negated_if(self, condition: bool) -> Self {
+        Self(self.0 ^ condition as u8)
+    }
+}
+
 /// The operand that the r/m field of ModRM names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Rm {

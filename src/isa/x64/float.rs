@@ -1,8 +1,7 @@
 //! Floating-point arithmetic.
 
 use super::Assembler;
-use super::encoding::{Map, Opcode, Prefix, Rm};
-use super::labels::Cc;
+use super::encoding::{Cc, Map, Opcode, Prefix, Rm};
 use super::registers::FP_SCRATCH;
 use crate::compiler::*;
 

@@ -4,8 +4,8 @@ use std::mem::offset_of;
 
 use super::Assembler;
 use super::control::NOPS;
+use super::encoding::Cc;
 use super::integer::CMP;
-use super::labels::Cc;
 use super::registers::{CONTEXT, RAX, RBP, RSP};
 use crate::compiler::{
     Address, Destination, Distance, Gpr, Label, MacroAssembler, Operand, Size, Width,

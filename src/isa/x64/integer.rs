@@ -2,8 +2,7 @@
 
 use super::Assembler;
 use super::control::Flags;
-use super::encoding::{Map, Opcode, Prefix, Rm};
-use super::labels::Cc;
+use super::encoding::{Cc, Map, Opcode, Prefix, Rm};
 use super::moves::MOV_LOAD;
 use super::registers::{RAX, RCX, RDX, scratch};
 use crate::compiler::*;

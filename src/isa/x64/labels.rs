@@ -3,6 +3,7 @@
 //! References are only listed as they are emitted, and all are filled in at the end.
 
 use super::Assembler;
+use super::encoding::Cc;
 use crate::compiler::{Destination, Distance, Label};
 
 const UNBOUND: u32 = u32::MAX;
@@ -11,36 +12,6 @@ const SHORT_JUMP_BYTES: u32 = 2;
 /// A forward jump over at most this much WebAssembly tries the two-byte form. Code for so little
 /// hardly ever passes 127 bytes, and when it does the function is compiled again.
 const SHORT_DISTANCE: Distance = Distance(24);
-
-/// A condition code. The lowest bit negates it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Cc(pub u8);
-
-impl Cc {
-    pub const OVERFLOW: Self = Self(0x0);
-    pub const BELOW: Self = Self(0x2);
-    pub const ABOVE_OR_EQUAL: Self = Self(0x3);
-    pub const EQUAL: Self = Self(0x4);
-    pub const NOT_EQUAL: Self = Self(0x5);
-    pub const BELOW_OR_EQUAL: Self = Self(0x6);
-    pub const ABOVE: Self = Self(0x7);
-    pub const SIGN: Self = Self(0x8);
-    pub const PARITY: Self = Self(0xa);
-    pub const LESS: Self = Self(0xc);
-    pub const GREATER_OR_EQUAL: Self = Self(0xd);
-    pub const LESS_OR_EQUAL: Self = Self(0xe);
-    pub const GREATER: Self = Self(0xf);
-
-    #[inline(always)]
-    pub const fn negated(self) -> Self {
-        self.negated_if(true)
-    }
-
-    #[inline]
-    pub const fn negated_if(self, condition: bool) -> Self {
-        Self(self.0 ^ condition as u8)
-    }
-}
 
 /// A field that receives the distance from `origin` to a label.
 struct Reference {

@@ -24,7 +24,6 @@ mod stubs;
 
 use std::ops::Range;
 
-pub use control::CACHE_LINE;
 pub use cpu::ARCHITECTURE;
 
 use crate::compiler::CodeBuffer;

@@ -3,10 +3,9 @@
 use super::Assembler;
 use super::calls::CALL_INDIRECT;
 use super::control::JUMP_INDIRECT;
-use super::encoding::Rm;
+use super::encoding::{Cc, Rm};
 use super::frame::RET;
 use super::integer::{CMP, SUB};
-use super::labels::Cc;
 use super::registers::*;
 use crate::compiler::Width::{W32, W64};
 use crate::compiler::{Address, Gpr, Label, Operand, RegList, StubAssembler};

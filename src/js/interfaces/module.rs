@@ -91,7 +91,7 @@ impl Source {
     }
 
     fn compile<'js>(self, call: &Call<'_, 'js>) -> Result<Kind<'js>> {
-        call.owe(self.binary.len() * BYTES_FOR_EACH);
+        call.owe(self.binary.len().saturating_mul(BYTES_FOR_EACH));
         call.collect_if_due();
         let compile = call.compile.borrow().clone();
         let compiled = call.or_raise(self.load(|binary| compile(binary)))?;

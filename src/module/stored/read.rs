@@ -123,7 +123,7 @@ impl<'a> StoredCode<'a> {
         &mut self,
     ) -> Result<impl Iterator<Item = [u32; N]> + Clone + use<'a, N>, ModuleError> {
         let count = self.word()? as usize;
-        let words = self.take(count * N * 4)?.as_chunks().0;
+        let words = self.take(count.saturating_mul(N * 4))?.as_chunks().0;
         Ok(words.as_chunks().0.iter().map(|row: &[_; N]| row.map(u32::from_le_bytes)))
     }
 }

@@ -16,8 +16,9 @@ use super::Requester;
 use super::copy::Copier;
 use super::space::Space;
 use super::verify::Verifier;
+use crate::runtime::host::by_address_space;
 use crate::runtime::{Limit, Store, Table, Trap, TypeRegistry};
-use crate::vm::{RawValue, ValueKind, by_address_space};
+use crate::vm::{RawValue, ValueKind};
 
 /// The most bytes of objects in one store, whatever its limits.
 const MAX_HEAP_BYTES: usize = by_address_space(4 << 30, 512 << 20);

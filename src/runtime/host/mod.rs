@@ -26,3 +26,8 @@ pub use cpu::{DWARF_REGISTERS, ELF_MACHINE};
 pub use cpu::{describe as describe_cpu, publish_code};
 pub use float_mode::FloatMode;
 pub use two_views::WritableView;
+
+/// One of two sizes, by whether this process has 64-bit addresses or must be sparing with them.
+pub const fn by_address_space(ample: u64, scarce: usize) -> usize {
+    if usize::BITS == 64 { ample as usize } else { scarce }
+}

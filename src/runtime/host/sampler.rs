@@ -16,7 +16,7 @@ use crate::runtime::Store;
 use crate::vm::FrameLink;
 
 /// Only the part that is written takes memory.
-const LOG_WORDS: usize = crate::vm::by_address_space(32 << 20, 8 << 20);
+const LOG_WORDS: usize = super::by_address_space(32 << 20, 8 << 20);
 const MAX_FRAMES: usize = 256;
 const HEAD_WORDS: usize = 4;
 

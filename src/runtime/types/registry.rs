@@ -20,7 +20,7 @@ use crate::vm::{
 };
 
 /// The most types that an engine holds at once, which sizes its table of rows.
-const MAX_TYPES: usize = crate::vm::by_address_space(1 << 22, 1 << 21);
+const MAX_TYPES: usize = crate::runtime::host::by_address_space(1 << 22, 1 << 21);
 
 /// Modules are refused beyond this many, so that they cannot take the room for the host's own.
 pub const MAX_TYPES_FOR_MODULES: usize = MAX_TYPES - (1 << 20);

@@ -100,3 +100,30 @@ fn nans_can_be_made_canonical() {
         .run(&["--canonicalize-nans", "m.wat", "-e", "double(-nan:0x1)"])
         .prints("nan\n");
 }
+
+#[test]
+fn a_limit_may_be_beyond_what_the_machine_addresses() {
+    let folder = Folder::new();
+    folder
+        .run(&[
+            "--wasm-max-table-size=99999999999",
+            "--wasm-max-mem-pages=99999999999",
+            "math.wat",
+            "-e",
+            "add(1, 2)",
+        ])
+        .prints("3\n");
+}
+
+/// Each of these would need more than the process has addresses for.
+#[test]
+#[cfg(all(feature = "js", target_pointer_width = "32"))]
+fn a_script_cannot_abort_the_shell_by_a_large_buffer() {
+    for call in [
+        "new TextDecoder().decode(new Uint8Array(750e6))",
+        "new WebAssembly.Module(new Uint8Array(2e9))",
+    ] {
+        let script = format!("try {{ {call} }} catch (error) {{ print(error instanceof Error) }}");
+        Folder::new().with("a.js", script).run(&["a.js"]).prints("true\n");
+    }
+}

@@ -89,3 +89,38 @@ fn a_hosts_resource_is_destroyed_once_by_whoever_owns_it() {
     let kept = keep.call(&mut store, (Resource::new_borrow(4),)).unwrap_err();
     assert_eq!(kept.trap(), Some(updraft::Trap::InvalidHandle));
 }
+
+#[test]
+fn a_host_finds_exported_modules_and_resource_types_and_converts_handles() {
+    struct File;
+    let mut linker = linker::<Vec<u32>>();
+    let note = |mut store: updraft::StoreContextMut<'_, Vec<u32>>, rep| {
+        store.data_mut().push(rep);
+        Ok(())
+    };
+    linker.root().resource("file", ResourceType::host::<File>(), note).unwrap();
+    linker.root().resource("other", ResourceType::host_dynamic(7), note).unwrap();
+    let text = r#"(component (import "file" (type $file (sub resource))) (import "other" (type $other (sub resource)))
+        (core module $m (func (export "f"))) (export "m" (core module $m))
+        (export "same-file" (type $file)) (export "same-other" (type $other)))"#;
+    let (mut store, instance) = instantiate(&linker, Vec::new(), text);
+    assert_eq!(instance.get_module(&mut store, "m").unwrap().exports().count(), 1);
+    assert!(instance.get_module(&mut store, "same-file").is_none());
+    assert_eq!(instance.get_resource(&mut store, "same-file"), Some(ResourceType::host::<File>()));
+    assert_eq!(
+        instance.get_resource(&mut store, "same-other"),
+        Some(ResourceType::host_dynamic(7))
+    );
+    assert_ne!(ResourceType::host_dynamic(7), ResourceType::host_dynamic(8));
+
+    let any = ResourceAny::try_from_resource(Resource::<File>::new_own(5), &mut store).unwrap();
+    assert!(any.try_into_resource::<u8>(&mut store).is_err());
+    assert_eq!(any.try_into_resource::<File>(&mut store).unwrap().rep(), 5);
+    assert!(ResourceAny::try_from_resource(Resource::<File>::new_borrow(5), &mut store).is_err());
+    #[cfg(feature = "async")]
+    {
+        let any = ResourceAny::new_own(&mut store, ResourceType::host_dynamic(7), 9).unwrap();
+        block_on(any.resource_drop_async(&mut store)).unwrap();
+        assert_eq!(store.data(), &[9]);
+    }
+}

@@ -84,7 +84,8 @@ fn code_for_another_cpu_or_configuration_is_never_run() {
         check(&module);
     }
     let host = Engine::default();
-    for cpu in ["x86-64-v2", "x86-64-v3", "armv8-a", "armv8.4-a", "rv64gc", "rva23"] {
+    for cpu in ["x86-64-v2", "x86-64-v3", "armv8-a", "armv8.4-a", "rv64gc", "rva23", "armv7ve+simd"]
+    {
         let writer = diagnostics::engine_for_target(Config::new().cpu(cpu), None).unwrap();
         let module =
             load(&host, &Module::new(&writer, &binary).unwrap().serialize().unwrap()).unwrap();

@@ -45,9 +45,13 @@ fn new_decoder<'js>(
     };
     let decoder = RefCell::new(new());
     let decode = move |ctx: Ctx<'js>, array: TypedArray<'js, u8>, is_last: bool| {
+        let (mut text, room) =
+            (String::new(), decoder.borrow().max_utf8_buffer_length(array.len()));
+        if text.try_reserve_exact(room.unwrap_or(usize::MAX)).is_err() {
+            return Err(Exception::throw_range(&ctx, "there is no memory for so long a text"));
+        }
         let text = with_bytes(&array, |bytes| {
             let mut decoder = decoder.borrow_mut();
-            let mut text = String::with_capacity(decoder.max_utf8_buffer_length(bytes.len())?);
             if is_fatal {
                 let (outcome, _) =
                     decoder.decode_to_string_without_replacement(bytes, &mut text, is_last);

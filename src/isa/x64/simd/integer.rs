@@ -1,7 +1,7 @@
 //! Arithmetic and comparisons on integer lanes.
 
 use super::*;
-use crate::isa::x64::labels::Cc;
+use crate::isa::x64::encoding::Cc;
 use Size::{B1, B2, B4, B8};
 
 /// The number of ones in each nibble, as a table for `pshufb`.

@@ -41,7 +41,7 @@ impl Call<'_> {
         self.memory.check(out, 4)?;
         let mut listing = lock(listing);
         let skipped = first.saturating_sub(listing.known());
-        self.pay_for((length + skipped * DIRENT_BYTES) as u64)?;
+        self.pay_for(length as u64 + skipped as u64 * DIRENT_BYTES as u64)?;
         if cookie == 0 {
             *listing = Listing::default();
         }
