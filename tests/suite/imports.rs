@@ -80,12 +80,9 @@ fn violations(path: &Path, source: &str) -> Vec<String> {
     // Only the files directly under `isa/` may know of several back ends.
     if path.parent() != Some(Path::new("isa")) {
         let is_foreign = |name: &&str| !path.starts_with(Path::new("isa").join(name));
-        names.extend(
-            BACK_ENDS
-                .into_iter()
-                .filter(is_foreign)
-                .filter(|name| code.contains(&format!("{name}::"))),
-        );
+        names.extend(BACK_ENDS.into_iter().filter(is_foreign).filter(|name| {
+            code.match_indices(&format!("{name}::")).any(|(at, _)| !code[..at].ends_with('_'))
+        }));
     }
     names.iter().map(|name| format!("src/{} uses {name}", path.display())).collect()
 }

@@ -37,8 +37,7 @@ fn check(b: u64, expected: u64, lower: impl Fn(&mut Assembler<'_>, Pair)) {
         assert!(masm.code.size().is_ok());
     }
     let code = code.make_exec().unwrap();
-    let addresses = code.as_ptr_range();
-    crate::runtime::host::publish_code(addresses.start.addr()..addresses.end.addr()).unwrap();
+
     for (entry, dst) in code.chunks(ROOM).zip(pairs) {
         let mut actual: Registers = [(A >> 32) as u32, A as u32, b as u32, (b >> 32) as u32, 4, 5];
         let mut wanted = actual;
