@@ -12,14 +12,15 @@ const F32_NAN: i32 = 0x7fc0_0000;
 const F64_NAN: i64 = 0x7ff8_0000_0000_0000;
 
 /// `wasm` must have a code section and a global section, and import no globals.
-pub fn canonicalize_conversions(wasm: &[u8]) -> Option<Vec<u8>> {
+pub fn canonicalize_conversions(wasm: &[u8], has_simd: bool) -> Option<Vec<u8>> {
     // These hold a result while it is compared with itself.
     let mut globals = GlobalSection::new();
-    for (val_type, zero) in [
+    let holders = [
         (ValType::F32, ConstExpr::f32_const(0.0.into())),
         (ValType::F64, ConstExpr::f64_const(0.0.into())),
         (ValType::V128, ConstExpr::v128_const(0)),
-    ] {
+    ];
+    for (val_type, zero) in holders.into_iter().filter(|(ty, _)| has_simd || *ty != ValType::V128) {
         globals.global(GlobalType { val_type, mutable: true, shared: false }, &zero);
     }
     let (with_globals, first) = sections::append(wasm, &globals)?;

@@ -54,7 +54,7 @@ pub fn generate(choices: &mut Choices<'_>, extended: bool, has_simd: bool) -> Op
     };
     let mut module = wasm_smith::Module::new(config, &mut choices.0).ok()?;
     let fuel = module.ensure_termination(FUEL).ok()?;
-    let wasm = nans::canonicalize_conversions(&module.to_bytes())?;
+    let wasm = nans::canonicalize_conversions(&module.to_bytes(), has_simd)?;
     export_fuel(&wasm, fuel).filter(|wasm| !extended || !may_wait(wasm))
 }
 

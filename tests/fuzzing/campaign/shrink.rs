@@ -39,13 +39,16 @@ fn print(wasm: &[u8]) -> String {
     for section in sections::of(wasm).filter(|section| section.id != 0) {
         unnamed.section(&section);
     }
-    let mut text = String::new();
-    wasmprinter::Config::new()
-        .fold_instructions(true)
-        .name_unnamed(true)
-        .print(unnamed.as_slice(), &mut wasmprinter::PrintFmtWrite(&mut text))
-        .unwrap();
-    text.replace("$#", "$")
+    let print = |is_folded| {
+        let mut text = String::new();
+        let outcome = wasmprinter::Config::new()
+            .fold_instructions(is_folded)
+            .name_unnamed(true)
+            .print(unnamed.as_slice(), &mut wasmprinter::PrintFmtWrite(&mut text));
+        outcome.map(|()| text)
+    };
+    // The printer cannot fold legacy exceptions.
+    print(true).or_else(|_| print(false)).unwrap().replace("$#", "$")
 }
 
 fn assemble(text: &str) -> Option<Vec<u8>> {
