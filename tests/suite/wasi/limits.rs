@@ -12,7 +12,11 @@ const MIB: u32 = 1 << 20;
 /// Where the data of a long call is.
 const DATA: u32 = 0x1_0000;
 
-/// A guest with a gigabyte of memory, and the file `file` open as descriptor 4.
+/// How long that data can be. A 32-bit process cannot share a gigabyte.
+const LARGE: u32 = if usize::BITS == 64 { 1024 * MIB } else { 384 * MIB };
+const PAGES: u32 = (DATA + LARGE) >> 16;
+
+/// A guest with that much memory, and the file `file` open as descriptor 4.
 struct Large {
     store: Store<WasiCtx>,
     instance: Instance,
@@ -47,7 +51,7 @@ impl Large {
         let text = format!(
             r#"{} (import "{}" "proc_exit" (func $exit (param i32)))
             (import "host" "interrupt" (func $interrupt))
-            (memory (export "memory") 16385 16385 {sharing})
+            (memory (export "memory") {PAGES} {PAGES} {sharing})
             (data (i32.const 32) "file")
             (func (export "open") (param i32) (result i32)
               (call $path_open (i32.const 3) (i32.const 0) (i32.const 32) (i32.const 4)
@@ -190,14 +194,13 @@ fn no_call_is_made_once_an_interrupt_is_pending() {
 /// The interrupt comes when the first bytes have been moved, and the last never are.
 #[test]
 fn an_interrupt_ends_a_long_call_part_way() {
-    const LENGTH: u32 = 1024 * MIB;
     for name in ["random_get", "fd_read", "fd_pread"] {
         let mut guest = Large::new(&Config::new(), "shared");
         let file = fs::File::create(guest.folder.path().join("file")).unwrap();
-        file.set_len(2 * u64::from(LENGTH)).unwrap();
+        file.set_len(2 * u64::from(LARGE)).unwrap();
         let (shared, handle) =
             (guest.memory.shared(&guest.store).unwrap(), guest.store.interrupt_handle());
-        let ends = [DATA, DATA + LENGTH - 8].map(|address| address as usize);
+        let ends = [DATA, DATA + LARGE - 8].map(|address| address as usize);
         ends.iter().for_each(|&address| shared.write(address, &[1; 8]).unwrap());
         let is_untouched = |address| {
             let mut bytes = [0; 8];
@@ -211,7 +214,7 @@ fn an_interrupt_ends_a_long_call_part_way() {
                 }
                 handle.interrupt();
             });
-            assert_eq!(guest.call(name, LENGTH).unwrap_err().trap(), Some(Trap::Interrupted));
+            assert_eq!(guest.call(name, LARGE).unwrap_err().trap(), Some(Trap::Interrupted));
         });
         assert!(is_untouched(ends[1]), "{name}");
     }
