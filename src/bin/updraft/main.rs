@@ -9,7 +9,6 @@ mod components;
 mod debug;
 mod evaluate;
 mod exit;
-mod flag_values;
 mod flags;
 mod input;
 mod inspect;
@@ -24,13 +23,11 @@ mod scripts;
 #[cfg(feature = "wasi-http")]
 mod serve;
 mod shell;
-mod spelling;
 mod stats;
 mod stop;
 mod stored;
 mod text;
 mod threads;
-mod wasmtime;
 mod watchdog;
 
 use std::{env, thread};

@@ -8,9 +8,8 @@ use updraft::{Module, Store};
 
 use crate::compiler::Loaded;
 use crate::components::{self, Export};
-use crate::flags::{Flags, Step};
+use crate::flags::{Flags, GUEST_ARGUMENTS, Step};
 use crate::shell::Shell;
-use crate::spelling::GUEST_ARGUMENTS;
 use crate::stop::Stop;
 use crate::{call, command, input, output, program};
 

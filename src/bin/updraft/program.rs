@@ -7,8 +7,7 @@ use std::path::Path;
 use updraft::wasi::{THREAD_SPAWN, WasiCtx, WasiCtxBuilder};
 use updraft::{FuncType, Instance, Module, Store};
 
-use crate::flag_values::Directory;
-use crate::flags::Flags;
+use crate::flags::{Directory, Flags};
 use crate::shell::Shell;
 use crate::stop::Stop;
 use crate::{call, input, output};

@@ -70,3 +70,8 @@ pub fn duration(text: &str) -> Result<Duration, &'static str> {
         .filter(|duration| !duration.is_zero())
         .ok_or("expected a time above zero, such as 2, 0.5s, 100ms or 3m")
 }
+
+/// A limit beyond this machine's addresses is as good as none.
+pub fn limit(text: &str) -> Result<usize, std::num::ParseIntError> {
+    Ok(text.parse::<u64>()?.try_into().unwrap_or(usize::MAX))
+}

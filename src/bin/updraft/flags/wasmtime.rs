@@ -4,8 +4,9 @@ use std::ffi::{OsStr, OsString};
 
 use updraft::Feature;
 
+use super::{spelling, values};
+use crate::output;
 use crate::stop::Stop;
-use crate::{flag_values, output, spelling};
 
 pub enum Translated {
     Switch(String, bool),
@@ -122,7 +123,7 @@ impl Group {
             Some(Meaning::Switch(flag)) => Translated::Switch(flag.to_owned(), truth(value)?),
             Some(Meaning::Number(flag)) => Translated::Value(format!("--{flag}={}", number(text)?)),
             Some(Meaning::Time(flag)) => {
-                flag_values::duration(text)?;
+                values::duration(text)?;
                 Translated::Value(format!("--{flag}={text}"))
             }
             Some(Meaning::AlwaysOn) if truth(value)? => return Ok(None),

@@ -8,9 +8,10 @@ use std::os::unix::ffi::OsStrExt;
 
 use clap::{Arg, Command};
 
-use crate::flags::LIMITS;
+use super::groups::LIMITS;
+use super::wasmtime;
+use crate::output;
 use crate::stop::Stop;
-use crate::{output, wasmtime};
 
 /// The flags of d8 that cannot matter here. Those for JavaScript and for V8's test runner may be on
 /// or off. Those for its tiers must have the setting given, which is how Updraft works anyway.
