@@ -21,19 +21,20 @@ pub fn disassembly(
     let subject = Subject::new(generator, module, function, false)?;
     let (size, address) = (subject.recompiled.code.len(), Subject::address(module, function));
     let lines = decode(generator.target, &subject, address);
-    let calls = subject.recompiled.calls.iter();
-    let callees: BTreeMap<_, _> = calls.map(|call| (call.offset as usize, call.callee)).collect();
-    let callee_at = |offset: usize, line: &Disassembled| {
-        // A call that is not linked goes to itself. Room for a longer form may come before it.
-        let room = if line.target == Some((address + offset) as u64) { 12 } else { 0 };
-        let (_, &callee) =
-            callees.range(offset.saturating_sub(room)..offset + line.length).next_back()?;
-        Some(format!("<{}>", FunctionName(module, callee)))
+    // A call may start with room for a longer form.
+    let line_of_call = |site: usize| {
+        let first = lines.partition_point(|(offset, line)| offset + line.length <= site);
+        lines[first..].iter().find(|(_, line)| line.text != "nop").map(|&(offset, _)| offset)
     };
+    let calls = subject.recompiled.calls.iter();
+    let callees: BTreeMap<_, _> =
+        calls.filter_map(|call| Some((line_of_call(call.offset as usize)?, call.callee))).collect();
+    let callee_at =
+        |offset| callees.get(&offset).map(|&callee| format!("<{}>", FunctionName(module, callee)));
     let local_target = |line: &Disassembled| {
         (line.target? as usize).checked_sub(address).filter(|&offset| offset < size)
     };
-    let branches = lines.iter().filter(|(offset, line)| callee_at(*offset, line).is_none());
+    let branches = lines.iter().filter(|(offset, _)| !callees.contains_key(offset));
     let labels: BTreeSet<usize> = branches.filter_map(|(_, line)| local_target(line)).collect();
     let labels: Vec<usize> = labels.into_iter().collect();
     let label_at = |offset: usize| labels.binary_search(&offset).ok().map(|n| format!("L{n}"));
@@ -47,7 +48,7 @@ pub fn disassembly(
         if let Some(label) = label_at(*offset) {
             _ = writeln!(text, "{label}:");
         }
-        let name = callee_at(*offset, line).or_else(|| label_at(local_target(line)?));
+        let name = callee_at(*offset).or_else(|| label_at(local_target(line)?));
         let instruction = match (line.target, name) {
             (Some(target), Some(name)) => line.text.replace(&format!("{target:#x}"), &name),
             (None, Some(name)) => format!("{}  {name}", line.text),

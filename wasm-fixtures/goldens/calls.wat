@@ -10,4 +10,6 @@
   (func $indirect (param $x i32) (result i32)
     (call_indirect (param i32) (result i32) (local.get $x) (i32.const 0)))
   (func $tail (param $x i32) (result f64 i32)
-    (return_call $twice (i32.add (local.get $x) (i32.const 1)))))
+    (return_call $twice (i32.add (local.get $x) (i32.const 1))))
+  ;; A jump to itself is what a call looks like before it is linked, and is not shown as one.
+  (func $spin (call $spin) (loop (br 0))))
