@@ -3,6 +3,7 @@
 mod aarch64;
 mod architecture;
 mod arm;
+mod arm_conditions;
 mod backend;
 mod forward;
 mod jumps;

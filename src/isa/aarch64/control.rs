@@ -9,22 +9,6 @@ use crate::vm::ValueKind;
 
 use Width::{W32, W64};
 
-#[inline(always)]
-fn condition_code(compare: IntCompare) -> Cond {
-    match compare {
-        IntCompare::Eq => Cond::EQ,
-        IntCompare::Ne => Cond::NE,
-        IntCompare::LtS => Cond::LT,
-        IntCompare::GeS => Cond::GE,
-        IntCompare::GtS => Cond::GT,
-        IntCompare::LeS => Cond::LE,
-        IntCompare::LtU => Cond::LO,
-        IntCompare::GeU => Cond::HS,
-        IntCompare::GtU => Cond::HI,
-        IntCompare::LeU => Cond::LS,
-    }
-}
-
 /// The test that needs no flags, if there is one.
 #[inline(always)]
 fn direct_test(condition: Condition) -> Option<Test> {
@@ -57,7 +41,7 @@ impl Assembler<'_> {
             Condition::Int { compare, width, lhs, rhs } => {
                 let lhs = self.in_register(lhs, width, SCRATCH2);
                 self.compare(width, lhs, rhs);
-                condition_code(compare)
+                Cond::of_ints(compare)
             }
             _ => self.evaluate_other(condition),
         }
@@ -73,13 +57,7 @@ impl Assembler<'_> {
             }
             Condition::Float { compare, holds, width, lhs, rhs } => {
                 self.emit(FCMP, (width, lhs, rhs));
-                // A NaN sets only carry and overflow, so none of these holds for one.
-                let cond = match compare {
-                    FloatCompare::Eq => Cond::EQ,
-                    FloatCompare::Lt => Cond::MI,
-                    FloatCompare::Le => Cond::LS,
-                };
-                cond.negated_if(!holds)
+                Cond::of_floats(compare).negated_if(!holds)
             }
             Condition::Pair { .. } => unreachable!("an i64 is in one register"),
             Condition::Lanes { test, holds, value } => {

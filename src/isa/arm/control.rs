@@ -12,14 +12,6 @@ use crate::vm::{Context, TrapCode, ValueKind};
 /// For each trap that the function raises, the code at its end that goes on to the trap stub.
 pub type TrapTails = [Option<Label>; TrapCode::ALL.len()];
 
-/// The code for the comparison, after a subtraction of its right side from its left.
-#[inline(always)]
-pub fn condition_code(compare: IntCompare) -> Cond {
-    use Cond as C;
-    // In the order of `IntCompare`.
-    [C::EQ, C::NE, C::LT, C::GE, C::GT, C::LE, C::LO, C::HS, C::HI, C::LS][compare as usize]
-}
-
 impl Assembler<'_> {
     /// Sets the flags, and returns the code that stands for the condition.
     pub(super) fn evaluate(&mut self, condition: Condition) -> Cond {
@@ -29,7 +21,7 @@ impl Assembler<'_> {
                     Operand::Register(lhs) => self.compare(Cond::ALWAYS, lhs, rhs),
                     _ => self.compare_loaded(lhs, rhs),
                 }
-                condition_code(compare)
+                Cond::of_ints(compare)
             }
             Condition::Pair { compare, lhs, rhs } => self.compare_pairs(compare, lhs, rhs),
             Condition::Mask { is_zero, lhs, rhs, .. } => {

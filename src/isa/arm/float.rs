@@ -22,8 +22,7 @@ pub fn to_int(sign: Sign) -> Op<ToInt> {
 }
 
 impl Assembler<'_> {
-    /// Sets the flags, and returns the code for the comparison. A NaN sets only carry and overflow, so
-    /// none of the three holds for one.
+    /// Sets the flags, and returns the code for the comparison.
     pub(super) fn compare_floats(
         &mut self,
         compare: FloatCompare,
@@ -32,11 +31,7 @@ impl Assembler<'_> {
     ) -> Cond {
         self.emit(VCMP, (lhs, rhs));
         self.emit(VMRS, ());
-        match compare {
-            FloatCompare::Eq => Cond::EQ,
-            FloatCompare::Lt => Cond::MI,
-            FloatCompare::Le => Cond::LS,
-        }
+        Cond::of_floats(compare)
     }
 
     /// `dst = if cond { yes } else { no }`

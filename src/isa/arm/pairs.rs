@@ -5,7 +5,6 @@
 
 use super::Assembler;
 use super::constants::pieces;
-use super::control::condition_code;
 use super::encoding::*;
 use super::registers::*;
 use crate::compiler::*;
@@ -214,12 +213,12 @@ impl Assembler<'_> {
         let (with_borrow, compare) = match compare {
             Eq | Ne if rhs == [Immediate(0); 2] => {
                 self.emit(ORRS, (SCRATCH, lhs[LOW], lhs[HIGH].into()));
-                return condition_code(compare);
+                return Cond::of_ints(compare);
             }
             Eq | Ne => {
                 self.compare(Cond::ALWAYS, lhs[LOW], rhs[LOW]);
                 self.compare(Cond::EQ, lhs[HIGH], rhs[HIGH]);
-                return condition_code(compare);
+                return Cond::of_ints(compare);
             }
             // The zero flag tells only of the high half, so these are the four that can be tested.
             LtS | GeS | LtU | GeU => ([SUBS, SBCS], compare),
@@ -229,7 +228,7 @@ impl Assembler<'_> {
             let second = self.second(rhs[half]);
             self.emit(with_borrow[half], (SCRATCH, lhs[half], second));
         }
-        condition_code(compare)
+        Cond::of_ints(compare)
     }
 
     pub(super) fn spend(&mut self, counter: Address, units: u32) {

@@ -14,6 +14,7 @@ pub use scalar::*;
 pub use vector::*;
 
 use crate::compiler::{Fpr, Gpr};
+pub use crate::isa::arm_conditions::Cond;
 
 pub trait Instruction: Copy {
     type Operands;

@@ -6,35 +6,6 @@ use crate::compiler::{Shift, Sign, Size, Width};
 /// How far `b` and `bl` reach in either direction.
 pub const JUMP_REACH: usize = 128 << 20;
 
-/// A condition on the flags. The lowest bit negates it.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Cond(pub(super) u32);
-
-impl Cond {
-    pub const EQ: Self = Self(0);
-    pub const NE: Self = Self(1);
-    pub const HS: Self = Self(2);
-    pub const LO: Self = Self(3);
-    pub const MI: Self = Self(4);
-    pub const VS: Self = Self(6);
-    pub const HI: Self = Self(8);
-    pub const LS: Self = Self(9);
-    pub const GE: Self = Self(10);
-    pub const LT: Self = Self(11);
-    pub const GT: Self = Self(12);
-    pub const LE: Self = Self(13);
-
-    #[inline(always)]
-    pub const fn negated_if(self, condition: bool) -> Self {
-        Self(self.0 ^ condition as u32)
-    }
-
-    #[inline(always)]
-    pub const fn negated(self) -> Self {
-        self.negated_if(true)
-    }
-}
-
 /// The field of a branch or a literal load that holds its distance, in words.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct DistanceField {

@@ -17,37 +17,7 @@ pub use field::Field;
 pub use float::*;
 pub use vector::*;
 
-/// The condition in an instruction's top four bits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Cond(u32);
-
-impl Cond {
-    pub const EQ: Self = Self(0);
-    pub const NE: Self = Self(1);
-    pub const HS: Self = Self(2);
-    pub const LO: Self = Self(3);
-    pub const MI: Self = Self(4);
-
-    pub const VS: Self = Self(6);
-    pub const HI: Self = Self(8);
-    pub const LS: Self = Self(9);
-    pub const GE: Self = Self(10);
-    pub const LT: Self = Self(11);
-    pub const GT: Self = Self(12);
-    pub const LE: Self = Self(13);
-    pub const ALWAYS: Self = Self(14);
-
-    #[inline(always)]
-    pub fn negated_if(self, negate: bool) -> Self {
-        debug_assert!(self != Self::ALWAYS);
-        Self(self.0 ^ u32::from(negate))
-    }
-
-    #[inline(always)]
-    pub fn negated(self) -> Self {
-        self.negated_if(true)
-    }
-}
+pub use crate::isa::arm_conditions::Cond;
 
 /// An instruction that always runs, with all of its fields zero.
 pub struct Op<F>(u32, PhantomData<F>);
