@@ -98,6 +98,18 @@ pub fn program_counter(context: &mut libc::mcontext_t) -> *mut usize {
     (&raw mut context.__gregs[0]).cast()
 }
 
+#[cfg(feature = "debug")]
+pub const ELF_MACHINE: u16 = 243;
+/// The numbers of the frame pointer and of the return address.
+#[cfg(feature = "debug")]
+pub const DWARF_REGISTERS: (u8, u8) = (8, 1);
+
+/// Those of an interrupted thread.
+#[cfg(feature = "debug")]
+pub fn frame_and_stack_pointers(context: &libc::mcontext_t) -> (usize, usize) {
+    (context.__gregs[8] as usize, context.__gregs[2] as usize)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -115,16 +127,4 @@ mod tests {
         let reports = [0, 1, 2, 3, 4].map(|answer| reported(0, 0, answer).reports_guard_faults);
         assert_eq!(reports, [false, false, false, true, false]);
     }
-}
-
-#[cfg(feature = "debug")]
-pub const ELF_MACHINE: u16 = 243;
-/// The numbers of the frame pointer and of the return address.
-#[cfg(feature = "debug")]
-pub const DWARF_REGISTERS: (u8, u8) = (8, 1);
-
-/// Those of an interrupted thread.
-#[cfg(feature = "debug")]
-pub fn frame_and_stack_pointers(context: &libc::mcontext_t) -> (usize, usize) {
-    (context.__gregs[8] as usize, context.__gregs[2] as usize)
 }

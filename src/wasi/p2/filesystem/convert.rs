@@ -83,9 +83,9 @@ pub fn descriptor_stat(stat: Stat) -> DescriptorStat {
         type_: descriptor_type(FileType::from_raw_mode(stat.st_mode)),
         link_count: stat.st_nlink as _,
         size: stat.st_size as u64,
-        data_access_timestamp: datetime(stat.st_atime as _, stat.st_atime_nsec as u32),
-        data_modification_timestamp: datetime(stat.st_mtime as _, stat.st_mtime_nsec as u32),
-        status_change_timestamp: datetime(stat.st_ctime as _, stat.st_ctime_nsec as u32),
+        data_access_timestamp: datetime(stat.st_atime as _, stat.st_atime_nsec as _),
+        data_modification_timestamp: datetime(stat.st_mtime as _, stat.st_mtime_nsec as _),
+        status_change_timestamp: datetime(stat.st_ctime as _, stat.st_ctime_nsec as _),
     }
 }
 
