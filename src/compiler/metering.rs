@@ -12,7 +12,7 @@ use super::function::FunctionCompiler;
 use super::hints::Hints;
 use super::simd::SimdAssembler;
 use super::*;
-use crate::vm::{BYTES_PER_FUEL, CodeSettings, StoreContext};
+use crate::vm::{BYTES_PER_FUEL, CodeSettings, StoreContext, ValueKind};
 
 pub struct Meter {
     /// Whether fuel or interruption is on. If not, the rest means nothing.
@@ -118,7 +118,8 @@ impl<M: SimdAssembler> FunctionCompiler<'_, M> {
             let with_sign = M::FUEL.unwrap_or_else(|| {
                 let high_half = offset_of!(StoreContext, fuel) as i32 + 4;
                 let store = self.store_context(&scratch);
-                scratch.follow(self.masm, store.plus(high_half)).base
+                self.masm.load((*scratch).into(), store.plus(high_half), ValueKind::I32);
+                *scratch
             });
             let spent =
                 Condition::int(IntCompare::LtS, M::POINTER, with_sign, Operand::Immediate(0));

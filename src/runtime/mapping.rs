@@ -66,6 +66,14 @@ impl Mapping {
         self.accessible
     }
 
+    /// How much address space it takes.
+    pub fn span(&self) -> usize {
+        match &self.pages {
+            Pages::Reserved(pages) => pages.len(),
+            Pages::Movable(pages) => pages.len(),
+        }
+    }
+
     pub fn has_huge_pages(&self) -> bool {
         self.has_huge_pages
     }
@@ -106,11 +114,7 @@ impl Mapping {
         unsafe { self.resize(bytes.max(self.accessible)) }?;
         if !self.has_huge_pages && self.accessible >= HUGE_PAGES_FROM {
             self.has_huge_pages = true;
-            let mapped = match &self.pages {
-                Pages::Reserved(pages) => pages.len(),
-                Pages::Movable(pages) => pages.len(),
-            };
-            pages::prefer_huge(self.base()..self.base() + mapped);
+            pages::prefer_huge(self.base()..self.base() + self.span());
         }
         Ok(())
     }

@@ -20,8 +20,11 @@ const SPARES: usize = 64;
 /// faults that follow it.
 pub const ZEROED_IN_PLACE_BYTES: usize = 256 << 10;
 
-/// A larger reservation could keep megabytes of page tables, or much of a 32-bit address space.
-const LARGEST_SPARE_BYTES: usize = by_address_space(256 << 20, 2 << 20);
+/// A larger memory could keep megabytes of page tables.
+const LARGEST_SPARE_BYTES: usize = 256 << 20;
+
+/// The spares must leave most of the address space free.
+const LARGEST_SPARE_SPAN: usize = by_address_space(1 << 40, 2 << 20);
 
 /// Things that are not in use, the latest last.
 pub struct Spares<T>(Mutex<Vec<T>>);
@@ -161,11 +164,9 @@ impl Drop for Lease {
         // SAFETY: the field is not used again, and the memory that used the pages is gone.
         unsafe {
             let mut mapping = ManuallyDrop::take(&mut self.mapping);
-            let is_scarce = mapping
-                .shape()
-                .room
-                .is_some_and(|room| room > by_address_space(u64::MAX, LARGEST_SPARE_BYTES));
-            if mapping.has_huge_pages() || mapping.accessible() > LARGEST_SPARE_BYTES || is_scarce {
+            let is_large =
+                mapping.accessible() > LARGEST_SPARE_BYTES || mapping.span() > LARGEST_SPARE_SPAN;
+            if is_large || mapping.has_huge_pages() {
                 return;
             } else if self.image.is_none() && mapping.accessible() <= ZEROED_IN_PLACE_BYTES {
                 mapping.zero_pages();

@@ -13,6 +13,7 @@ mod exception;
 mod memory;
 mod table;
 
+use std::any::TypeId;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::NonNull;
 use std::sync::atomic::Ordering::Relaxed;
@@ -39,7 +40,7 @@ macro_rules! entry_points {
                 // lists, and holds no reference to the store.
                 unsafe {
                     run(Builtin::$name, context, |store, instance| {
-                        $(let $argument = argument(context, $argument, stringify!($ty)) as $ty;)*
+                        $(let $argument = argument::<$ty>(context, $argument) as $ty;)*
                         let result = $($path)::+(Lend::lend(store), instance, $($argument),*);
                         result.map(entry_points!(@word $($result)?))
                     })
@@ -55,13 +56,13 @@ macro_rules! entry_points {
 pub static TABLE: BuiltinTable =
     BuiltinTable { builtins: builtin_rows!(entry_points), helpers: helpers::TABLE };
 
-/// The argument of this type that came at a position, as [`BuiltinFn`](crate::vm::BuiltinFn) describes.
+/// The argument of type `T` that came at a position, as [`BuiltinFn`](crate::vm::BuiltinFn) describes.
 ///
 /// # Safety
 /// `context` must be that of the guest that called the builtin.
 #[inline(always)]
-unsafe fn argument(context: *const Context, (position, word): (usize, usize), ty: &str) -> u64 {
-    if usize::BITS < 64 && ty == "i64" {
+unsafe fn argument<T: 'static>(context: *const Context, (position, word): (usize, usize)) -> u64 {
+    if usize::BITS < 64 && TypeId::of::<T>() == TypeId::of::<i64>() {
         // SAFETY: the transfer area outlives the context, and is longer than any list of arguments.
         return unsafe { (*(*context).transfer.add(position)).low };
     }
