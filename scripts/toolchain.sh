@@ -36,3 +36,12 @@ set_up_rust() {
     export RUSTC_BOOTSTRAP=1 __CARGO_TESTS_ONLY_SRC_ROOT=$sources/lib/rustlib/src/rust/library
     cargo_flags+=(-Zbuild-std)
 }
+
+# For the tests whose guests are written in Rust.
+set_up_guests() {
+    if [[ ! -d $(rustc --print target-libdir --target wasm32-wasip2) ]]; then
+        have rustup || fail "please install Rust's standard library for wasm32-wasip2"
+        rustup target add wasm32-wasip2
+    fi
+    have openssl || apt_install openssl
+}

@@ -1,10 +1,11 @@
 //! A stream over a file, with a position of its own.
 
-use std::io::IoSlice;
+use std::os::fd::BorrowedFd;
 use std::sync::Arc;
 
 use rustix::buffer::spare_capacity;
-use rustix::io::{ReadWriteFlags, pread, pwrite, pwritev2, retry_on_intr};
+use rustix::fs::{OFlags, fcntl_getfl, fcntl_setfl};
+use rustix::io::{pread, pwrite, retry_on_intr, write};
 
 use crate::wasi::failure::{Errno, Failure, Outcome};
 use crate::wasi::p2::events::Events;
@@ -29,8 +30,18 @@ pub(super) fn write_at(file: &Resource, bytes: &[u8], position: Option<u64>) -> 
     let (host, bytes) = (file.host_fd()?, &bytes[..bytes.len().min(FILE_PIECE_BYTES)]);
     Ok(retry_on_intr(|| match position {
         Some(position) => pwrite(host, bytes, position),
-        None => pwritev2(host, &[IoSlice::new(bytes)], 0, ReadWriteFlags::APPEND),
+        None => append(host, bytes),
     })?)
+}
+
+/// `RWF_APPEND` would need Linux 4.16, and QEMU lacks it. Only this guest has the open file, so nothing
+/// else sees its flags change.
+fn append(host: BorrowedFd<'_>, bytes: &[u8]) -> Result<usize, Errno> {
+    let flags = fcntl_getfl(host)?;
+    fcntl_setfl(host, flags | OFlags::APPEND)?;
+    let written = write(host, bytes);
+    fcntl_setfl(host, flags)?;
+    written
 }
 
 impl Source for FileStream {
